@@ -1,0 +1,1 @@
+"""The training configs that `trio-train` knows by name."""

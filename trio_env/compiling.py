@@ -1,0 +1,60 @@
+"""How the package's numba functions are compiled and cached."""
+
+import contextlib
+import functools
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGE = Path(__file__).parent
+# The subpackages that hold compiled code, in import order: each may call those before it.
+_COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "games", "envs")
+
+
+@functools.cache
+def _cache_folder(layer: str) -> str | None:
+    """A folder named after every source that `layer` can call, or None if none is writable.
+
+    numba alone misses a change in a function that is called from another file.
+    """
+    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}".encode() + Path(__file__).read_bytes())
+    for name in _COMPILED_LAYERS[: _COMPILED_LAYERS.index(layer) + 1]:
+        for source in sorted((_PACKAGE / name).glob("*.py")):
+            digest.update(source.read_bytes())
+    root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("trio-env")
+    folder = Path(root, f"{layer}-{digest.hexdigest()[:16]}")
+    with contextlib.suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder):
+            return str(folder)
+    return None
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    folder = _cache_folder(function.__module__.split(".")[1])
+    # numba reads the folder once, while decorating, so other packages keep their own.
+    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    try:
+        decorate = numba.njit(cache=bool(folder), error_model="numpy", **options)
+        return cast(Function, decorate(function))
+    finally:
+        numba.config.CACHE_DIR = previous
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    return _compile(function, nogil=True, no_cfunc_wrapper=True)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function that only compiled code calls, without the costly Python wrapper."""
+    decorate = numba.extending.register_jitable(error_model="numpy", no_cfunc_wrapper=True)
+    return cast(Function, decorate(function))

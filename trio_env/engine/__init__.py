@@ -1,0 +1,1 @@
+"""The rules of Trio: settings, state, actions, deals and moves."""

@@ -1,0 +1,52 @@
+"""The 35 actions: their names, and which source each one reveals."""
+
+import operator
+from typing import Any
+
+from trio_env.compiling import compiled
+from trio_env.engine.state import FIRST_MIDDLE, MAX_PLACES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
+
+OFFER = NUM_SOURCES - 1  # OFFER + n offers the number n
+DECLINE = OFFER + TOP_NUMBER + 1
+NUM_ACTIONS = DECLINE + 1
+
+ACTION_NAMES: tuple[str, ...] = (
+    *(f"{end}_{f'seat+{k}' if k else 'own'}" for k in range(MAX_SEATS) for end in ("low", "high")),
+    *(f"middle_{place}" for place in range(MAX_PLACES)),
+    *(f"offer_{number}" for number in range(1, TOP_NUMBER + 1)),
+    "decline",
+)
+
+
+def as_action(value: Any) -> int:
+    """`value` as a Python int, if it is one of the 35 actions."""
+    try:
+        action = operator.index(value)
+    except TypeError:
+        action = -1
+    if not 0 <= action < NUM_ACTIONS or isinstance(value, bool):
+        raise ValueError(f"action {value!r} is not a whole number from 0 to {NUM_ACTIONS - 1}")
+    return action
+
+
+@compiled
+def seat_after(seat: int, steps: int, num_players: int) -> int:
+    """For `steps` from 0 to `num_players`. Cheaper than `%`, which divides."""
+    seat += steps
+    return seat - num_players if seat >= num_players else seat
+
+
+@compiled
+def source_of(action: int, seat: int, num_players: int) -> int:
+    """The source that `action` reveals when `seat` plays it."""
+    if action >= FIRST_MIDDLE:
+        return action
+    return 2 * seat_after(seat, action >> 1, num_players) + (action & 1)
+
+
+@compiled
+def action_for(source: int, seat: int, num_players: int) -> int:
+    """The action with which `seat` reveals `source`."""
+    if source >= FIRST_MIDDLE:
+        return source
+    return 2 * seat_after(source >> 1, num_players - seat, num_players) + (source & 1)

@@ -1,0 +1,121 @@
+"""Seeded and chosen deals."""
+
+import difflib
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trio_env.compiling import compiled, kernel
+from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.state import COPIES, TOP_NUMBER, rules_of
+from trio_env.engine.streams import Key, uniform
+from trio_env.engine.structs import Array, Struct, struct
+
+# The hands one after another, then the middle.
+DECK = struct(cards=("i1", COPIES * TOP_NUMBER), first_player="i1")
+_OPTIONS = ("hands", "middle", "first_player")
+
+
+@compiled
+def shuffle(deck: Struct, rules: Struct, key: Key) -> None:
+    for place in range(COPIES * rules.top_number):
+        other = int(uniform(key, place + 1) * (place + 1))
+        deck.cards[place] = deck.cards[other]
+        deck.cards[other] = place // COPIES + 1
+    deck.first_player = int(uniform(key, 0) * rules.num_players)
+
+
+@kernel
+def _shuffle_one(decks: Array, rules: Array, key: Key) -> None:
+    shuffle(decks[0], rules[0], key)
+
+
+@dataclass(frozen=True)
+class Deal:
+    """Every card's place at the start of a game, and who moves first."""
+
+    hands: tuple[tuple[int, ...], ...]
+    middle: tuple[int, ...] = ()
+    first_player: int = 0
+
+    @classmethod
+    def from_key(cls, settings: Settings, key: Key) -> "Deal":
+        deck = np.zeros(1, DECK)
+        _shuffle_one(deck, rules_of(settings), key)
+        cards, size = deck["cards"][0].tolist(), settings.hand_size
+        in_hands = settings.num_players * size
+        return cls(
+            tuple(tuple(sorted(cards[start : start + size])) for start in range(0, in_hands, size)),
+            tuple(cards[in_hands : in_hands + settings.middle_size]),
+            int(deck["first_player"][0]),
+        )
+
+    @classmethod
+    def checked(cls, settings: Settings, hands: Any, middle: Any, first_player: Any) -> "Deal":
+        """A deal from a user's values, or a ValueError that says what is wrong with them."""
+        hands = _listed("hands", hands, settings.num_players, "hands", settings)
+        deal = cls(
+            tuple(
+                tuple(sorted(_cards(f"hands[{seat}]", hand, settings.hand_size, settings)))
+                for seat, hand in enumerate(hands)
+            ),
+            _cards("middle", middle, settings.middle_size, settings),
+            check_whole("first_player", first_player, 0, settings.num_players - 1),
+        )
+        counts = Counter(deal._in_deck_order())
+        wrong = [n for n in range(1, settings.top_number + 1) if counts[n] != COPIES]
+        if wrong:
+            found = ", ".join(f"{counts[number]} of number {number}" for number in wrong)
+            raise ValueError(f"a deal needs three of each number, but this one has {found}")
+        return deal
+
+    def _in_deck_order(self) -> list[int]:
+        return [card for cards in (*self.hands, self.middle) for card in cards]
+
+    def deck(self) -> Array:
+        deck, cards = np.zeros(1, DECK), self._in_deck_order()
+        deck["cards"][0, : len(cards)] = cards
+        deck["first_player"] = self.first_player
+        return deck
+
+
+def deal_from_options(
+    settings: Settings, options: Mapping[str, Any] | None, key: Key
+) -> Deal | None:
+    """The deal that `reset(options=...)` asks for, or None. What it leaves open comes from `key`."""
+    if options is None:
+        return None
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict with keys from {_OPTIONS}, not {options!r}")
+    # Toolkits pass keys of their own, so only a near miss is an error.
+    for name in options.keys() - set(_OPTIONS):
+        if close := difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.8):
+            raise ValueError(f"unknown option {name!r}: did you mean {close[0]!r}?")
+    if not options.keys() & set(_OPTIONS):
+        return None
+    if "middle" in options and "hands" not in options:
+        raise ValueError("a chosen deal needs 'hands' as well as 'middle'")
+    drawn = Deal.from_key(settings, key)
+    return Deal.checked(
+        settings,
+        options.get("hands", drawn.hands),
+        options.get("middle", () if "hands" in options else drawn.middle),
+        options.get("first_player", drawn.first_player),
+    )
+
+
+def _listed(name: str, values: Any, length: int, what: str, settings: Settings) -> list[Any]:
+    values = values.tolist() if isinstance(values, np.ndarray) else values
+    if not isinstance(values, list | tuple):
+        raise ValueError(f"{name} must be a list of {length} {what}, not {values!r}")
+    if len(values) != length:
+        raise ValueError(f"{name} must hold {length} {what} on {settings.name}, not {len(values)}")
+    return list(values)
+
+
+def _cards(name: str, values: Any, length: int, settings: Settings) -> tuple[int, ...]:
+    cards = _listed(name, values, length, "cards", settings)
+    return tuple(check_whole(f"a card in {name}", card, 1, settings.top_number) for card in cards)

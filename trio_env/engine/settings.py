@@ -1,0 +1,95 @@
+"""The 16 tables, and the settings that choose one."""
+
+import numbers
+from collections.abc import Collection
+from dataclasses import dataclass
+
+ENV_VERSION = "trio_v0"
+MODES = ("simple", "spicy", "nana")
+MAX_TURNS_LIMIT = 100_000_000
+
+# Players -> (cards in a hand, cards in the middle)
+_INDIVIDUAL = {3: (9, 9), 4: (7, 8), 5: (6, 6), 6: (5, 6)}
+_TEAMS = {4: (9, 0), 6: (6, 0)}
+_DEALT = {
+    ("simple", False): _INDIVIDUAL,
+    ("spicy", False): _INDIVIDUAL,
+    ("simple", True): _TEAMS,
+    ("spicy", True): _TEAMS,
+    ("nana", False): {2: (10, 10), 3: (8, 9), 4: (7, 8), 5: (6, 6)},
+}
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in list(choices):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def check_whole(name: str, value: object, lowest: int, highest: int | None = None) -> int:
+    """Return `value` as a Python int, or raise a ValueError that names it and its range."""
+    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
+        whole = int(value)
+        if lowest <= whole and (highest is None or whole <= highest):
+            return whole
+    span = f"of {lowest:,} or more" if highest is None else f"from {lowest:,} to {highest:,}"
+    raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One table, and the number of turns after which its games are cut off."""
+
+    num_players: int = 3
+    mode: str = "simple"
+    teams: bool = False
+    max_turns: int = 10_000
+
+    def __post_init__(self) -> None:
+        check_choice("mode", self.mode, MODES)
+        check_choice("teams", self.teams, (False, True))
+        if (self.mode, self.teams) not in _DEALT:
+            raise ValueError(f"mode {self.mode!r} has no teams; 'simple' and 'spicy' have")
+        table = f"mode {self.mode!r}{' with teams' if self.teams else ''}"
+        check_choice(f"num_players for {table}", self.num_players, _DEALT[self.mode, self.teams])
+        set_field = object.__setattr__
+        set_field(self, "teams", bool(self.teams))
+        set_field(self, "num_players", check_whole("num_players", self.num_players, 2))
+        set_field(self, "max_turns", check_whole("max_turns", self.max_turns, 1, MAX_TURNS_LIMIT))
+
+    @classmethod
+    def from_name(cls, name: str, max_turns: int = 10_000) -> "Settings":
+        """The table called `name`, such as "simple-3" or "spicy-4-teams"."""
+        check_choice("table", name, TABLES)
+        table = TABLES[name]
+        return cls(table.num_players, table.mode, table.teams, max_turns)
+
+    @property
+    def name(self) -> str:
+        return f"{self.mode}-{self.num_players}{'-teams' if self.teams else ''}"
+
+    @property
+    def num_sides(self) -> int:
+        """Players, or teams. Seat `p` plays for side `p % num_sides`."""
+        return self.num_players // 2 if self.teams else self.num_players
+
+    @property
+    def hand_size(self) -> int:
+        return _DEALT[self.mode, self.teams][self.num_players][0]
+
+    @property
+    def middle_size(self) -> int:
+        return _DEALT[self.mode, self.teams][self.num_players][1]
+
+    @property
+    def top_number(self) -> int:
+        return (self.num_players * self.hand_size + self.middle_size) // 3
+
+
+TABLES: dict[str, Settings] = {
+    table.name: table
+    for table in (
+        Settings(players, mode, teams)
+        for (mode, teams), sizes in _DEALT.items()
+        for players in sizes
+    )
+}
