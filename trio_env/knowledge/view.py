@@ -1,0 +1,232 @@
+"""`View`: all that one seat may know, for people and for agents written in Python."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trio_env.compiling import kernel
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.settings import Settings
+from trio_env.engine.state import (
+    ENDINGS,
+    EVENT,
+    FIRST_MIDDLE,
+    FORFEIT,
+    MAX_PLACES,
+    MAX_SEATS,
+    MAX_TEAMS,
+    NOBODY,
+    PHASES,
+    SWAPS,
+    settings_of,
+)
+from trio_env.engine.structs import Array
+from trio_env.knowledge.recall import known_card
+from trio_env.knowledge.tracking import VIEW, write_mask
+
+_RESULTS = ("match", "miss", "trio")
+
+
+class Reveal(NamedTuple):
+    """A card that was shown to all. It came from `holder`'s `end`, or from middle `place`."""
+
+    player: int
+    number: int
+    result: str  # "match": the turn went on. "miss" or "trio": it ended.
+    holder: int | None
+    end: str | None  # "low" or "high"
+    place: int | None
+
+
+class SwapRound(NamedTuple):
+    """The end of a round of swaps, with the teams that swapped."""
+
+    teams: tuple[int, ...]
+
+
+class OwnSwap(NamedTuple):
+    event: int  # the round's index in `history`
+    gave: int
+    received: int
+
+
+def _decode(kind: int, seat: int, source: int, number: int) -> Reveal | SwapRound:
+    if kind == SWAPS:
+        return SwapRound(tuple(team for team in range(MAX_TEAMS) if source >> team & 1))
+    if source >= FIRST_MIDDLE:
+        return Reveal(seat, number, _RESULTS[kind], None, None, source - FIRST_MIDDLE)
+    return Reveal(seat, number, _RESULTS[kind], source >> 1, ("low", "high")[source & 1], None)
+
+
+@kernel
+def write_masks(views: Array, masks: Array) -> None:
+    for index in range(len(views)):
+        write_mask(views[index], masks[index])
+
+
+@kernel
+def _write_known_hands(views: Array, cards: Array) -> None:
+    view = views[0]
+    for seat in range(view.public.rules.num_players):
+        size = view.public.hand_sizes[seat]
+        for place in range(size):
+            from_low = known_card(view.hands[seat], place, 0)
+            cards[seat, place] = from_low or known_card(view.hands[seat], size - 1 - place, 1)
+
+
+def cards_of(counts: Array) -> tuple[int, ...]:
+    """A hand's sorted cards, from its count of each number."""
+    return tuple(np.repeat(np.arange(len(counts)), counts).tolist())
+
+
+class View:
+    """A snapshot of one seat's knowledge. It holds copies, and no path to the true state.
+
+    Seats are absolute here. Hands and hand sizes include cards that lie face up in this turn.
+    """
+
+    __slots__ = ("_events", "_record")
+
+    def __init__(self, record: Array, events: Array) -> None:
+        self._record = record  # one VIEW
+        self._events = events
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, View) and self._as_bytes() == other._as_bytes()
+
+    def __hash__(self) -> int:
+        return hash(self._as_bytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _view_from_bytes, self._as_bytes()
+
+    def __repr__(self) -> str:
+        return f"View({self.settings.name}, seat={self.seat}, turn={self.turn}, hand={self.hand})"
+
+    def _as_bytes(self) -> tuple[bytes, bytes]:
+        return self._record.tobytes(), self._events.tobytes()
+
+    @property
+    def _public(self) -> Any:
+        return self._record["public"][0]
+
+    @property
+    def settings(self) -> Settings:
+        return settings_of(self._public["rules"])
+
+    @property
+    def seat(self) -> int:
+        return int(self._record["seat"][0])
+
+    @property
+    def player(self) -> int:
+        """The seat on move; once the game is over, the one that moved last."""
+        return int(self._public["player"])
+
+    @property
+    def phase(self) -> str:
+        """One of "reveal", "swap" and "over"."""
+        return PHASES[int(self._public["phase"])]
+
+    @property
+    def turn(self) -> int:
+        """The number of finished turns."""
+        return int(self._public["turn"])
+
+    @property
+    def moves_made(self) -> int:
+        """How many moves this seat has made. It is 0 at its first move of a game."""
+        return int(self._public["moves_made"][self.seat])
+
+    @property
+    def hand(self) -> tuple[int, ...]:
+        return cards_of(self._record["hand"][0])
+
+    @property
+    def hand_sizes(self) -> tuple[int, ...]:
+        return tuple(self._public["hand_sizes"][: self.settings.num_players].tolist())
+
+    @property
+    def middle_places(self) -> tuple[int, ...]:
+        """The places in the middle that still hold a card."""
+        return tuple(np.flatnonzero(self._public["in_middle"]).tolist())
+
+    @property
+    def known_hands(self) -> tuple[tuple[int | None, ...], ...]:
+        """Each hand from low to high, with None for a card whose number this seat cannot recall."""
+        cards = np.zeros((MAX_SEATS, MAX_PLACES), np.int8)
+        _write_known_hands(self._record, cards)
+        return tuple(
+            tuple(card or None for card in cards[seat, :size].tolist())
+            for seat, size in enumerate(self.hand_sizes)
+        )
+
+    @property
+    def known_middle(self) -> dict[int, int]:
+        """The number at each middle place that has been revealed and still holds its card."""
+        numbers = self._record["recall"]["middle"][0].tolist()
+        return {place: number for place, number in enumerate(numbers) if number}
+
+    @property
+    def face_up(self) -> tuple[Reveal, ...]:
+        """The cards revealed so far in this turn."""
+        events = self.last_events(int(self._public["num_face_up"]))
+        return tuple(event for event in events if isinstance(event, Reveal))
+
+    @property
+    def trios(self) -> tuple[tuple[int, ...], ...]:
+        """The numbers that each seat has taken."""
+        taken_by = self._public["taken_by"]
+        seats = range(self.settings.num_players)
+        return tuple(tuple(np.flatnonzero(taken_by == seat).tolist()) for seat in seats)
+
+    @property
+    def history(self) -> tuple[Reveal | SwapRound, ...]:
+        """Every public event so far."""
+        return self.last_events(len(self._events))
+
+    def last_events(self, count: int) -> tuple[Reveal | SwapRound, ...]:
+        """The end of `history`, at a cost that does not grow with the game."""
+        events = self._events[max(len(self._events) - count, 0) :]
+        return tuple(_decode(*event) for event in events.tolist())
+
+    @property
+    def offer(self) -> int | None:
+        """The number that this seat has offered in the round of swaps under way."""
+        return int(self._record["offer"][0]) or None
+
+    @property
+    def swaps(self) -> tuple[OwnSwap, ...]:
+        partnership = self._record["partnership"][0]
+        swaps = partnership["swaps"][: partnership["num_swaps"]]
+        return tuple(OwnSwap(*(int(swap[name]) for name in OwnSwap._fields)) for swap in swaps)
+
+    @property
+    def ending(self) -> str | None:
+        """None, or "sevens", "three_trios", "connected", "truncated" or "forfeit"."""
+        return ENDINGS[int(self._public["ending"])]
+
+    @property
+    def winners(self) -> tuple[int, ...]:
+        """The seats with a positive payoff."""
+        side, settings = int(self._public["deciding_side"]), self.settings
+        if side == NOBODY:
+            return ()
+        forfeited = self._public["ending"] == FORFEIT
+        seats = range(settings.num_players)
+        return tuple(seat for seat in seats if (seat % settings.num_sides == side) != forfeited)
+
+    @property
+    def action_mask(self) -> Array:
+        masks = np.empty((1, NUM_ACTIONS), np.int8)
+        write_masks(self._record, masks)
+        return masks[0]
+
+    @property
+    def legal_actions(self) -> list[int]:
+        """Empty off turn, and once the game is over."""
+        return [] if self.phase == "over" else np.flatnonzero(self.action_mask).tolist()
+
+
+def _view_from_bytes(record: bytes, events: bytes) -> View:
+    return View(np.frombuffer(bytearray(record), VIEW), np.frombuffer(bytearray(events), EVENT))

@@ -1,0 +1,1 @@
+"""From a view to the numbers that a network reads."""

@@ -1,0 +1,182 @@
+"""The encoders of the three levels. They are given a view and nothing else."""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import overload
+
+from trio_env.compiling import compiled, kernel
+from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
+from trio_env.engine.rules import can_reveal
+from trio_env.engine.state import (
+    BY_NUMBER,
+    COPIES,
+    FIRST_MIDDLE,
+    MAX_PLACES,
+    MISS,
+    NOBODY,
+    NUM_SOURCES,
+    RECENT_EVENTS,
+    SWAPPING,
+    SWAPS,
+    TOP_NUMBER,
+)
+from trio_env.engine.structs import Array, Struct, clear_struct
+from trio_env.knowledge.odds import REASONING, work_out_odds
+from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
+from trio_env.knowledge.view import View, write_masks
+from trio_env.observation.layout import LAYOUTS, observation_layout
+
+_THIRD = np.float32(1 / COPIES)
+
+
+@compiled
+def relative_seat(view: Struct, seat: int) -> int:
+    num_players = view.public.rules.num_players
+    return seat_after(seat, num_players - view.seat, num_players)
+
+
+@compiled
+def _write_table(view: Struct, out: Struct) -> None:
+    clear_struct(out)
+    public, rules = view.public, view.public.rules
+    out.players[rules.num_players - 2] = out.mode[rules.mode] = out.phase[public.phase] = 1
+    out.teams[0] = rules.teams
+    out.on_move[relative_seat(view, public.player)] = 1
+    if public.phase == SWAPPING:
+        out.next_turn[relative_seat(view, public.turn_player)] = 1
+        if view.offer:
+            out.offer[view.offer - 1] = 1
+    for number in range(1, rules.top_number + 1):
+        for copy in range(COPIES):
+            out.hand[number - 1, copy] = view.hand[number] > copy
+        if public.taken_by[number] == NOBODY:
+            out.numbers_left[number - 1] = 1
+        else:
+            out.trios[relative_seat(view, public.taken_by[number]), number - 1] = 1
+    for seat in range(rules.num_players):
+        out.hand_sizes[relative_seat(view, seat)] = public.hand_sizes[seat] * (1 / MAX_PLACES)
+    for place in range(MAX_PLACES):
+        out.in_middle[place] = public.in_middle[place]
+    for count in range(public.num_face_up):
+        source = public.recent[(public.num_events - 1 - count) % RECENT_EVENTS].source
+        out.face_up_sources[action_for(source, view.seat, rules.num_players)] += 0.5
+        out.face_up_number[public.target - 1] = out.face_up_count[count] = 1
+    _write_recent(view, out)
+
+
+@compiled
+def _write_recent(view: Struct, out: Struct) -> None:
+    """Between two moves of the viewer each seat has at most one turn, so one row holds it."""
+    public, rules = view.public, view.public.rules
+    since, row, order = public.events_at_last_move[view.seat], NOBODY, 0
+    for index in range(since, public.num_events):
+        event = public.recent[index % RECENT_EVENTS]
+        if event.kind == SWAPS:
+            for steps in range(rules.num_sides):
+                team = (view.seat + steps) % rules.num_sides
+                out.recent_swaps[row + 1, steps] = (event.source >> team) & 1
+            continue
+        mover = relative_seat(view, event.seat)
+        row, order = mover, order + 1 if mover == row else 0
+        out.recent_sources[row, order, action_for(event.source, view.seat, rules.num_players)] = 1
+        if event.kind == MISS:
+            out.recent_miss[row, event.number - 1] = 1
+        else:
+            out.recent_number[row, event.number - 1] = 1
+    if rules.teams and view.partnership.num_swaps:
+        swap = view.partnership.swaps[view.partnership.num_swaps - 1]
+        if swap.event >= since:
+            out.recent_gave[swap.gave - 1] = out.recent_received[swap.received - 1] = 1
+
+
+@compiled
+def write_recall(view: Struct, out: Struct) -> None:
+    _write_table(view, out)
+    public, rules, recall = view.public, view.public.rules, view.recall
+    for seat in range(rules.num_players):
+        row = relative_seat(view, seat)
+        bounds = view.hands[seat] if row else recall.hands[seat]
+        for index in range(TOP_NUMBER):
+            out.at_least[row, index] = np.float32(bounds.at_least[index + 1]) * _THIRD
+            out.at_most[row, index] = np.float32(bounds.at_most[index + 1]) * _THIRD
+    for steps in range(rules.num_sides if rules.teams else 0):
+        team = (view.seat + steps) % rules.num_sides
+        for index in range(TOP_NUMBER):
+            out.team_at_least[steps, index] = recall.team_at_least[team, index + 1] * _THIRD
+    reachable = count_reachable(public, view.hands, recall.middle)
+    for place in range(rules.middle_size):
+        if recall.middle[place]:
+            out.middle[place, recall.middle[place] - 1] = 1
+            if not public.face_up[FIRST_MIDDLE + place]:
+                _write_known_reveal(
+                    view, out, FIRST_MIDDLE + place, recall.middle[place], reachable
+                )
+    for source in range(2 * rules.num_players):
+        if can_reveal(public, source):
+            number = known_next_card(public, view.hands, recall.middle, source)
+            if number:
+                action = action_for(source, view.seat, rules.num_players)
+                _write_known_reveal(view, out, action, number, reachable)
+
+
+@compiled
+def _write_known_reveal(view: Struct, out: Struct, action: int, number: int, tally: int) -> None:
+    out.next_number[action] = number * (1 / TOP_NUMBER)
+    out.next_matches[action] = number == view.public.target
+    out.next_copies[action] = copies_in(tally, number) * _THIRD
+
+
+@compiled
+def _write_belief(view: Struct, out: Struct) -> None:
+    write_recall(view, out)
+    reasonings, num_players = np.empty(1, REASONING), view.public.rules.num_players
+    work_out_odds(reasonings[0], view)
+    for source in range(NUM_SOURCES):
+        if can_reveal(view.public, source):
+            action, chance = action_for(source, view.seat, num_players), 0.0
+            for number in range(1, BY_NUMBER):
+                out.belief[action, number - 1] = min(reasonings[0].odds.shows[source, number], 1.0)
+                chance += reasonings[0].odds.completes[source, number]
+            out.trio_chance[action] = min(chance, 1.0)
+
+
+_WRITERS = {
+    LAYOUTS[level]._struct.itemsize: writer
+    for level, writer in dict(table=_write_table, recall=write_recall, belief=_write_belief).items()
+}
+
+
+def write_observation(view: Struct, out: Struct) -> None:
+    """Write the level that `out` has room for. Compiled, the other levels are left out."""
+    _WRITERS[out.itemsize](view, out)
+
+
+@overload(write_observation, strict=False)
+def _compile_one_level(view: Any, out: Any) -> Any:
+    writer = _WRITERS[out.size]
+    return lambda view, out: writer(view, out)
+
+
+@kernel
+def _write_observations(views: Array, out: Array) -> None:
+    for index in range(len(views)):
+        write_observation(views[index], out[index])
+
+
+def encode_views(views: Array, level: str) -> Array:
+    layout = observation_layout(level)
+    out = np.empty(len(views), layout._struct)
+    _write_observations(views, out)
+    return out.view(np.float32).reshape(len(views), layout.size)
+
+
+def masks_of(views: Array) -> Array:
+    masks = np.empty((len(views), NUM_ACTIONS), np.int8)
+    write_masks(views, masks)
+    return masks
+
+
+def observe(view: View, level: str = "recall") -> dict[str, Array]:
+    """The observation that the environments give the seat of `view`."""
+    return {"observation": encode_views(view._record, level)[0], "action_mask": view.action_mask}

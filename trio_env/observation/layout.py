@@ -1,0 +1,118 @@
+"""The named parts of an observation. Each level appends to the one before it.
+
+Seats count from the viewer, who is 0. An axis of 12 is `number - 1`, and one of 22 follows the
+revealing actions as the viewer would play them. All values lie between 0 and 1.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from trio_env.engine.settings import check_choice
+from trio_env.engine.structs import Array, struct
+
+Parts = dict[str, tuple[tuple[int, ...], str]]
+
+_TABLE: Parts = {
+    "players": ((5,), "one-hot: 2 to 6 players"),
+    "mode": ((3,), "one-hot: simple, spicy, nana"),
+    "teams": ((1,), "1 on team tables"),
+    "phase": ((3,), "one-hot: reveal, swap, over"),
+    "on_move": ((6,), "one-hot: the seat on move"),
+    "next_turn": ((6,), "one-hot during swaps: whose turn comes after them"),
+    "hand": ((12, 3), "own hand: at least 1, 2, 3 copies; face-up cards included"),
+    "hand_sizes": ((6,), "cards in each hand / 10; face-up cards included"),
+    "in_middle": ((10,), "places that still hold a card"),
+    "numbers_left": ((12,), "numbers that are still in play"),
+    "trios": ((6, 12), "the trios that each seat took"),
+    "face_up_number": ((12,), "one-hot: the number being collected"),
+    "face_up_count": ((2,), "at least 1, 2 cards are face up"),
+    "face_up_sources": ((22,), "face-up cards from each source / 2"),
+    "offer": ((12,), "one-hot: own offer in the swaps under way"),
+    "recent_sources": ((6, 3, 22), "each seat's reveals since the viewer last moved, in order"),
+    "recent_number": ((6, 12), "the number that those reveals collected"),
+    "recent_miss": ((6, 12), "the number that ended that turn"),
+    "recent_swaps": ((7, 3), "teams that swapped before those turns, and after each seat's"),
+    "recent_gave": ((12,), "the card that the viewer just gave"),
+    "recent_received": ((12,), "the card that the viewer just received"),
+}
+_RECALL: Parts = {
+    "at_least": ((6, 12), "copies known to be in each hand / 3; row 0 is what others saw of yours"),
+    "at_most": ((6, 12), "copies that each hand can hold at most / 3; row 0 likewise"),
+    "team_at_least": ((3, 12), "copies known to be with each team at its last swap / 3"),
+    "middle": ((10, 12), "one-hot: the number seen at each place"),
+    "next_number": ((22,), "the number that each reveal is known to show / 12, or 0"),
+    "next_matches": ((22,), "that number is the one being collected"),
+    "next_copies": ((22,), "copies of that number known to be within reach / 3"),
+}
+_BELIEF: Parts = {
+    "belief": ((22, 12), "the probability that each reveal shows each number"),
+    "trio_chance": ((22,), "the chance of a trio this turn, going on with each reveal"),
+}
+
+
+class Layout(Mapping[str, slice]):
+    """Maps each part's name to its slice of a flat observation. Print it for a table."""
+
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._struct = struct(**{name: ("f4", shape) for name, (shape, _) in parts.items()})
+        self._slices: dict[str, slice] = {}
+        self.size = 0
+        for name, (shape, _) in parts.items():
+            self._slices[name] = slice(self.size, self.size + math.prod(shape))
+            self.size += math.prod(shape)
+
+    def __getitem__(self, name: str) -> slice:
+        return self._slices[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._slices)
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def __str__(self) -> str:
+        rows = [
+            f"| `{name}` | {self[name].start}:{self[name].stop} "
+            f"| {' × '.join(map(str, shape))} | {meaning} |"
+            for name, (shape, meaning) in self._parts.items()
+        ]
+        return "\n".join(["| Part | Slice | Shape | Meaning |", "|---|---|---|---|", *rows])
+
+    def split(self, observation: Array) -> dict[str, Array]:
+        """The parts of one observation or of a batch, each in its own shape."""
+        flat = np.asarray(observation)
+        if flat.shape[-1:] != (self.size,):
+            raise ValueError(f"this layout has {self.size} values, but the shape is {flat.shape}")
+        return {
+            name: flat[..., self[name]].reshape(*flat.shape[:-1], *shape)
+            for name, (shape, _) in self._parts.items()
+        }
+
+
+LAYOUTS = {
+    "table": Layout(_TABLE),
+    "recall": Layout(_TABLE | _RECALL),
+    "belief": Layout(_TABLE | _RECALL | _BELIEF),
+}
+
+# The whole truth, for centralised critics. Seats count from player_0.
+STATE_LAYOUT = Layout(
+    {
+        "all_hands": ((6, 12), "copies in each hand / 3"),
+        "all_middle": ((10, 12), "one-hot: the number at each place"),
+        "all_offers": ((6, 12), "one-hot: each seat's offer in the swaps under way"),
+        "all_next": ((12, 12), "one-hot: the next card at each hand's low and high end"),
+        "turn": ((1,), "finished turns / max_turns"),
+    }
+    | _TABLE
+    | _RECALL
+)
+
+
+def observation_layout(level: str = "recall") -> Layout:
+    """The named parts of the level "table", "recall" or "belief"."""
+    check_choice("observation", level, LAYOUTS)
+    return LAYOUTS[level]
