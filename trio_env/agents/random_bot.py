@@ -1,0 +1,34 @@
+"""`random`: any legal action, with equal chances."""
+
+import numpy as np
+
+from trio_env.agents.base import BatchAgent
+from trio_env.compiling import compiled, kernel
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.rules import is_legal
+from trio_env.engine.streams import Key, uniform
+from trio_env.engine.structs import Array, Struct
+
+
+@compiled
+def random_action(public: Struct, hand: Array, luck: Key) -> int:
+    tries = 0
+    while True:
+        action = int(uniform(luck, tries) * NUM_ACTIONS)
+        if is_legal(public, hand, action):
+            return action
+        tries += 1
+
+
+@kernel
+def _choose(views: Array, tickets: Array, actions: Array) -> None:
+    for index in range(len(views)):
+        view = views[index]
+        actions[index] = random_action(view.public, view.hand, tickets[index].move_luck)
+
+
+class RandomBot(BatchAgent):
+    def act_batch(self, views: Array, tickets: Array) -> Array:
+        actions = np.empty(len(views), np.int64)
+        _choose(views, tickets, actions)
+        return actions

@@ -1,0 +1,1 @@
+"""The environments: PettingZoo's AEC, the batch, and Gymnasium's single seat."""

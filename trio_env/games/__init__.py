@@ -1,0 +1,1 @@
+"""Running games: one at a time, many at once, and with agents in their seats."""

@@ -1,0 +1,153 @@
+"""`Games`: many games side by side, on any mix of tables. Nothing restarts by itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from trio_env.compiling import kernel
+from trio_env.engine.actions import NUM_ACTIONS, as_action
+from trio_env.engine.deal import DECK, Deal, shuffle
+from trio_env.engine.rules import forfeit, payoff
+from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
+from trio_env.engine.structs import Array
+from trio_env.games.refusal import explain_refusal
+from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
+from trio_env.knowledge.view import View
+
+MAX_GAMES = 1_000_000
+
+
+def as_actions(values: Any, count: int) -> Array:
+    """`values` as `count` int64 actions, or a ValueError that names the first bad one."""
+    actions = np.asarray(values)
+    if actions.shape != (count,):
+        raise ValueError(f"expected {count} actions, one for each game, not shape {actions.shape}")
+    if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= NUM_ACTIONS:
+        for index, action in enumerate(np.asarray(values, object).tolist()):
+            try:
+                as_action(action)
+            except ValueError as error:
+                raise ValueError(f"game {index}: {error}") from None
+    return np.ascontiguousarray(actions, np.int64)
+
+
+@kernel
+def _deal(games: Array, indices: Array, rules: Array, tables: Array, keys: Array) -> None:
+    decks = np.zeros(1, DECK)
+    for row in range(len(indices)):
+        shuffle(decks[0], rules[tables[row]], keys[row])
+        start_game(games[indices[row]], rules[tables[row]], decks[0])
+
+
+@kernel
+def _set_up(games: Array, index: int, rules: Array, decks: Array) -> None:
+    start_game(games[index], rules[0], decks[0])
+
+
+@kernel
+def _fill_views(games: Array, indices: Array, seats: Array, views: Array) -> None:
+    for row in range(len(indices)):
+        fill_view(views[row], games[indices[row]], seats[row])
+
+
+@kernel
+def first_illegal(games: Array, indices: Array, actions: Array) -> int:
+    for row in range(len(indices)):
+        if not may_play(games[indices[row]], actions[row]):
+            return row
+    return -1
+
+
+@kernel
+def _play(games: Array, indices: Array, actions: Array, histories: Array) -> None:
+    for row in range(len(indices)):
+        game = games[indices[row]]
+        public = game.state.public
+        events = public.num_events
+        if may_play(game, actions[row]):
+            play(game, actions[row])
+        elif public.phase != OVER:
+            forfeit(public)
+        if len(histories) and public.num_events > events:
+            histories[indices[row], events] = public.recent[events % RECENT_EVENTS]
+
+
+@kernel
+def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
+    for row in range(len(indices)):
+        public = games[indices[row]].state.public
+        for seat in range(public.rules.num_players):
+            payoffs[row, seat] = payoff(public, seat)
+
+
+class Games:
+    """Methods take `indices`, an int64 array of the games concerned, and rows that match it."""
+
+    def __init__(self, count: int, tables: Sequence[Settings], keep_history: bool = False) -> None:
+        """`keep_history` is needed for `view`, which agents written in Python read."""
+        count = check_whole("the number of games", count, 1, MAX_GAMES)
+        self.tables = tuple(tables)
+        self.records = np.zeros(count, GAME)
+        self.public["phase"] = OVER
+        self.all = np.arange(count)
+        self.table_of = np.zeros(count, np.int64)  # an index into `tables`
+        self._histories = np.zeros((count if keep_history else 0, 64), np.int32)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An unpickled dtype is a new object, which slows every compiled call.
+        self.__dict__.update(state, records=state["records"].view(GAME))
+
+    @property
+    def public(self) -> Array:
+        """Each game's PUBLIC record: `games.public["player"]` is who is on move."""
+        return self.records["state"]["public"]
+
+    @property
+    def over(self) -> Array:
+        return np.asarray(self.public["phase"] == OVER)
+
+    def deal(self, indices: Array, keys: Array, tables: Array | int = 0) -> None:
+        """Start new games on the deals of `keys`, each at its index into `self.tables`."""
+        self.table_of[indices] = tables
+        rules = np.frombuffer(bytearray().join(map(bytes, map(rules_of, self.tables))), RULES)
+        _deal(self.records, indices, rules, self.table_of[indices], keys)
+
+    def set_up(self, index: int, deal: Deal) -> None:
+        """Start one game anew on a checked deal, at its present table."""
+        _set_up(self.records, index, rules_of(self.tables[self.table_of[index]]), deal.deck())
+
+    def views(self, indices: Array, seats: Array | int | None = None) -> Array:
+        """VIEW records for `seats`; by default, for the seats on move."""
+        viewers = np.empty(len(indices), np.int64)
+        viewers[:] = self.public["player"][indices] if seats is None else seats
+        views = np.zeros(len(indices), VIEW)
+        _fill_views(self.records, indices, viewers, views)
+        return views
+
+    def view(self, index: int, seat: int | None = None) -> View:
+        events = self._histories[index, : self.public["num_events"][index]].copy()
+        return View(self.views(np.array([index]), seat), events.view(EVENT))
+
+    def check(self, indices: Array, actions: Array) -> None:
+        """Raise a ValueError for the first illegal one of these actions."""
+        row = first_illegal(self.records, indices, actions)
+        if row >= 0:
+            view = View(self.views(indices[row : row + 1]), np.zeros(0, EVENT))
+            raise ValueError(f"game {indices[row]}: {explain_refusal(view, int(actions[row]))}")
+
+    def play(self, indices: Array, actions: Array) -> None:
+        """Play int64 actions from 0 to 34. An illegal one forfeits; finished games ignore theirs."""
+        if len(self._histories) and self.public["num_events"].max() == self._histories.shape[1]:
+            self._histories = np.tile(self._histories, 2)
+        _play(self.records, indices, actions, self._histories.view(EVENT))
+
+    def payoffs(self, indices: Array) -> Array:
+        """As [game, 6]. It is 0 for unfinished and truncated games, and for absent seats."""
+        payoffs = np.zeros((len(indices), MAX_SEATS))
+        _write_payoffs(self.records, indices, payoffs)
+        return payoffs

@@ -1,0 +1,210 @@
+"""`Game`: one game, with no RL framework around it."""
+
+from typing import Any
+
+import numpy as np
+
+from trio_env.compiling import kernel
+from trio_env.engine.actions import NUM_ACTIONS, as_action
+from trio_env.engine.deal import Deal
+from trio_env.engine.rules import forfeit, payoff
+from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.state import EVENT, OVER, RECENT_EVENTS, rules_of
+from trio_env.engine.streams import Purpose, branch, root_key
+from trio_env.engine.structs import Array
+from trio_env.games.hypothesis import game_that_fits
+from trio_env.games.refusal import explain_refusal
+from trio_env.knowledge.belief import Seed
+from trio_env.knowledge.tracking import (
+    GAME,
+    VIEW,
+    fill_view,
+    may_play,
+    play,
+    start_game,
+    write_mask,
+)
+from trio_env.knowledge.view import View, cards_of
+from trio_env.observation.encoders import write_observation
+from trio_env.observation.layout import Layout
+
+_ENDED, _ILLEGAL = -1, -2
+_FIRST_CAPACITY = 64
+
+
+@kernel
+def _start(games: Array, rules: Array, decks: Array) -> int:
+    start_game(games[0], rules[0], decks[0])
+    return games[0].state.public.player
+
+
+@kernel
+def _step(games: Array, history: Array, action: int) -> int:
+    """Return the seat that is then on move, or _ENDED, or _ILLEGAL with nothing changed."""
+    game, public = games[0], games[0].state.public
+    if not may_play(game, action):
+        return _ILLEGAL
+    events = public.num_events
+    play(game, action)
+    if public.num_events > events:
+        history[events] = public.recent[events % RECENT_EVENTS]
+    return _ENDED if public.phase == OVER else public.player
+
+
+@kernel
+def _view(games: Array, seat: int, views: Array) -> int:
+    fill_view(views[0], games[0], seat)
+    return views[0].public.num_events
+
+
+@kernel
+def _observe(games: Array, seat: int, views: Array, out: Array, mask: Array) -> None:
+    fill_view(views[0], games[0], seat)
+    write_observation(views[0], out[0])
+    write_mask(views[0], mask)
+
+
+@kernel
+def _forfeit(games: Array) -> None:
+    forfeit(games[0].state.public)
+
+
+@kernel
+def _payoff(games: Array, seat: int) -> float:
+    return payoff(games[0].state.public, seat)
+
+
+def deal_key(root: Any, lane: Any, episode: Any) -> Any:
+    """The key of the deal that game slot `lane` plays as its `episode`-th."""
+    return branch(branch(root, lane), episode)
+
+
+class Game:
+    """One game from its deal to its end. It knows every card, so give agents only `view`."""
+
+    def __init__(
+        self, settings: Settings | None = None, *, seed: int | None = None, deal: Deal | None = None
+    ) -> None:
+        """Start on `deal`, or else on the deal that the environments play first for `seed`."""
+        settings = settings or Settings()
+        if deal is None:
+            deal = Deal.from_key(settings, deal_key(root_key(seed, Purpose.PLAY), 0, 0))
+        else:
+            deal = Deal.checked(settings, deal.hands, deal.middle, deal.first_player)
+        self._begin(settings, deal)
+
+    def _begin(self, settings: Settings, deal: Deal) -> None:
+        self._adopt(settings, np.zeros(1, GAME), np.zeros(0, EVENT))
+        self.deal: Deal | None = deal
+        self._player = int(_start(self._record, rules_of(settings), deal.deck()))
+
+    def _adopt(self, settings: Settings, record: Array, events: Array) -> None:
+        self.settings = settings
+        self._record = record
+        self._history = np.zeros(len(events) + _FIRST_CAPACITY, EVENT)
+        self._history.view(np.int32)[: len(events)] = events.view(np.int32)
+        self._room = _FIRST_CAPACITY  # moves that surely fit in the history
+        self._moves: list[int] = []
+        self._scratch_view = np.zeros(1, VIEW)
+
+    @classmethod
+    def _on_trusted_deal(cls, settings: Settings, deal: Deal) -> "Game":
+        game = cls.__new__(cls)
+        game._begin(settings, deal)
+        return game
+
+    @classmethod
+    def sample(cls, view: View, seed: Seed = None) -> "Game":
+        """A playable game that the view's seat cannot tell from its own, for search.
+
+        Hidden cards come from the exact belief. Its `deal` is None, and `moves` starts empty.
+        """
+        game = cls.__new__(cls)
+        game._adopt(view.settings, game_that_fits(view, seed), view._events)
+        game.deal, game._player = None, _ENDED if view.phase == "over" else view.player
+        return game
+
+    def __getstate__(self) -> dict[str, Any]:
+        # As plain bytes: an unpickled dtype is a new object, which slows every compiled call.
+        arrays = {name: getattr(self, name).tobytes() for name in ("_record", "_history")}
+        return self.__dict__ | arrays | {"_moves": list(self._moves), "_scratch_view": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._record = np.frombuffer(bytearray(state["_record"]), GAME)
+        self._history = np.frombuffer(bytearray(state["_history"]), EVENT)
+        self._scratch_view = np.zeros(1, VIEW)
+
+    def clone(self) -> "Game":
+        game = type(self).__new__(type(self))
+        game.__setstate__(self.__getstate__())
+        return game
+
+    @property
+    def over(self) -> bool:
+        return self._player == _ENDED
+
+    @property
+    def player(self) -> int:
+        """The seat on move; once the game is over, the one that moved last."""
+        return int(self._record["state"]["public"]["player"][0]) if self.over else self._player
+
+    @property
+    def moves(self) -> tuple[int, ...]:
+        """The actions played, secret swap choices included."""
+        return tuple(self._moves)
+
+    @property
+    def hands(self) -> tuple[tuple[int, ...], ...]:
+        """Every hand as it really is, face-up cards included."""
+        return tuple(map(cards_of, self._record["state"]["hands"][0, : self.settings.num_players]))
+
+    @property
+    def middle(self) -> tuple[int | None, ...]:
+        """Every middle place as it really is; None where the card has been taken."""
+        cards = self._record["state"]["middle"][0, : self.settings.middle_size].tolist()
+        return tuple(card or None for card in cards)
+
+    @property
+    def payoffs(self) -> tuple[float, ...]:
+        """For each seat. All 0 before the end, and for a truncated game."""
+        return tuple(_payoff(self._record, seat) for seat in range(self.settings.num_players))
+
+    @property
+    def legal_actions(self) -> list[int]:
+        return self.view().legal_actions
+
+    def view(self, seat: int | None = None) -> View:
+        """All that `seat` may know; by default, the seat on move."""
+        last_seat = self.settings.num_players - 1
+        seat = self.player if seat is None else check_whole("seat", seat, 0, last_seat)
+        record = np.zeros(1, VIEW)
+        events = _view(self._record, seat, record)
+        return View(record, self._history.view(np.int32)[:events].copy().view(EVENT))
+
+    def step(self, action: Any) -> None:
+        """Play `action` for the seat on move. An illegal one raises, with nothing changed."""
+        action = as_action(action)
+        if not self._try_step(action):
+            raise ValueError(explain_refusal(self.view(), action))
+
+    def _try_step(self, action: int) -> bool:
+        if not self._room:
+            self._room = len(self._history)
+            self._history = np.tile(self._history.view(np.int32), 2).view(EVENT)
+        player = _step(self._record, self._history, action)
+        if player == _ILLEGAL:
+            return False
+        self._player = int(player)
+        self._room -= 1
+        self._moves.append(action)
+        return True
+
+    def _forfeit(self) -> None:
+        _forfeit(self._record)
+        self._player = _ENDED
+
+    def _observe(self, seat: int, layout: Layout) -> dict[str, Array]:
+        flat, mask = np.empty(layout.size, np.float32), np.empty(NUM_ACTIONS, np.int8)
+        _observe(self._record, seat, self._scratch_view, flat.view(layout._struct), mask)
+        return {"observation": flat, "action_mask": mask}

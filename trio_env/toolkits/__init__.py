@@ -1,0 +1,1 @@
+"""Adapters for other toolkits. Each is imported only on request."""
