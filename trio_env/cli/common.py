@@ -1,0 +1,97 @@
+"""What all commands share. Nothing here imports numba until it is used."""
+
+import argparse
+import contextlib
+import io
+import os
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from trio_env.engine.settings import MODES, Settings
+from trio_env.extras import MissingExtra
+
+FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # exit codes, as shells give them
+
+
+def add_table_arguments(parser: argparse.ArgumentParser) -> None:
+    default, table = Settings(), parser.add_argument_group("table")
+    table.add_argument(
+        "--players",
+        type=int,
+        default=default.num_players,
+        metavar="N",
+        help="3 to 6; 4 or 6 with --teams; 2 to 5 in nana (default: %(default)s)",
+    )
+    table.add_argument(
+        "--mode", choices=MODES, default=default.mode, help="how to win (default: %(default)s)"
+    )
+    table.add_argument("--teams", action="store_true", help="play in teams of two")
+    table.add_argument(
+        "--max-turns",
+        type=int,
+        default=default.max_turns,
+        metavar="N",
+        help="cut a game off after this many turns (default: %(default)s)",
+    )
+
+
+def settings_from(args: argparse.Namespace) -> Settings:
+    return Settings(args.players, args.mode, args.teams, args.max_turns)
+
+
+def printable(text: str) -> str:
+    """`text` with its control codes spelt out, so that it cannot steer a terminal."""
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+@contextlib.contextmanager
+def plain_errors(program: str) -> Iterator[None]:
+    """Exit with one line on stderr for bad input, a missing extra, a failed file or Ctrl-C.
+
+    A note on the exception (`add_note`), such as how to resume, follows on a line of its own.
+    Set TRIO_TRACEBACK=1 to get the traceback instead.
+    """
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take all names
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        # The reader, such as `head`, has left. Python would complain as it flushes on exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(PIPE_CLOSED) from None
+    except (ValueError, OSError, MissingExtra, KeyboardInterrupt) as error:
+        if os.environ.get("TRIO_TRACEBACK"):
+            raise
+        interrupted = isinstance(error, KeyboardInterrupt)
+        cause = "interrupted" if interrupted else f"error: {_describe(error)}"
+        for line in f"{program}: {cause}".splitlines() + getattr(error, "__notes__", []):
+            print(printable(line), file=sys.stderr)
+        raise SystemExit(INTERRUPTED if interrupted else FAILED) from None
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return str(error)
+
+
+@contextlib.contextmanager
+def saying_when_compiling() -> Iterator[None]:
+    """Say so on stderr, once, if numba has to compile rather than load from its cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        has_spoken = False
+
+        def on_start(self, _: Any) -> None:
+            if not self.has_spoken:
+                self.has_spoken = True
+                print("Compiling the game. Later runs reuse the result.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

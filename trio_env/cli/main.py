@@ -1,0 +1,46 @@
+"""The `trio` command. It imports only the module of the command asked for, so it starts at once."""
+
+import argparse
+import importlib
+import sys
+from collections.abc import Sequence
+
+from trio_env import __version__
+from trio_env.cli.common import plain_errors, saying_when_compiling
+
+# Name -> (module in this package with `add_arguments(parser)` and `run(args)`, help line)
+COMMANDS = {
+    "eval": ("evaluate", "measure one agent's win rate against another"),
+    "tournament": ("tournament", "play agents against each other, rate them and write a report"),
+    "score": ("score", "score an agent on the benchmark suite"),
+    "play": ("play", "play a game yourself"),
+    "replay": ("replay", "watch a recorded game"),
+    "bench": ("bench", "measure steps a second"),
+    "soak": ("soak", "check the rules' invariants on random moves"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(
+        prog="trio",
+        description="Play the card game Trio and measure agents at it.",
+        epilog="`trio COMMAND --help` lists a command's options. `trio-train` trains a policy.",
+    )
+    parser.add_argument("--version", action="version", version=f"trio-env {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    with plain_errors("trio"):
+        for name, (module_name, summary) in COMMANDS.items():
+            description = f"{summary[0].upper()}{summary[1:]}."
+            command = commands.add_parser(name, help=summary, description=description)
+            if words[:1] == [name]:
+                module = importlib.import_module(f"{__package__}.{module_name}")
+                module.add_arguments(command)
+                command.set_defaults(run=module.run, command_line=["trio", *words])
+        args = parser.parse_args(words or ["--help"])
+        with saying_when_compiling():
+            return args.run(args) or 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
