@@ -1,0 +1,90 @@
+"""What a match came to."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trio_env.arena.intervals import mean_over_deals
+from trio_env.arena.matches import Match, Outcomes, Shard
+from trio_env.engine.state import ENDINGS, NOBODY
+
+WAYS_TO_WIN = ("three_trios", "connected", "sevens")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """`agent` on each side of every deal, with `against` in all other seats."""
+
+    agent: str
+    against: str
+    table: str
+    max_turns: int
+    seed: int
+    deals: int
+    games: int
+    wins: int
+    win_rate: float  # of all games: a truncated game is not a win
+    ci95: tuple[float, float]
+    fair_share: float
+    truncated: int
+    mean_turns: float
+    mean_moves: float
+    won_by: dict[str, int]  # how the games were won, by whichever side
+    first_player_win_rate: float
+    first_player_ci95: tuple[float, float]
+
+    def __str__(self) -> str:
+        return (
+            f"{self.agent} wins {self.win_rate:.1%} (95% interval {self.ci95[0]:.1%} to "
+            f"{self.ci95[1]:.1%}) against {self.against} on {self.table}; "
+            f"a fair share is {self.fair_share:.1%}"
+        )
+
+
+class Tally:
+    """Adds up a match's shards in any order, in three bytes a deal."""
+
+    def __init__(self, match: Match) -> None:
+        self.match = match
+        self.wins = np.zeros(match.deals, np.int8)  # the agent's, on each deal
+        self.first_player_wins = np.zeros(match.deals, np.int8)
+        self.lost = np.zeros(match.deals, np.int8)
+        self.endings: Counter[Any] = Counter()
+        self.lengths: Counter[int] = Counter()  # turns -> games
+        self.moves = 0
+
+    def add(self, shard: Shard, outcomes: Outcomes) -> None:
+        deals = slice(shard.deals.start, shard.deals.stop)
+        won = outcomes.winner == np.arange(self.match.settings.num_sides)
+        self.wins[deals] = won.sum(1)
+        self.lost[deals] = (~won & (outcomes.winner != NOBODY)).sum(1)
+        self.first_player_wins[deals] = (outcomes.winner == outcomes.first_side).sum(1)
+        self.endings.update(ENDINGS[ending] for ending in outcomes.ending.ravel().tolist())
+        self.lengths.update(outcomes.turns.ravel().tolist())
+        self.moves += int(outcomes.num_moves.sum())
+
+    def evaluation(self) -> Evaluation:
+        match, sides = self.match, self.match.settings.num_sides
+        win_rate = mean_over_deals(self.wins, sides)
+        first_player = mean_over_deals(self.first_player_wins, sides)
+        return Evaluation(
+            agent=match.agent.name,
+            against=match.against.name,
+            table=match.settings.name,
+            max_turns=match.settings.max_turns,
+            seed=match.seed,
+            deals=match.deals,
+            games=match.games,
+            wins=int(self.wins.sum()),
+            win_rate=win_rate.value,
+            ci95=win_rate.ci95,
+            fair_share=1 / sides,
+            truncated=self.endings["truncated"],
+            mean_turns=sum(turns * games for turns, games in self.lengths.items()) / match.games,
+            mean_moves=self.moves / match.games,
+            won_by={way: self.endings[way] for way in WAYS_TO_WIN},
+            first_player_win_rate=first_player.value,
+            first_player_ci95=first_player.ci95,
+        )
