@@ -1,0 +1,121 @@
+"""`GameRecord`: all that is needed to play one game again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.deal import Deal
+from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.structs import Array
+from trio_env.games.single import Game
+from trio_env.knowledge.view import View
+from trio_env.observation.encoders import observe
+from trio_env.observation.layout import observation_layout
+
+MAX_MOVES = 1_000_000
+MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
+
+
+class Result(NamedTuple):
+    ending: str  # as `View.ending`
+    winners: tuple[int, ...]
+    payoffs: tuple[float, ...]
+    turns: int
+
+
+class SeatEpisode(NamedTuple):
+    """One seat's game, with a row for each of its moves."""
+
+    observations: Array  # float32 [moves, size]
+    action_masks: Array  # int8 [moves, 35]
+    actions: Array  # int64 [moves]
+    payoff: float
+
+
+@dataclass(frozen=True)
+class GameRecord:
+    """A record is played through when it is made, so every record is a legal game."""
+
+    settings: Settings
+    deal: Deal
+    moves: Sequence[int]  # every action in order, secret swap choices included
+    agents: Sequence[str] = ()  # a name for each seat; by default "player_0" and so on
+    info: Mapping[str, Any] = field(default_factory=dict)  # the writer's own JSON values
+    forfeit: bool = False  # the seat on move after `moves` gave the game up
+    result: Result | None = field(init=False)  # None for an unfinished game
+
+    def __post_init__(self) -> None:
+        if len(self.moves) > MAX_MOVES:
+            raise ValueError(f"a record holds at most {MAX_MOVES:,} moves, not {len(self.moves):,}")
+        game = self.replay()
+        view, set_field = game.view(), object.__setattr__
+        set_field(self, "deal", game.deal)
+        set_field(self, "moves", game.moves)
+        set_field(self, "agents", _checked_names(self.agents, self.settings.num_players))
+        set_field(self, "info", dict(self.info))
+        result = view.ending and Result(view.ending, view.winners, game.payoffs, view.turn)
+        set_field(self, "result", result)
+
+    @classmethod
+    def from_game(
+        cls, game: Game, agents: Sequence[str] = (), info: Mapping[str, Any] | None = None
+    ) -> "GameRecord":
+        if game.deal is None:
+            raise ValueError("a sampled game has no deal, so it cannot be recorded")
+        forfeit = game.view().ending == "forfeit"
+        return cls(game.settings, game.deal, game.moves, agents, info or {}, forfeit)
+
+    def replay(self, moves: int | None = None) -> Game:
+        """The game after its first `moves` moves; by default, after all."""
+        total = len(self.moves)
+        count = total if moves is None else check_whole("moves", moves, 0, total)
+        game = Game(self.settings, deal=self.deal)
+        for number, action in enumerate(self.moves[:count], 1):
+            try:
+                game.step(action)
+            except ValueError as error:
+                raise ValueError(f"move {number}: {error}") from None
+        if self.forfeit and count == total:
+            if game.over:
+                raise ValueError("the game is over after its last move, so nobody can forfeit it")
+            game._forfeit()
+        return game
+
+    def decisions(self) -> Iterator[tuple[View, int]]:
+        """Each move in order, as the mover's view and the action that it chose."""
+        game = self.replay(0)
+        for action in self.moves:
+            yield game.view(), action
+            game.step(action)
+
+    def episodes(self, observation: str = "recall") -> list[SeatEpisode]:
+        """For each seat, what the environments would have shown it, what it did and its payoff."""
+        size = observation_layout(observation).size
+        seats = np.empty(len(self.moves), np.int64)
+        observations = np.empty((len(seats), size), np.float32)
+        masks = np.empty((len(seats), NUM_ACTIONS), np.int8)
+        for row, (view, _) in enumerate(self.decisions()):
+            seen = observe(view, observation)
+            seats[row] = view.seat
+            observations[row], masks[row] = seen["observation"], seen["action_mask"]
+        actions = np.array(self.moves, np.int64)
+        payoffs = self.result.payoffs if self.result else (0.0,) * self.settings.num_players
+        own_rows = (seats == seat for seat in range(len(payoffs)))
+        return [
+            SeatEpisode(observations[rows], masks[rows], actions[rows], payoff)
+            for rows, payoff in zip(own_rows, payoffs, strict=True)
+        ]
+
+
+def _checked_names(agents: Sequence[str], num_players: int) -> tuple[str, ...]:
+    if not len(agents):
+        return tuple(f"player_{seat}" for seat in range(num_players))
+    if isinstance(agents, str) or len(agents) != num_players:
+        raise ValueError(f"agents must hold a name for each of the {num_players} seats")
+    if not all(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH for name in agents):
+        raise ValueError(f"an agent's name must be text of at most {MAX_NAME_LENGTH:,} characters")
+    # A path that the system could not decode holds characters that UTF-8 cannot store.
+    return tuple(name.encode(errors="replace").decode() for name in agents)
