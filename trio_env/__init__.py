@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 import gymnasium
+import pettingzoo
 
 if TYPE_CHECKING:
     from trio_env import trio_v0 as trio_v0
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from trio_env.engine.settings import TABLES as TABLES
     from trio_env.engine.settings import Settings as Settings
     from trio_env.envs.batch import BatchEnv as BatchEnv
+    from trio_env.envs.trajectories import TrajectoryCollector as TrajectoryCollector
+    from trio_env.envs.trajectories import Transitions as Transitions
     from trio_env.games.single import Game as Game
     from trio_env.knowledge.belief import belief as belief
     from trio_env.knowledge.belief import sample_deals as sample_deals
@@ -37,6 +40,8 @@ _HOMES = {
     "STATE_LAYOUT": "observation.layout",
     "Settings": "engine.settings",
     "TABLES": "engine.settings",
+    "TrajectoryCollector": "envs.trajectories",
+    "Transitions": "envs.trajectories",
     "View": "knowledge.view",
     "belief": "knowledge.belief",
     "make_agent": "agents.registry",
@@ -59,4 +64,11 @@ def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})
 
 
-gymnasium.register("Trio-v0", entry_point="trio_env.envs.single_seat:SingleSeatEnv")
+gymnasium.register(
+    "Trio-v0",
+    entry_point="trio_env.envs.single_seat:SingleSeatEnv",
+    vector_entry_point="trio_env.envs.vector:TrioVectorEnv",
+)
+if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
+    pettingzoo.register("aec", "trio/trio-v0", entry_point="trio_env.trio_v0:env")
+    pettingzoo.register("parallel", "trio/trio-v0", entry_point="trio_env.trio_v0:parallel_env")
