@@ -50,16 +50,19 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         max_turns: int = 10_000,
         illegal_action: str = "raise",
         render_mode: str | None = None,
+        render_for: str | None = None,
     ) -> None:
         super().__init__()
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self.settings = Settings(num_players, mode, teams, max_turns)
         self.layout = observation_layout(observation)
         self.render_mode = render_mode
-        self._renderer = Renderer(render_mode)
+        self._renderer = Renderer(render_mode, self.metadata["render_fps"])
         self._forfeits = illegal_action == "forfeit"
         self.possible_agents = [f"player_{seat}" for seat in range(num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        check_choice("render_for", render_for, (None, "spectator", *self._seats))
+        self.render_for = render_for
         self.observation_spaces = {a: observation_space(self.layout.size) for a in self._seats}
         self.action_spaces = {agent: action_space() for agent in self._seats}
         self.state_space = unit_box(STATE_LAYOUT.size)
@@ -141,8 +144,10 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         return encode_states(self._game._record)[0]
 
     def render(self) -> Any:
-        """The table as the selected agent sees it."""
-        return self._renderer.render(self.view(self.agent_selection))
+        """The table as `render_for` sees it; by default, as the selected agent does."""
+        if self.render_for == "spectator":
+            return self._renderer.render(self._game)
+        return self._renderer.render(self.view(self.render_for or self.agent_selection))
 
     def close(self) -> None:
         self._renderer.close()

@@ -1,25 +1,66 @@
-"""Drawing the table."""
+"""Drawing the table. Each graphics library is imported when it first has something to draw."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from trio_env.engine.settings import check_choice
+from trio_env.games.single import Game
 from trio_env.knowledge.view import View
+from trio_env.render.scene import Scene, seat_scene, spectator_scene
 
-RENDER_MODES = ("ansi",)
+if TYPE_CHECKING:
+    from trio_env.render.window import Window
+
+__all__ = ["RENDER_MODES", "Renderer"]
+RENDER_MODES = ("ansi", "rgb_array", "human")
 
 
 class Renderer:
-    def __init__(self, mode: str | None) -> None:
-        check_choice("render_mode", mode, (None, *RENDER_MODES))
-        self.mode = mode
+    """`ansi` returns text, and `rgb_array` an array of [height, width, 3].
 
-    def render(self, view: View) -> str | None:
+    `human` shows a window at `fps` pictures a second, or prints the text where it cannot.
+    """
+
+    def __init__(self, mode: str | None, fps: float = 2) -> None:
+        check_choice("render_mode", mode, (None, *RENDER_MODES))
+        self.mode, self.fps = mode, fps
+        self._window: Window | None = None
+        self._tried_window = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Renderer, (self.mode, self.fps)  # a copy opens its own window
+
+    def render(self, subject: View | Game) -> Any:
+        """A view is drawn as its seat sees it, and a game as a spectator does."""
         if self.mode is None:
             return None
-        return (
-            f"{view.settings.name}, turn {view.turn + 1}, player_{view.player} to {view.phase}\n"
-            f"player_{view.seat} holds {view.hand}; hand sizes {view.hand_sizes}\n"
-            f"middle places {view.middle_places}; trios {view.trios}\n"
-            f"last event: {view.last_events(1)}"
-        )
+        scene = seat_scene(subject) if isinstance(subject, View) else spectator_scene(subject)
+        if self.mode == "rgb_array":
+            from trio_env.render.picture import draw_picture
+
+            return np.array(draw_picture(scene))
+        from trio_env.render.text import draw_text
+
+        if self.mode == "ansi":
+            return draw_text(scene).plain + "\n"
+        if not self._show_in_window(scene):
+            import rich
+
+            rich.get_console().print(draw_text(scene), end="\n\n", soft_wrap=True)
+        return None
+
+    def _show_in_window(self, scene: Scene) -> bool:
+        if not self._tried_window:
+            from trio_env.render.window import Window
+
+            self._window, self._tried_window = Window.open(self.fps), True
+        if self._window and not self._window.show(scene):
+            self._window.close()
+            self._window = None
+        return self._window is not None
 
     def close(self) -> None:
-        pass
+        if self._window:
+            self._window.close()
+        self._window, self._tried_window = None, False

@@ -1,0 +1,131 @@
+"""What happens at the table, in words. The terminal, the pictures and the page share them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from trio_env.engine.actions import DECLINE, OFFER
+from trio_env.engine.settings import Settings
+from trio_env.engine.state import FIRST_MIDDLE
+from trio_env.knowledge.view import OwnSwap, Reveal, SwapRound, View
+
+YOU = "You"  # the name of a person's seat
+TEAM_NAMES = ("Team A", "Team B", "Team C")
+_LONGEST_NAME = 18
+_GOALS = {
+    "simple": "three trios",
+    "spicy": "two connected trios",
+    "nana": "three trios, two connected trios",
+}
+_WINS = {
+    "sevens": "the trio of 7s",
+    "three_trios": "three trios",
+    "connected": "two connected trios",
+}
+
+
+class Move(NamedTuple):
+    """An action with absolute seats. A swap choice has no source, and a refusal no `offer`."""
+
+    holder: int | None = None
+    end: str | None = None
+    place: int | None = None
+    offer: int | None = None
+
+
+def move_of(action: int, seat: int, num_players: int) -> Move:
+    if action < FIRST_MIDDLE:
+        return Move(holder=(seat + action // 2) % num_players, end=("low", "high")[action % 2])
+    if action <= OFFER:
+        return Move(place=action - FIRST_MIDDLE)
+    return Move(offer=None if action == DECLINE else action - OFFER)
+
+
+def title_of(settings: Settings) -> str:
+    players = f"{settings.num_players} players{' in teams' if settings.teams else ''}"
+    return f"{settings.mode.capitalize()}, {players}"
+
+
+def goal_of(settings: Settings) -> str:
+    return f"Win with {_GOALS[settings.mode]} or the 7s"
+
+
+def rules_in_words(settings: Settings) -> list[str]:
+    middle = ", or a card in the middle" if settings.middle_size else ""
+    lines = [
+        f"There are three cards of each number from 1 to {settings.top_number}. "
+        "Every hand is sorted from low to high.",
+        f"On your turn, reveal the lowest or highest card of any hand, yours too{middle}.",
+        "Go on while the numbers match. Three alike are a trio, which you keep. "
+        "A different number ends your turn and the cards go back, so remember them.",
+        f"{goal_of(settings)}.",
+    ]
+    if settings.mode != "simple":
+        lines.append("Two numbers are connected if their sum or their difference is 7.")
+    if settings.teams:
+        lines.append(
+            "Partners sit opposite and pool their trios. At the start, and after another team's "
+            "trio, each may offer a card in secret. If both do, the cards are swapped."
+        )
+    return lines
+
+
+def _shortened(name: str) -> str:
+    name = "".join(c if c.isprintable() else "?" for c in name)  # a terminal obeys control codes
+    # The end of a path or a module's name tells more than its start.
+    name = name.removesuffix(".safetensors").removesuffix("/policy")
+    return name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}"
+
+
+class Narrator:
+    """Names the seats, and puts events and moves into sentences."""
+
+    def __init__(self, settings: Settings, agents: Sequence[str] = ()) -> None:
+        self.settings = settings
+        seats = range(settings.num_players)
+        short = [_shortened(name) for name in agents] or [f"player_{seat}" for seat in seats]
+        self.names = [
+            name if name.strip() and short.count(name) == 1 else f"{name} {seat}".strip()
+            for seat, name in enumerate(short)
+        ]
+
+    def source(self, mover: int, move: Move | Reveal) -> str:
+        if move.holder is None:
+            return f"middle card {move.place}"
+        owner = f"{self.names[move.holder]}'s"
+        if self.names[move.holder] == YOU:
+            owner = "your"
+        elif move.holder == mover:
+            owner = "their own"
+        return f"{owner} {move.end}est card"
+
+    def action(self, mover: int, action: int) -> str:
+        move = move_of(action, mover, self.settings.num_players)
+        if action <= OFFER:
+            return f"Reveal {self.source(mover, move)}"
+        return f"Offer the {move.offer}" if move.offer else "Decline to swap"
+
+    def reveal(self, event: Reveal) -> str:
+        result = {"match": "", "miss": " No match.", "trio": " Trio!"}[event.result]
+        source = self.source(event.player, event)
+        return f"{self.names[event.player]} revealed {source}: {event.number}.{result}"
+
+    def swaps(self, event: SwapRound, own: OwnSwap | None) -> str:
+        teams = " and ".join(TEAM_NAMES[team] for team in event.teams) or "Nobody"
+        return f"{teams} swapped{f': gave {own.gave}, got {own.received}' if own else ''}."
+
+    def status(self, view: View) -> str:
+        """Who is on move, or how the game ended."""
+        mover = self.names[view.player]
+        if view.ending == "truncated":
+            return f"No winner: the game was cut off after turn {view.turn:,}."
+        if view.ending == "forfeit":
+            return f"{mover} forfeited the game."
+        if view.ending:
+            winners = " and ".join(self.names[seat] for seat in view.winners)
+            return f"{winners} won with {_WINS[view.ending]}."
+        if view.phase == "swap":
+            if mover == YOU:
+                return "Offer your partner a card, or decline."
+            return f"{mover} may offer a card to swap."
+        task = f"find another {view.face_up[0].number}" if view.face_up else "reveal a card"
+        return f"Your move: {task}." if mover == YOU else f"{mover} to {task}."
