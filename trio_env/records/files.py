@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from trio_env.engine.settings import check_whole
 from trio_env.records.lines import from_line, to_line
 from trio_env.records.record import GameRecord
 
 MAX_LINE_BYTES = 8 * 2**20
+MAX_BROWSED_BYTES, MAX_BROWSED_GAMES = 512 * 2**20, 1_000_000
 
 PathLike = str | os.PathLike[str]
 
@@ -50,37 +52,64 @@ def _write(file: BinaryIO, records: Iterable[GameRecord]) -> int:
     return count
 
 
-def numbered_lines(path: PathLike) -> Iterator[tuple[int, str]]:
-    """The lines of a file that are not blank, numbered as an editor does."""
-    with Path(path).expanduser().open("rb") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise _damaged(path, number, f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line")
-            try:
-                text = line.decode("utf-8-sig").strip()
-            except UnicodeDecodeError:
-                raise _damaged(path, number, "not UTF-8 text; save the file as UTF-8") from None
-            if text:
-                yield number, text
+def _numbered_lines(file: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank, numbered as an editor does."""
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+        if len(line) > MAX_LINE_BYTES:
+            raise _damaged(name, number, f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line")
+        try:
+            text = line.decode("utf-8-sig").strip()
+        except UnicodeDecodeError:
+            raise _damaged(name, number, "not UTF-8 text; save the file as UTF-8") from None
+        if text:
+            yield number, text
 
 
-def parse_line(path: PathLike, number: int, text: str) -> GameRecord:
+def _parse(name: str, number: int, text: str) -> GameRecord:
     try:
         return from_line(text)
     except ValueError as error:
-        raise _damaged(path, number, str(error)) from None
+        raise _damaged(name, number, str(error)) from None
 
 
-def _damaged(path: PathLike, number: int, cause: str) -> ValueError:
-    return ValueError(f"{os.fspath(path)}, line {number}: {cause}")
+def _damaged(name: str, number: int, cause: str) -> ValueError:
+    return ValueError(f"{name}, line {number}: {cause}")
 
 
 def iter_records(path: PathLike) -> Iterator[GameRecord]:
     """The records one at a time, for a file of any size."""
-    for number, text in numbered_lines(path):
-        yield parse_line(path, number, text)
+    with Path(path).expanduser().open("rb") as file:
+        for number, text in _numbered_lines(file, str(path)):
+            yield _parse(str(path), number, text)
 
 
 def read_records(path: PathLike) -> list[GameRecord]:
     """Every record, each checked by playing it. A ValueError names the line and the cause."""
     return list(iter_records(path))
+
+
+class RecordFile:
+    """A file to browse. It opens at once, since a game is checked only when it is asked for."""
+
+    def __init__(self, file: BinaryIO, name: str) -> None:
+        self.name = name
+        self._lines: list[tuple[int, str]] = []
+        size = 0
+        for number, text in _numbered_lines(file, name):
+            self._lines.append((number, text))
+            size += len(text)
+            if size > MAX_BROWSED_BYTES or len(self._lines) > MAX_BROWSED_GAMES:
+                raise ValueError(
+                    f"{name} is over the limit of {MAX_BROWSED_BYTES >> 20} MiB or "
+                    f"{MAX_BROWSED_GAMES:,} games for viewing; copy the lines you want to a new file"
+                )
+        if not self._lines:
+            raise ValueError(f"{name} holds no games")
+
+    def __len__(self) -> int:
+        return len(self._lines)
+
+    def game(self, number: int) -> GameRecord:
+        """Counted from 1."""
+        number = check_whole(f"the game to show from {self.name}", number, 1, len(self))
+        return _parse(self.name, *self._lines[number - 1])

@@ -1,0 +1,71 @@
+"""`trio play`: take a seat against any agents."""
+
+import argparse
+import dataclasses
+from pathlib import Path
+
+from trio_env.cli.common import add_table_arguments, settings_from
+from trio_env.cli.viewing import DEFAULT_AGENT, add_viewing_arguments, require_web, serve_page
+from trio_env.engine.settings import Settings
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        default=[DEFAULT_AGENT],
+        metavar="AGENT",
+        help=f"one for all opponents, or one for each in seat order (default: {DEFAULT_AGENT})",
+    )
+    parser.add_argument(
+        "--partner", metavar="AGENT", help="your partner with --teams (default: the first opponent)"
+    )
+    parser.add_argument(
+        "--hint", default=DEFAULT_AGENT, metavar="AGENT", help="gives hints (default: %(default)s)"
+    )
+    parser.add_argument("--seed", type=int, help="of the first deal; each rematch takes the next")
+    parser.add_argument(
+        "--memory-aid", action="store_true", help="keep showing the cards that you have seen"
+    )
+    parser.add_argument("--record", type=Path, metavar="FILE", help="add each game to this file")
+    add_table_arguments(parser)
+    add_viewing_arguments(parser, "play in the browser")
+
+
+def seated(settings: Settings, against: list[str], partner: str | None) -> list[str]:
+    """An agent for each seat after the person's."""
+    count = settings.num_players - 1 - settings.teams
+    if len(against) not in (1, count):
+        raise ValueError(
+            f"--against takes one agent, or one for each of the {count} opponents "
+            f"on {settings.name}, not {len(against)}"
+        )
+    if partner and not settings.teams:
+        raise ValueError("--partner needs --teams")
+    specs = against * (count // len(against))
+    if settings.teams:
+        specs.insert(settings.num_sides - 1, partner or against[0])
+    return specs
+
+
+def run(args: argparse.Namespace) -> None:
+    settings = settings_from(args)
+    specs = seated(settings, args.against, args.partner)
+    if args.web:
+        require_web()
+
+    from trio_env.agents.registry import make_agent
+    from trio_env.play.sitting import Host
+    from trio_env.play.terminal import play_in_terminal
+    from trio_env.records import write_records
+
+    host = Host(settings, specs, args.hint, args.seed, args.record, args.pace, args.memory_aid)
+    # Whatever is wrong with an agent or the file should show now, and not after a game.
+    dataclasses.replace(host).deal()
+    make_agent(args.hint)
+    if args.record:
+        write_records(args.record, [], append=True)
+    if args.web:
+        serve_page(args, host)
+    else:
+        play_in_terminal(host)

@@ -1,0 +1,1 @@
+"""A person at the table: playing against agents, and looking back at recorded games."""

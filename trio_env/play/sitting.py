@@ -1,0 +1,112 @@
+"""`Sitting`: one game between a person and agents, for the terminal and the page alike."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from trio_env.agents.base import BatchAgent
+from trio_env.agents.registry import make_agent
+from trio_env.engine.settings import Settings
+from trio_env.games.single import Game
+from trio_env.knowledge.view import View
+from trio_env.play.advice import Advice, Adviser, ask
+from trio_env.records import GameRecord, write_records
+from trio_env.render.words import YOU
+
+PERSON = 0  # the person's seat; who moves first is drawn with the deal
+
+
+class Sitting:
+    def __init__(
+        self, settings: Settings, specs: Sequence[str], hint: str, seed: int, record_to: Path | None
+    ) -> None:
+        """`specs` has an agent for each seat after the person's."""
+        if len(specs) != settings.num_players - 1:
+            raise ValueError(f"{settings.name} needs {settings.num_players - 1} agents")
+        self._game = Game(settings, seed=seed)
+        self.names = (YOU, *specs)
+        self.hint_agent = hint
+        agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
+        self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
+        for agent in self._agents.values():
+            if isinstance(agent, BatchAgent):
+                agent.check_table(settings)
+        self._seed, self._record_to = seed, record_to
+        self._adviser = Adviser(hint)
+        self._decided_views: list[View] = []
+
+    @property
+    def view(self) -> View:
+        return self._game.view(PERSON)
+
+    @property
+    def moves(self) -> int:
+        return len(self._game.moves)
+
+    @property
+    def waiting_for(self) -> str | None:
+        """ "person", "agent", or None once the game is over."""
+        if self._game.over:
+            return None
+        return "person" if self._game.player == PERSON else "agent"
+
+    def play(self, action: int) -> None:
+        self._require("person")
+        view = self.view
+        self._step(action)
+        self._decided_views.append(view)
+
+    def let_agent_move(self) -> None:
+        self._require("agent")
+        seat = self._game.player
+        self._step(ask(self._agents[seat], self.names[seat], self._game.view()).action)
+
+    def hint(self) -> Advice:
+        self._require("person")
+        for view in (*self._decided_views, self.view)[len(self._adviser.given) :]:
+            self._adviser.follow(view)
+        return self._adviser.given[-1]
+
+    def record(self) -> GameRecord:
+        """It holds every card, so the person may see it only after the game."""
+        return GameRecord.from_game(self._game, self.names, {"seed": self._seed})
+
+    def save(self) -> None:
+        """Add the game, finished or not, to the file of records, once."""
+        if self._record_to and self.moves:
+            write_records(self._record_to, [self.record()], append=True)
+            self._record_to = None
+
+    def _require(self, mover: str) -> None:
+        if self.waiting_for != mover:
+            causes = {"person": "it is your move", "agent": "it is not your move"}
+            raise ValueError(causes.get(self.waiting_for or "", "the game is over"))
+
+    def _step(self, action: int) -> None:
+        self._game.step(action)
+        if self._game.over:
+            self.save()
+
+
+@dataclass
+class Host:
+    """What the command line chose. It deals each new game, on the next seed if it was given one."""
+
+    settings: Settings
+    specs: Sequence[str]
+    hint: str
+    seed: int | None = None
+    record_to: Path | None = None
+    pace: float = 1.0  # seconds for which each revealed card is on show
+    memory_aid: bool = False
+
+    def deal(self, settings: Settings | None = None, specs: Sequence[str] | None = None) -> Sitting:
+        seed = secrets.randbits(48) if self.seed is None else self.seed
+        specs = self.specs if specs is None else specs
+        sitting = Sitting(settings or self.settings, specs, self.hint, seed, self.record_to)
+        if self.seed is not None:
+            self.seed += 1
+        return sitting

@@ -1,0 +1,142 @@
+"""Playing, and stepping through a record, in a terminal."""
+
+import re
+import time
+
+from rich.console import Console
+from rich.text import Text
+
+from trio_env.engine.actions import DECLINE, OFFER
+from trio_env.knowledge.view import View
+from trio_env.play.sitting import PERSON, Host, Sitting
+from trio_env.records import GameRecord
+from trio_env.render.scene import Scene, game_scene, seat_scene
+from trio_env.render.text import draw_text
+from trio_env.render.words import Narrator, move_of, rules_in_words
+
+_TURN_END_PAUSE = 2  # times the pace
+_OTHER_COMMANDS = "hint, rules, quit"
+_STEPPING = "Enter: next | b: back | N: go to move N | end | seat N | all | quit"
+
+
+class _Screen:
+    """Redraws a terminal, so that old tables do not give the cards away; adds to a pipe."""
+
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True, highlight=False)
+
+    def show(self, scene: Scene, footer: str = "") -> None:
+        self._console.clear()
+        self._console.print(draw_text(scene), end="\n\n")
+        if footer:
+            self.say(footer, "dim")
+
+    def say(self, words: str, style: str = "") -> None:
+        self._console.print(Text(words, style))
+
+    def ask(self, prompt: str = "> ") -> str:
+        try:
+            answer = " ".join(input(prompt).lower().split())
+        except EOFError:
+            return "quit"
+        return "quit" if answer in ("q", "exit") else answer
+
+
+def command_for(action: int, view: View) -> str:
+    """What a person types for `action`."""
+    move = move_of(action, view.seat, view.settings.num_players)
+    if move.end:
+        return f"{move.end[0]}{move.holder}"
+    if move.place is not None:
+        return f"m{move.place}"
+    return "no" if action == DECLINE else str(action - OFFER)
+
+
+def _in_short(answer: str) -> str:
+    """ "low 1", "lowest 1" and "l 1" are all "l1"."""
+    if reveal := re.fullmatch(r"(l|low|lowest|h|high|highest|m|mid|middle) ?(\d+)", answer):
+        return reveal[1][0] + reveal[2]
+    return "no" if answer in ("n", "d", "decline") else answer.removeprefix("offer ")
+
+
+def _how_to_move(view: View) -> str:
+    if view.phase == "swap":
+        return f"Type a card's number to offer it, or no | {_OTHER_COMMANDS}"
+    middle = " | m4: middle place 4" if view.middle_places else ""
+    return f"l1, h1: seat 1's lowest, highest card{middle} | {_OTHER_COMMANDS}"
+
+
+def play_in_terminal(host: Host) -> None:
+    screen = _Screen()
+    while True:
+        sitting = host.deal()
+        try:
+            finished = _play_game(sitting, host, screen)
+        finally:
+            sitting.save()
+        if not finished or screen.ask("Rematch? [y/N] ") not in ("y", "yes"):
+            return
+
+
+def _play_game(sitting: Sitting, host: Host, screen: _Screen) -> bool:
+    while True:
+        view = sitting.view
+        scene = seat_scene(view, sitting.names, remember=host.memory_aid)
+        if sitting.waiting_for != "person" or scene.lingering:
+            screen.show(scene)
+            if sitting.waiting_for is None:
+                return True
+            time.sleep(host.pace * (_TURN_END_PAUSE if scene.lingering else 1))
+        if sitting.waiting_for == "agent":
+            sitting.let_agent_move()
+            continue
+        scene = seat_scene(view, sitting.names, remember=host.memory_aid, linger=False)
+        screen.show(scene, _how_to_move(view))
+        action = _ask_for_move(sitting, screen)
+        if action is None:
+            return False
+        sitting.play(action)
+
+
+def _ask_for_move(sitting: Sitting, screen: _Screen) -> int | None:
+    view = sitting.view
+    actions = {command_for(action, view): action for action in view.legal_actions}
+    while (answer := _in_short(screen.ask())) not in actions:
+        if answer == "quit":
+            return None
+        if answer == "hint":
+            screen.say(_hint(sitting))
+        elif answer in ("rules", "help", "?"):
+            screen.say("\n".join(f"- {line}" for line in rules_in_words(view.settings)))
+        else:
+            screen.say(f"Type one of: {' '.join(actions)} | {_OTHER_COMMANDS}")
+    return actions[answer]
+
+
+def _hint(sitting: Sitting) -> str:
+    try:
+        action = sitting.hint().action
+    except ValueError as error:  # no reason to end the game
+        return f"No hint: {error}"
+    words = Narrator(sitting.view.settings, sitting.names).action(PERSON, action)
+    return f"Hint: {words} ({command_for(action, sitting.view)})."
+
+
+def step_through(record: GameRecord, seat: int | None, move: int) -> None:
+    screen, total = _Screen(), len(record.moves)
+    seats: dict[str, int | None] = {f"seat {n}": n for n in range(record.settings.num_players)}
+    seats["all"] = None
+    complaint = ""
+    while True:
+        scene = game_scene(record.replay(move), seat, record.agents)
+        screen.show(scene, f"{complaint}Move {move:,} of {total:,} | {_STEPPING}")
+        answer, complaint = screen.ask(), ""
+        steps = {"": move + 1, "n": move + 1, "b": move - 1, "end": total}
+        if answer == "quit":
+            return
+        if answer in seats:
+            seat = seats[answer]
+        elif answer in steps or re.fullmatch(r"\d{1,9}", answer):
+            move = min(max(steps[answer] if answer in steps else int(answer), 0), total)
+        else:
+            complaint = f"{answer!r:.40} is not a command here.\n"

@@ -1,0 +1,1 @@
+"""The browser's table and analysis board. It needs the `web` extra."""

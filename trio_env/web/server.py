@@ -1,0 +1,106 @@
+"""The web application, and serving it.
+
+Every route is `async`, so requests run one at a time and no game needs a lock.
+"""
+
+import contextlib
+import socket
+import threading
+import webbrowser
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from trio_env.agents.registry import BUILT_IN
+from trio_env.engine.settings import TABLES
+from trio_env.play.sitting import Host
+from trio_env.records.files import RecordFile
+from trio_env.render.scene import COLOURS
+from trio_env.render.words import title_of
+from trio_env.web.boards import GIVEN_FILE, board_routes
+from trio_env.web.guard import MAX_UPLOAD_BYTES, Guard
+from trio_env.web.tables import OpenGames, table_routes
+
+
+@dataclass(frozen=True)
+class Opening:
+    """The moment of a record at which the page opens."""
+
+    file: RecordFile
+    game: int = 1
+    move: int = 0
+    seat: int | None = None
+
+
+def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.0.1") -> FastAPI:
+    # A request picks among these names. Paths and modules come only from the command line.
+    offered = list(dict.fromkeys((*BUILT_IN, *host.specs, host.hint)))
+    games = OpenGames()
+
+    @contextlib.asynccontextmanager
+    async def saving_open_games(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        games.close_all()
+
+    # FastAPI's own documentation pages load their scripts from the internet.
+    app = FastAPI(openapi_url=None, lifespan=saving_open_games)
+    app.middleware("http")(Guard(bound_to))
+    for kind in (ValueError, OSError, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+
+    @app.get("/api/setup")
+    async def setup() -> Any:
+        return {
+            "tables": [
+                {"name": name, "title": title_of(t), "players": t.num_players, "sides": t.num_sides}
+                for name, t in TABLES.items()
+            ],
+            "offered": offered,
+            "table": host.settings.name,
+            "agents": host.specs,
+            "adviser": host.hint,
+            "pace": host.pace,
+            "memory_aid": host.memory_aid,
+            "colours": COLOURS,
+            "max_upload": MAX_UPLOAD_BYTES,
+            "opening": opening and vars(opening) | {"file": GIVEN_FILE},
+        }
+
+    app.include_router(table_routes(host, games, offered))
+    app.include_router(board_routes(opening.file if opening else None, games, offered))
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+async def _explain(_: Request, error: Exception) -> JSONResponse:
+    detail = str(error)
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        detail = f"{fault['loc'][-1]!r}: {fault['msg']}"
+    status = 500 if isinstance(error, OSError) else 422
+    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
+
+
+def serve(app: FastAPI, address: str, port: int, open_browser: bool) -> None:
+    family = socket.AF_INET6 if ":" in address else socket.AF_INET
+    try:
+        listener = socket.create_server((address, port), family=family)
+    except OSError as error:
+        raise ValueError(
+            f"cannot listen on {address}, port {port} ({error.strerror}): "
+            "choose another --host or --port; --port 0 takes a free one"
+        ) from None
+    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/"
+    print(f"Trio is at {url} (Ctrl-C stops it)", flush=True)
+    if open_browser:
+        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
+    with listener, contextlib.suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

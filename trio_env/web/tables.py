@@ -1,0 +1,142 @@
+"""The routes for playing. All that they send about a running game comes from the person's view."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from fastapi import APIRouter, HTTPException
+from pydantic import BaseModel, ConfigDict
+
+from trio_env.engine.settings import Settings, check_choice
+from trio_env.play.sitting import PERSON, Host, Sitting
+from trio_env.render.scene import FACE_UP, Scene, seat_scene
+from trio_env.render.words import Narrator, move_of, rules_in_words
+
+MAX_OPEN_GAMES = 64
+ABANDONED_AFTER = 3600  # seconds
+
+
+class _Body(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class NewGame(_Body):
+    table: str
+    agents: list[str]
+    replaces: str | None = None
+
+
+class Step(_Body):
+    moves: int  # the number of moves that the page has seen, so that a stale click is refused
+    action: int | None = None  # None lets the agent on move play
+
+
+class OpenGames:
+    def __init__(self) -> None:
+        self._sittings: dict[str, Sitting] = {}
+        self._last_used: dict[str, float] = {}
+
+    def __getitem__(self, key: str) -> Sitting:
+        if key not in self._sittings:
+            raise HTTPException(404, "that game is no longer open")
+        self._last_used[key] = time.monotonic()
+        return self._sittings[key]
+
+    def make_room(self) -> None:
+        """Close a finished or abandoned game if need be, but never one that is being played."""
+        if len(self._sittings) < MAX_OPEN_GAMES:
+            return
+        for key in sorted(self._sittings, key=self._last_used.__getitem__):
+            idle = time.monotonic() - self._last_used[key]
+            if self._sittings[key].waiting_for is None or idle > ABANDONED_AFTER:
+                self.close(key)
+                return
+        raise HTTPException(429, f"{MAX_OPEN_GAMES} games are open already; finish one first")
+
+    def add(self, sitting: Sitting) -> str:
+        key = secrets.token_hex(12)
+        self._sittings[key], self._last_used[key] = sitting, time.monotonic()
+        return key
+
+    def close(self, key: str | None) -> None:
+        if key in self._sittings:
+            self._sittings[key].save()
+            del self._sittings[key], self._last_used[key]
+
+    def close_all(self) -> None:
+        for key in list(self._sittings):
+            self.close(key)
+
+
+def _choice(action: int, scene: Scene, words: Narrator) -> dict[str, Any]:
+    """A legal action, with the cards that play it when they are clicked."""
+    move = move_of(action, PERSON, len(scene.seats))
+    cards = []
+    if move.holder is not None:
+        hand = scene.seats[move.holder].cards
+        down = [index for index, card in enumerate(hand) if card.look not in FACE_UP]
+        cards = [f"{move.holder}-{down[0 if move.end == 'low' else -1]}"]
+    elif move.place is not None:
+        cards = [f"middle-{move.place}"]
+    elif move.offer:
+        hand = scene.seats[PERSON].cards
+        cards = [f"{PERSON}-{i}" for i, card in enumerate(hand) if card.number == move.offer]
+    return {
+        "action": action,
+        "label": words.action(PERSON, action),
+        "end": move.end,
+        "cards": cards,
+    }
+
+
+def frame(key: str, sitting: Sitting) -> dict[str, Any]:
+    view, names = sitting.view, sitting.names
+    words, cleared = Narrator(view.settings, names), seat_scene(view, names, linger=False)
+    legal = view.legal_actions if sitting.waiting_for == "person" else []
+    return {
+        "id": key,
+        "table": view.settings.name,
+        "agents": names[1:],
+        "moves": sitting.moves,
+        "waiting_for": sitting.waiting_for,
+        "scene": seat_scene(view, names),
+        "cleared": cleared,
+        "choices": [_choice(action, cleared, words) for action in legal],
+        "rules": rules_in_words(view.settings),
+    }
+
+
+def table_routes(host: Host, games: OpenGames, offered: Sequence[str]) -> APIRouter:
+    router = APIRouter(prefix="/api/games")
+
+    @router.post("")
+    async def start(new: NewGame) -> Any:
+        for name in new.agents:
+            check_choice("an agent", name, offered)
+        settings = Settings.from_name(new.table, host.settings.max_turns)
+        sitting = host.deal(settings, new.agents)
+        games.close(new.replaces)
+        games.make_room()
+        return frame(games.add(sitting), sitting)
+
+    @router.get("/{key}")
+    async def look(key: str) -> Any:
+        return frame(key, games[key])
+
+    @router.post("/{key}/step")
+    async def step(key: str, step: Step) -> Any:
+        sitting = games[key]
+        if step.moves != sitting.moves:
+            raise HTTPException(409, "the game has moved on")
+        if step.action is None:
+            sitting.let_agent_move()
+        else:
+            sitting.play(step.action)
+        return frame(key, sitting)
+
+    @router.get("/{key}/hint")
+    async def hint(key: str) -> Any:
+        return {"action": games[key].hint().action, "moves": games[key].moves}
+
+    return router
