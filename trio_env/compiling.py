@@ -55,6 +55,9 @@ def kernel(function: Function) -> Function:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a function that only compiled code calls, without the costly Python wrapper."""
-    decorate = numba.extending.register_jitable(error_model="numpy", no_cfunc_wrapper=True)
+    """Compile a function for other compiled code to call; from Python it runs as written.
+
+    It cannot allocate, and in return counts no references.
+    """
+    decorate = numba.extending.register_jitable(error_model="numpy", _nrt=False)
     return cast(Function, decorate(function))

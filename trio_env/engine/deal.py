@@ -85,7 +85,7 @@ class Deal:
 def deal_from_options(
     settings: Settings, options: Mapping[str, Any] | None, key: Key
 ) -> Deal | None:
-    """The deal that `reset(options=...)` asks for, or None. What it leaves open comes from `key`."""
+    """The deal that `reset(options=...)` asks for, or None. `key` decides the rest."""
     if options is None:
         return None
     if not isinstance(options, Mapping):

@@ -85,6 +85,20 @@ def is_legal(public: Struct, hand: Array, action: int) -> bool:
 
 
 @compiled
+def mark_legal(public: Struct, hand: Array, mask: Array) -> None:
+    """Set the entries of an empty mask for which `is_legal` holds, with fewer branches."""
+    if public.phase == SWAPPING:
+        for action in range(NUM_SOURCES, DECLINE + 1):
+            mask[action] = is_legal(public, hand, action)
+        return
+    for steps in range(public.rules.num_players):
+        holder = seat_after(public.player, steps, public.rules.num_players)
+        mask[2 * steps] = mask[2 * steps + 1] = can_reveal(public, 2 * holder)
+    for source in range(FIRST_MIDDLE, NUM_SOURCES):
+        mask[source] = can_reveal(public, source)
+
+
+@compiled
 def step(state: Struct, action: int) -> None:
     """Play a legal action. It adds one public event, or none if a swap round goes on."""
     public = state.public
@@ -130,6 +144,17 @@ def win_by(public: Struct, side: int, number: int) -> int:
     if public.rules.mode != SPICY and count_trios(public.trios[side]) >= 2:
         return THREE_TRIOS
     return UNDECIDED
+
+
+@compiled
+def open_connections(public: Struct, number: int) -> int:
+    """How many numbers still in play would win together with `number`."""
+    count = 0
+    if public.rules.mode != SIMPLE:
+        for other in range(1, public.rules.top_number + 1):
+            if (CONNECTIONS[number] >> other) & 1 and public.taken_by[other] == NOBODY:
+                count += 1
+    return count
 
 
 @compiled

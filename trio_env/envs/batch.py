@@ -14,6 +14,7 @@ from trio_env.engine.state import OVER, TRUNCATED, rules_of
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array, Struct
 from trio_env.envs.aec import NotResetError
+from trio_env.envs.recycling import Recycler
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
 from trio_env.knowledge.tracking import VIEW, fill_view, may_play, play, start_game, write_mask
@@ -103,6 +104,7 @@ class BatchEnv:
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
         self.num_games = len(self._games)
+        self._observations = Recycler(self.num_games * self.layout.size)
         self._lanes: Array | None = None
         self._episodes = np.zeros(self.num_games, np.int64)
 
@@ -133,7 +135,7 @@ class BatchEnv:
     def _run(self, actions: Array) -> BatchStep:
         count = self.num_games
         now = BatchStep(
-            np.empty((count, self.layout.size), np.float32),
+            self._observations.empty().reshape(count, self.layout.size),
             np.empty((count, NUM_ACTIONS), np.int8),
             np.empty(count, np.int64),
             np.zeros((count, self.settings.num_players), np.float32),

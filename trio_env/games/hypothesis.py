@@ -2,11 +2,17 @@
 
 import numpy as np
 
+from trio_env.compiling import kernel
 from trio_env.engine.state import BY_NUMBER, SWAPPING
 from trio_env.engine.structs import Array
 from trio_env.knowledge.belief import Seed, sample_deals
-from trio_env.knowledge.tracking import GAME
+from trio_env.knowledge.tracking import GAME, look_at_own_hands
 from trio_env.knowledge.view import View
+
+
+@kernel
+def _look_at_own_hands(games: Array) -> None:
+    look_at_own_hands(games[0])
 
 
 def game_that_fits(view: View, seed: Seed) -> Array:
@@ -18,6 +24,7 @@ def game_that_fits(view: View, seed: Seed) -> Array:
     for seat, hand in enumerate(deal.hands):
         state["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=BY_NUMBER)
     state["middle"][0, : len(deal.middle)] = [card or 0 for card in deal.middle]
+    _look_at_own_hands(record)
     if view.settings.teams:
         _fill_team_secrets(record, view, deal.hands, rng)
     return record

@@ -141,7 +141,7 @@ class Games:
             raise ValueError(f"game {indices[row]}: {explain_refusal(view, int(actions[row]))}")
 
     def play(self, indices: Array, actions: Array) -> None:
-        """Play int64 actions from 0 to 34. An illegal one forfeits; finished games ignore theirs."""
+        """Play int64 actions from 0 to 34. An illegal one forfeits; finished games stay put."""
         if len(self._histories) and self.public["num_events"].max() == self._histories.shape[1]:
             self._histories = np.tile(self._histories, 2)
         _play(self.records, indices, actions, self._histories.view(EVENT))

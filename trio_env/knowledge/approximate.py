@@ -34,7 +34,8 @@ def approximate_belief(belief: Struct, view: Struct) -> None:
                 )
                 power *= rate
     for _ in range(_SWEEPS):
-        for holder in range(HOLDERS):
+        for index in range(HOLDERS):
+            holder = evidence.order[index]
             if evidence.room[holder]:
                 _collect_offers(belief, holder)
                 _run_chain(belief, holder)
@@ -68,9 +69,14 @@ def _collect_offers(belief: Struct, holder: int) -> None:
     mate = evidence.tied_to[holder]
     for number in range(1, BY_NUMBER):
         loose, rest = evidence.loose[number], (1.0, 0.0, 0.0, 0.0)
-        for other in range(HOLDERS if loose else 0):
+        for index in range(HOLDERS if loose else 0):
+            other = evidence.order[index]
             tied_to = evidence.tied_to[other]
-            if other in (holder, mate) or (tied_to == NOBODY and not evidence.room[other]):
+            if (
+                other == holder
+                or tied_to == holder
+                or (tied_to == NOBODY and not evidence.room[other])
+            ):
                 continue
             if tied_to == NOBODY:
                 row = claim[other, number]

@@ -6,6 +6,7 @@ Physical deals are equally likely, so a holder with `k` copies of a number weigh
 """
 
 from trio_env.compiling import compiled
+from trio_env.engine.actions import seat_after
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -28,6 +29,7 @@ _INVERSE_FACTORIAL = (1.0, 1.0, 1 / 2, 1 / 6)
 EVIDENCE = struct(
     loose=("i8", BY_NUMBER),
     room=("i8", HOLDERS),
+    order=("i8", HOLDERS),  # the holders from the viewer on, so that its seat changes nothing
     weight=("f8", (HOLDERS, BY_NUMBER, COUNTS)),  # of holding 0 to 3 of the loose copies
     tied_to=("i8", HOLDERS),  # the partner with whom an unseen swap has mixed this hand
 )
@@ -65,7 +67,9 @@ def gather_evidence(belief: Struct, view: Struct) -> None:
             evidence.loose[number] -= view.hands[seat].at_least[number]
     partner = (view.seat + rules.num_sides) % rules.num_players if rules.teams else NOBODY
     for holder in range(HOLDERS):
-        evidence.tied_to[holder] = NOBODY
+        evidence.tied_to[holder], evidence.order[holder] = NOBODY, holder
+        if holder < rules.num_players:
+            evidence.order[holder] = seat_after(view.seat, holder, rules.num_players)
         for number in range(1, BY_NUMBER):
             most, known = min(evidence.loose[number], evidence.room[holder]), 0
             if holder < rules.num_players:

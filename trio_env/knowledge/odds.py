@@ -69,7 +69,8 @@ def _sum_holdings(belief: Struct, odds: Struct, view: Struct, seat: int) -> None
 @compiled
 def _weigh_bets(belief: Struct, odds: Struct, view: Struct, number: int) -> None:
     loose, count, total = belief.evidence.loose[number], 0, 0.0
-    for holder in range(HOLDERS):
+    for index in range(HOLDERS):
+        holder = belief.evidence.order[index]
         if belief.evidence.weight[holder, number, 1] > 0:
             odds.open_holders[count] = holder
             count += 1

@@ -23,7 +23,11 @@ from trio_env.engine.structs import Array, Struct, clear_struct, struct
 CLOCK_MASK = 0x7FFF  # turns are noted modulo 32,768
 _TALLY_BITS = 4  # a tally packs a count for each number into one integer
 
-BOUNDS = struct(at_least=("i1", BY_NUMBER), at_most=("i1", BY_NUMBER))
+BOUNDS = struct(
+    at_least=("i1", BY_NUMBER),
+    at_most=("i1", BY_NUMBER),
+    ends=("i1", 2),  # the lowest and highest card where the bounds settle them, else 0
+)
 
 # Public: all of it follows from the public events.
 RECALL = struct(
@@ -33,7 +37,7 @@ RECALL = struct(
     has_swapped=("i1", MAX_TEAMS),
     hand_seen_in_turn=("i2", (MAX_SEATS, BY_NUMBER)),
     middle_seen_in_turn=("i2", MAX_PLACES),
-    was_news=("i1", RECENT_EVENTS),  # whether each recent event showed a card for the first time
+    was_news=("i1", RECENT_EVENTS),  # whether each recent event showed something new
     last_news_turn="i4",
 )
 
@@ -48,25 +52,36 @@ def start_recall(recall: Struct, rules: Struct) -> None:
 
 @compiled
 def close_bounds(bounds: Struct, hand_size: int) -> None:
-    """A hand whose every card is known holds nothing else."""
+    """Call after any change: a full hand holds nothing else, and a last open number fills it."""
+    open_numbers = last_open = 0
     for number in range(1, BY_NUMBER):
         hand_size -= bounds.at_least[number]
-    if hand_size == 0:
+        if bounds.at_most[number] > bounds.at_least[number]:
+            open_numbers, last_open = open_numbers + 1, number
+    if hand_size == 0 or open_numbers == 1:
+        bounds.at_least[last_open] += hand_size
         for number in range(1, BY_NUMBER):
             bounds.at_most[number] = bounds.at_least[number]
+    for high in range(2):
+        bounds.ends[high] = known_card(bounds, 0, high)
 
 
 @compiled
 def note_hand_card(bounds: Struct, event: Struct, target: int, face_up: int) -> bool:
-    """Tighten one hand's bounds, given its `face_up` cards of `target` from before the event."""
-    number = int(event.number)
-    first, last = (number + 1, BY_NUMBER) if event.source & 1 else (1, number)
-    for passed in range(first, last):
-        bounds.at_most[passed] = face_up if passed == target else 0
+    """Tighten one hand's bounds, given its `face_up` cards of `target` from before the event.
+
+    Return whether they changed.
+    """
+    number = event.number
     copies = face_up + 1 if number == target else 1
     is_news = copies > bounds.at_least[number]
-    if is_news:
-        bounds.at_least[number] = copies
+    bounds.at_least[number] = max(copies, bounds.at_least[number])
+    if face_up or number != bounds.ends[event.source & 1]:
+        first, last = (number + 1, BY_NUMBER) if event.source & 1 else (1, number)
+        for passed in range(first, last):
+            most = face_up if passed == target else 0
+            is_news |= most < bounds.at_most[passed]
+            bounds.at_most[passed] = most
     return is_news
 
 
@@ -121,6 +136,8 @@ def known_next_card(public: Struct, hands: Array, middle: Array, source: int) ->
     """What revealing `source` is known to show, or 0."""
     if source >= FIRST_MIDDLE:
         return middle[source - FIRST_MIDDLE]
+    if not public.face_up[source]:
+        return hands[source >> 1].ends[source & 1]
     return known_card(hands[source >> 1], public.face_up[source], source & 1)
 
 
@@ -129,13 +146,18 @@ def count_reachable(public: Struct, hands: Array, middle: Array) -> int:
     """The copies known to lie in the middle or at a hand's end, as a tally for `copies_in`."""
     tally = 0
     for place in range(public.rules.middle_size):
-        tally += 1 << (_TALLY_BITS * int(middle[place]))
+        tally += one_copy(middle[place])
     for seat in range(public.rules.num_players):
-        lowest, highest = known_card(hands[seat], 0, 0), known_card(hands[seat], 0, 1)
-        tally += int(hands[seat].at_least[lowest]) << (_TALLY_BITS * lowest)
-        if highest != lowest:
-            tally += int(hands[seat].at_least[highest]) << (_TALLY_BITS * highest)
+        lowest, highest = int(hands[seat].ends[0]), int(hands[seat].ends[1])
+        highest *= highest != lowest
+        tally += int(hands[seat].at_least[lowest]) * one_copy(lowest)
+        tally += int(hands[seat].at_least[highest]) * one_copy(highest)
     return tally >> _TALLY_BITS << _TALLY_BITS  # unknown cards were counted as the number 0
+
+
+@compiled
+def one_copy(number: int) -> int:
+    return 1 << (_TALLY_BITS * int(number))
 
 
 @compiled

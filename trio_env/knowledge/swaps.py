@@ -4,8 +4,6 @@ Probabilities assume that each partner offers a card drawn at random from their 
 offer is impossible under that model, so the truth always keeps a positive probability.
 """
 
-import numpy as np
-
 from trio_env.compiling import compiled
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_TEAMS, TOP_NUMBER
 from trio_env.engine.structs import Struct, struct
@@ -66,19 +64,26 @@ def _blur_fit(recall: Struct, pairs: Struct, public: Struct, team: int, number: 
     other = team + public.rules.num_sides
     first, second = recall.hands[team], recall.hands[other]
     fit = pairs.fit[team, number]
-    before = np.zeros((COUNTS, COUNTS))
-    for a in range(first.at_least[number], first.at_most[number] + 1):
-        for b in range(second.at_least[number], second.at_most[number] + 1):
-            before[a, b] = fit[a, b] if recall.has_swapped[team] else 1.0
     for a in range(COUNTS):
-        for b in range(COUNTS - a):
+        for b in range(COUNTS):
+            if not (_allows(first, number, a) and _allows(second, number, b)):
+                fit[a, b] = 0.0
+            elif not recall.has_swapped[team]:
+                fit[a, b] = 1.0
+    for together in range(COUNTS):
+        one_fewer = 0.0  # the fit before the swap with one copy fewer in the first hand
+        for a in range(together + 1):
+            b = together - a
             from_first, from_second = a / public.hand_sizes[team], b / public.hand_sizes[other]
-            after = 0.0
-            if from_first <= 1 and from_second <= 1:
-                unchanged = from_first * from_second + (1 - from_first) * (1 - from_second)
-                after = unchanged * before[a, b]
-                if a:
-                    after += from_first * (1 - from_second) * before[a - 1, b + 1]
-                if b:
-                    after += from_second * (1 - from_first) * before[a + 1, b - 1]
-            fit[a, b] = after
+            same, one_more = float(fit[a, b]), float(fit[a + 1, b - 1]) if b else 0.0
+            fit[a, b] = (from_first <= 1 and from_second <= 1) * (
+                (from_first * from_second + (1 - from_first) * (1 - from_second)) * same
+                + from_first * (1 - from_second) * one_fewer
+                + from_second * (1 - from_first) * one_more
+            )
+            one_fewer = same
+
+
+@compiled
+def _allows(bounds: Struct, number: int, copies: int) -> bool:
+    return bounds.at_least[number] <= copies <= bounds.at_most[number]

@@ -2,7 +2,7 @@
 
 from trio_env.compiling import compiled
 from trio_env.engine import rules as engine
-from trio_env.engine.actions import DECLINE, NUM_ACTIONS, OFFER, seat_after, source_of
+from trio_env.engine.actions import DECLINE, NUM_ACTIONS, seat_after, source_of
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -10,7 +10,6 @@ from trio_env.engine.state import (
     OVER,
     PUBLIC,
     RECENT_EVENTS,
-    REVEALING,
     STATE,
     SWAPPING,
     SWAPS,
@@ -28,7 +27,12 @@ from trio_env.knowledge.recall import (
 from trio_env.knowledge.swaps import PAIR_FIT, PARTNERSHIP, note_own_swap, note_team_swap
 
 TEAM_KNOWLEDGE = struct(pairs=PAIR_FIT, partnerships=(PARTNERSHIP, MAX_SEATS))
-GAME = struct(state=STATE, recall=RECALL, team=TEAM_KNOWLEDGE)
+GAME = struct(
+    state=STATE,
+    recall=RECALL,
+    own_hands=(BOUNDS, MAX_SEATS),  # each hand as its holder knows it
+    team=TEAM_KNOWLEDGE,
+)
 
 VIEW = struct(
     public=PUBLIC,
@@ -48,9 +52,18 @@ def start_game(game: Struct, rules: Struct, deck: Struct) -> None:
         clear_struct(game.team)
     engine.start(game.state, rules, deck)
     start_recall(game.recall, rules)
+    look_at_own_hands(game)
     if rules.teams:
         for seat in range(rules.num_players):
             copy_struct(game.team.partnerships[seat].partner, game.recall.hands[seat])
+
+
+@compiled
+def look_at_own_hands(game: Struct) -> None:
+    for seat in range(MAX_SEATS):
+        for number in range(BY_NUMBER):
+            game.own_hands[seat].at_least[number] = game.state.hands[seat, number]
+        close_bounds(game.own_hands[seat], game.state.public.hand_sizes[seat])
 
 
 @compiled
@@ -71,6 +84,8 @@ def play(game: Struct, action: int) -> None:
     if public.num_events == events:
         return
     event = public.recent[events % RECENT_EVENTS]
+    if event.kind == SWAPS or event.kind == TRIO:
+        look_at_own_hands(game)
     if event.kind == SWAPS:
         _note_swaps(game, event)
         return
@@ -118,10 +133,9 @@ def fill_view(view: Struct, game: Struct, seat: int) -> None:
     view.offer = game.state.offers[seat] if public.phase == SWAPPING else 0
     for other in range(MAX_SEATS):
         copy_struct(view.hands[other], game.recall.hands[other])
-    own = view.hands[seat]
+    copy_struct(view.hands[seat], game.own_hands[seat])
     for number in range(BY_NUMBER):
-        copies = game.state.hands[seat, number]
-        view.hand[number] = own.at_least[number] = own.at_most[number] = copies
+        view.hand[number] = game.state.hands[seat, number]
     if public.rules.teams:
         copy_struct(view.pairs, game.team.pairs)
         copy_struct(view.partnership, game.team.partnerships[seat])
@@ -139,6 +153,4 @@ def write_mask(view: Struct, mask: Array) -> None:
     if public.phase == OVER:
         mask[DECLINE] = 1
     elif public.player == view.seat:
-        first, last = (0, OFFER + 1) if public.phase == REVEALING else (OFFER + 1, NUM_ACTIONS)
-        for action in range(first, last):
-            mask[action] = engine.is_legal(public, view.hand, action)
+        engine.mark_legal(public, view.hand, mask)

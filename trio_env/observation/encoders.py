@@ -47,13 +47,15 @@ def _write_table(view: Struct, out: Struct) -> None:
         out.next_turn[relative_seat(view, public.turn_player)] = 1
         if view.offer:
             out.offer[view.offer - 1] = 1
-    for number in range(1, rules.top_number + 1):
+    for index in range(TOP_NUMBER):
+        out.numbers_left[index] = (public.taken_by[index + 1] == NOBODY) & (
+            index < rules.top_number
+        )
         for copy in range(COPIES):
-            out.hand[number - 1, copy] = view.hand[number] > copy
-        if public.taken_by[number] == NOBODY:
-            out.numbers_left[number - 1] = 1
-        else:
-            out.trios[relative_seat(view, public.taken_by[number]), number - 1] = 1
+            out.hand[index, copy] = view.hand[index + 1] > copy
+    for index in range(TOP_NUMBER):
+        if public.taken_by[index + 1] != NOBODY:
+            out.trios[relative_seat(view, public.taken_by[index + 1]), index] = 1
     for seat in range(rules.num_players):
         out.hand_sizes[relative_seat(view, seat)] = public.hand_sizes[seat] * (1 / MAX_PLACES)
     for place in range(MAX_PLACES):
@@ -127,7 +129,7 @@ def _write_known_reveal(view: Struct, out: Struct, action: int, number: int, tal
     out.next_copies[action] = copies_in(tally, number) * _THIRD
 
 
-@compiled
+@kernel
 def _write_belief(view: Struct, out: Struct) -> None:
     write_recall(view, out)
     reasonings, num_players = np.empty(1, REASONING), view.public.rules.num_players
