@@ -1,16 +1,15 @@
 """What each move is worth, in trios, looking one round ahead. `bayes` plays the best one."""
 
-from trio_env.agents.swapping import offer_value, partner_of
+from trio_env.agents.swapping import grip_gained, partner_of
 from trio_env.compiling import compiled
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, OFFER, action_for, seat_after
-from trio_env.engine.rules import CONNECTIONS, can_reveal, count_trios, win_by
+from trio_env.engine.rules import can_reveal, open_connections, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
     MAX_SEATS,
     NOBODY,
     NUM_SOURCES,
-    SIMPLE,
     SPICY,
     SWAPPING,
     UNDECIDED,
@@ -19,23 +18,17 @@ from trio_env.engine.structs import Struct, clear_struct, struct
 from trio_env.knowledge.odds import REASONING, work_out_odds
 from trio_env.knowledge.recall import copies_in, known_next_card
 
-# CONSTANTS
-TUNE = dict(
-    win=4.0,
-    second=1.3,
-    spicy_base=0.15,
-    link=0.5,
-    harm=1.0,
-    guess=0.2,
-    blocking=0.5,
-    caution=0.5,
-    own=0.02,
-    decline=-0.05,
-    curiosity=0.0,
-    half=0.0,
-    inference=1.0,
-    partner=1.0,
-)
+# Fitted by a random search against `memory` and against earlier settings. Suites pin this play.
+_WINNING_TRIO = 5.0
+_SPICY_TRIO = 0.35  # before its connections
+_CONNECTION = 0.6
+_OTHERS_STAKE = 0.7  # how much another seat's trio counts beside one's own
+_BLOCKING = 0.5
+_CAUTION = 0.35  # the weight of what a lost turn gives away
+_SECRECY = 0.02  # the price of showing an unseen card of one's own
+_HIDDEN_COPIES = 0.3  # how far to believe that a seat holds the missing copies
+_LUCKY_GUESS, _LONG_SHOT = 0.1, 0.05  # the chance of finding one unseen copy, and two
+_DECLINING = -0.2  # any swap also blurs what the others know
 
 VALUES = struct(
     worth=("f8", (MAX_SEATS, BY_NUMBER)),  # of each trio to each side
@@ -46,7 +39,7 @@ VALUES = struct(
     exposure=("f8", NUM_ACTIONS),  # the part of an action's value that comes from what it shows
     action=("f8", NUM_ACTIONS),
 )
-APPRAISAL = struct(reasoning=REASONING, values=VALUES, w=struct(**dict.fromkeys(TUNE, "f8")))
+APPRAISAL = struct(reasoning=REASONING, values=VALUES)
 
 
 @compiled
@@ -54,13 +47,12 @@ def appraise(appraisal: Struct, view: Struct) -> None:
     """Fill in `values`. Only the legal actions' entries mean anything."""
     work_out_odds(appraisal.reasoning, view)
     odds, values, public = appraisal.reasoning.odds, appraisal.values, view.public
-    w = appraisal.w
     clear_struct(values)
     for number in range(1, public.rules.top_number + 1):
         if public.taken_by[number] != NOBODY:
             continue
         for side in range(public.rules.num_sides):
-            values.worth[side, number] = _trio_worth(w, public, side, number)
+            values.worth[side, number] = _trio_worth(public, side, number)
         mine, known = copies_in(odds.reachable, number), copies_in(odds.public, number)
         now = values.outlook[number] = _outlook(appraisal, view, number, mine, known)
         values.if_shown[number] = _outlook(appraisal, view, number, mine + 1, known + 1) - now
@@ -72,23 +64,13 @@ def appraise(appraisal: Struct, view: Struct) -> None:
 
 
 @compiled
-def open_connections(public: Struct, number: int) -> int:
-    count = 0
-    if public.rules.mode != SIMPLE:
-        for other in range(1, public.rules.top_number + 1):
-            if (CONNECTIONS[number] >> other) & 1 and public.taken_by[other] == NOBODY:
-                count += 1
-    return count
-
-
-@compiled
-def _trio_worth(w, public: Struct, side: int, number: int) -> float:
+def _trio_worth(public: Struct, side: int, number: int) -> float:
     if win_by(public, side, number) != UNDECIDED:
-        return w.win
-    links = w.link * open_connections(public, number)
+        return _WINNING_TRIO
+    links = _CONNECTION * open_connections(public, number)
     if public.rules.mode == SPICY:
-        return w.spicy_base + links
-    return w.second if count_trios(public.trios[side]) else 1.0 + links / 2
+        return _SPICY_TRIO + links
+    return 1.0 if public.trios[side] else 1.0 + links / 2
 
 
 @compiled
@@ -96,7 +78,6 @@ def _outlook(appraisal: Struct, view: Struct, number: int, mine: int, known: int
     """Who takes `number` before the viewer's next turn is over, and what that is worth to it,
     if the viewer can reach `mine` copies and everyone `known`."""
     odds, worth, rules = appraisal.reasoning.odds, appraisal.values.worth, view.public.rules
-    w = appraisal.w
     loose = appraisal.reasoning.belief.evidence.loose[number]
     still_loose = (loose - mine + copies_in(odds.reachable, number)) / loose if loose else 0.0
     own_side, outlook, untaken = view.seat % rules.num_sides, 0.0, 1.0
@@ -106,21 +87,20 @@ def _outlook(appraisal: Struct, view: Struct, number: int, mine: int, known: int
         if known < COPIES:
             ends, lacking = odds.holds_at_end, COPIES - known
             takes = ends[2 * seat, number, lacking] + ends[2 * seat + 1, number, lacking]
-            takes = min(takes, 1.0) * max(still_loose, 0.0) * w.inference
+            takes = min(takes, 1.0) * max(still_loose, 0.0) * _HIDDEN_COPIES
             if lacking == 1 and mine < COPIES:
-                takes += (1 - takes) * w.guess
+                takes += (1 - takes) * _LUCKY_GUESS
         side = seat % rules.num_sides
-        stake = w.partner if side == own_side else -w.harm / (rules.num_sides - 1)
-        outlook += untaken * takes * stake * worth[side, number]
+        stake = 1.0 if side == own_side else -1.0 / (rules.num_sides - 1)
+        outlook += untaken * takes * _OTHERS_STAKE * stake * worth[side, number]
         untaken *= 1 - takes
-    takes = 1.0 if mine >= COPIES else w.guess if mine == COPIES - 1 else w.half * mine
+    takes = 1.0 if mine >= COPIES else _LUCKY_GUESS if mine == COPIES - 1 else _LONG_SHOT * mine
     return outlook + untaken * takes * worth[own_side, number]
 
 
 @compiled
 def _appraise_reveals(appraisal: Struct, view: Struct) -> None:
     odds, values, public = appraisal.reasoning.odds, appraisal.values, view.public
-    w = appraisal.w
     worth = values.worth[view.seat % public.rules.num_sides]
     # Cautious players could pass for ever, so after a round without news it takes its best bet.
     stalled = public.turn - view.recall.last_news_turn > public.rules.num_players
@@ -133,10 +113,10 @@ def _appraise_reveals(appraisal: Struct, view: Struct) -> None:
         gain = exposure = 0.0
         for number in range(1, BY_NUMBER):
             completes = odds.completes[source, number]
-            gain += completes * (worth[number] - w.blocking * values.outlook[number])
+            gain += completes * (worth[number] - _BLOCKING * min(values.outlook[number], 0.0))
             if is_news:
                 change = values.if_own_shown[number] if is_known else values.if_shown[number]
-                price = w.caution * change + (-w.own if is_known else w.curiosity)
+                price = _CAUTION * change + (-_SECRECY if is_known else 0.0)
                 exposure += (odds.shows[source, number] - completes) * price
         action = action_for(source, view.seat, public.rules.num_players)
         values.exposure[action] = exposure
@@ -146,7 +126,6 @@ def _appraise_reveals(appraisal: Struct, view: Struct) -> None:
 @compiled
 def _appraise_offers(appraisal: Struct, view: Struct) -> None:
     odds, values, partner = appraisal.reasoning.odds, appraisal.values, partner_of(view)
-    w = appraisal.w
     worth = values.worth[view.seat % view.public.rules.num_sides]
     for number in range(1, BY_NUMBER):
         if view.hand[number]:
@@ -155,5 +134,8 @@ def _appraise_offers(appraisal: Struct, view: Struct) -> None:
                 lands += odds.shows[2 * partner, end] * (number <= end)
                 lands += odds.shows[2 * partner + 1, end] * (number >= end)
             values.lands[number] = lands = min(lands, 1.0)
-            values.action[OFFER + number] = offer_value(view, odds.reachable, worth, number, lands)
-    values.action[DECLINE] = w.decline
+            for held in range(1, BY_NUMBER):
+                if view.hand[held]:
+                    grip = grip_gained(view, odds.reachable, number, lands, held)
+                    values.action[OFFER + number] += worth[held] * grip
+    values.action[DECLINE] = _DECLINING

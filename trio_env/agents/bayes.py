@@ -27,13 +27,7 @@ def _choose(views: Array, tickets: Array, appraisals: Array, actions: Array) -> 
 
 
 class BayesBot(BatchAgent):
-    tune = {}
-
     def act_batch(self, views: Array, tickets: Array) -> Array:
         actions = np.empty(len(views), np.int64)
-        from trio_env.agents.appraisal import TUNE
-
-        a = np.empty(1, APPRAISAL)
-        a["w"][0] = tuple((TUNE | self.tune).values())
-        _choose(views, tickets, a, actions)
+        _choose(views, tickets, np.empty(1, APPRAISAL), actions)
         return actions

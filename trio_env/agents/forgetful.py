@@ -7,7 +7,7 @@ from trio_env.compiling import compiled, kernel
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
 from trio_env.engine.streams import Key, branch, uniform
 from trio_env.engine.structs import Array, Struct, copy_struct
-from trio_env.knowledge.recall import CLOCK_MASK
+from trio_env.knowledge.recall import CLOCK_MASK, close_bounds
 from trio_env.knowledge.tracking import VIEW
 
 DEFAULT_RATE = 0.1
@@ -36,6 +36,7 @@ def _fade_hand(view: Struct, seat: int, luck: Key, rate: float) -> None:
         for other in range(gap_start, number if gap_is_lost else 0):
             bounds.at_most[other] = COPIES if view.public.taken_by[other] == NOBODY else 0
         gap_start, gap_is_lost = number + 1, False
+    close_bounds(bounds, view.public.hand_sizes[seat])
 
 
 @kernel

@@ -3,24 +3,22 @@
 import numpy as np
 
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.swapping import offer_value, partner_of
+from trio_env.agents.swapping import grip_gained, partner_of
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
-from trio_env.engine.rules import CONNECTIONS, can_reveal, win_by
+from trio_env.engine.rules import can_reveal, open_connections, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
     FIRST_MIDDLE,
-    NOBODY,
     NUM_SOURCES,
-    SIMPLE,
     SWAPPING,
     TOP_NUMBER,
     UNDECIDED,
 )
 from trio_env.engine.streams import Key, uniform
 from trio_env.engine.structs import Array, Struct
-from trio_env.knowledge.recall import copies_in, count_reachable, known_card, known_next_card
+from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
 
 # Reveals are ranked by kind first. Within a kind, likelier places come first, then chance decides.
 _SURE_TRIO, _MAY_MATCH, _UNSEEN, _BEHIND_SEEN, _SEEN, _OWN = 500, 400, 300, 200, 100, 0
@@ -47,12 +45,7 @@ def _desire(view: Struct, number: int) -> int:
     public = view.public
     if win_by(public, view.seat % public.rules.num_sides, number) != UNDECIDED:
         return 4
-    desire = 1
-    if public.rules.mode != SIMPLE:
-        for other in range(1, public.rules.top_number + 1):
-            if (CONNECTIONS[number] >> other) & 1 and public.taken_by[other] == NOBODY:
-                desire += 1
-    return desire
+    return 1 + open_connections(public, number)
 
 
 @compiled
@@ -107,19 +100,20 @@ def _rank_reveal(view: Struct, reachable: int, source: int) -> int:
 
 @compiled
 def _choose_offer(view: Struct, reachable: int, luck: Key) -> int:
-    partner, worth = partner_of(view), np.empty(BY_NUMBER)
-    for number in range(1, BY_NUMBER):
-        worth[number] = _desire(view, number)
+    partner = partner_of(view)
     best, best_value = DECLINE, -0.01
     for number in range(1, BY_NUMBER):
         if view.hand[number]:
             lands = 0.0
             for high in range(2):
-                end = known_card(view.hands[partner], 0, high)
+                end = view.hands[partner].ends[high]
                 beyond_end = number >= end if high else number <= end
                 if beyond_end if end else _numbers_before(view, 2 * partner + high, number) <= 1:
                     lands = 1.0
-            value = offer_value(view, reachable, worth, number, lands) + uniform(luck, number) / 100
+            value = uniform(luck, number) / 100
+            for held in range(1, BY_NUMBER):
+                if view.hand[held]:
+                    value += _desire(view, held) * grip_gained(view, reachable, number, lands, held)
             if value > best_value:
                 best, best_value = OFFER + number, value
     return best

@@ -15,29 +15,24 @@ def partner_of(view: Struct) -> int:
 
 
 @compiled
-def ends_without(hand: Array, offered: int) -> tuple[int, int]:
-    """The lowest and highest number of a hand, once a card `offered` (0: none) has left it."""
+def is_at_an_end(hand: Array, number: int, offered: int) -> bool:
+    """Whether `number` is the lowest or highest of a hand, once `offered` (0: none) has left."""
     lowest = highest = 0
-    for number in range(1, BY_NUMBER):
-        if hand[number] > int(number == offered):
-            lowest, highest = lowest or number, number
-    return lowest, highest
+    for held in range(1, BY_NUMBER):
+        if hand[held] > int(held == offered):
+            lowest, highest = lowest or held, held
+    return number == lowest or number == highest
 
 
 @compiled
-def offer_value(view: Struct, reachable: int, worth: Array, offered: int, lands: float) -> float:
-    """The grip gained by giving `offered`, which `lands` at an end of the partner's hand."""
-    old_low, old_high = ends_without(view.hand, 0)
-    new_low, new_high = ends_without(view.hand, offered)
-    value = 0.0
-    for number in range(1, BY_NUMBER):
-        before = after = copies_in(reachable, number)
-        if number in (old_low, old_high):
-            after -= view.hand[number]
-        if number in (new_low, new_high):
-            after += view.hand[number] - int(number == offered)
-        grip = _GRIP[min(after, COPIES)]
-        if number == offered:
-            grip += lands * (_GRIP[min(after + 1, COPIES)] - grip)
-        value += worth[number] * (grip - _GRIP[before])
-    return value
+def grip_gained(view: Struct, reachable: int, offered: int, lands: float, number: int) -> float:
+    """On `number`, by giving `offered`, which `lands` at an end of the partner's hand."""
+    before = after = copies_in(reachable, number)
+    if is_at_an_end(view.hand, number, 0):
+        after -= view.hand[number]
+    if is_at_an_end(view.hand, number, offered):
+        after += view.hand[number] - int(number == offered)
+    grip = _GRIP[min(after, COPIES)]
+    if number == offered:
+        grip += lands * (_GRIP[min(after + 1, COPIES)] - grip)
+    return grip - _GRIP[before]
