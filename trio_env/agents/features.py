@@ -1,0 +1,287 @@
+"""What the action-scoring network reads: facts about each number, each action and the game.
+
+They come from a view, through the belief and the appraisal. No fact names a seat, a place or a
+number, so the same weights play every table.
+"""
+
+import numpy as np
+
+from trio_env.agents.appraisal import APPRAISAL, appraise
+from trio_env.agents.inputs import ROWS, Inputs
+from trio_env.agents.swapping import is_at_an_end
+from trio_env.compiling import compiled, kernel
+from trio_env.engine.actions import DECLINE, OFFER, action_for
+from trio_env.engine.rules import can_reveal, cards_left, count_trios, open_connections, win_by
+from trio_env.engine.state import (
+    BY_NUMBER,
+    FIRST_MIDDLE,
+    MATCH,
+    MAX_PLACES,
+    MISS,
+    NOBODY,
+    NUM_SOURCES,
+    RECENT_EVENTS,
+    SWAPPING,
+    SWAPS,
+    TOP_NUMBER,
+    UNDECIDED,
+)
+from trio_env.engine.structs import Array, Struct, clear_struct, struct
+from trio_env.knowledge.evidence import MIDDLE
+from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
+from trio_env.observation.encoders import relative_seat
+
+# What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
+NEXT, PREVIOUS, OTHER, PARTNER = range(4)
+_BY_ROLE = ("f4", 4)
+
+
+def _floats(*names: str) -> dict[str, str]:
+    return dict.fromkeys(names, "f4")
+
+
+NUMBER_FACTS = struct(
+    **_floats("in_play", "is_seven", "is_target", "near_low", "near_high", "wins", "connections"),
+    **_floats("loose", "best_chance", "root_chance", "own_at_end", "own_near_end", "own_shown"),
+    **_floats("buried", "outlook", "if_shown", "if_own_shown"),
+    own=("f4", 2),
+    reachable=("f4", 3),
+    public=("f4", 3),
+    wins_for=_BY_ROLE,
+    at_their_end=_BY_ROLE,  # the chance of a loose copy there
+    all_at_their_end=_BY_ROLE,
+    # What their recent choices hint at, which the belief leaves out.
+    left_lying=_BY_ROLE,  # copies that were public when they last began a turn
+    opened_with=_BY_ROLE,  # they began a turn with this number on purpose
+    missed_on=_BY_ROLE,  # cards face up when they missed
+    probed_near=_BY_ROLE,  # they began blind at the end where this number would be
+)
+ACTION_FACTS = struct(
+    **_floats("considered", "own", "middle", "known", "public", "hand_size", "unknown_in_hand"),
+    **_floats("matches", "chance", "root_chance", "share_of_best", "wins", "exposure"),
+    **_floats("regret", "is_best", "offer", "decline", "lands"),
+    holder=_BY_ROLE,
+)
+GAME_FACTS = struct(
+    **_floats("players", "fair_share", "teams", "swapping", "until_turn", "hand_size"),
+    **_floats("unseen_middle", "middle_odds", "loose", "stale", "best_value", "own_trios"),
+    mode=("f4", 3),
+    face_up=("f4", 2),
+    their_trios=_BY_ROLE,
+    their_known_ends=_BY_ROLE,
+    own_known_ends="f4",
+)
+_FEATURES = struct(
+    numbers=(NUMBER_FACTS, TOP_NUMBER),
+    links=("f4", (ROWS, 2, TOP_NUMBER)),  # how far each action shows, and collects, each number
+    actions=(ACTION_FACTS, ROWS),
+    game=GAME_FACTS,
+)
+BELIEF_INPUTS = Inputs(*(kind.itemsize // 4 for kind in (NUMBER_FACTS, ACTION_FACTS, GAME_FACTS)))
+
+
+@compiled
+def _role_of(view: Struct, seat: int) -> int:
+    steps, rules = relative_seat(view, seat), view.public.rules
+    if steps == rules.num_sides:
+        return PARTNER
+    return NEXT if steps == 1 else PREVIOUS if steps == rules.num_players - 1 else OTHER
+
+
+@compiled
+def _raise_to(facts: Array, role: int, value: float) -> None:
+    facts[role] = max(facts[role], np.float32(value))
+
+
+@compiled
+def _write_numbers(appraisal: Struct, view: Struct, out: Struct) -> None:
+    public, odds, values = view.public, appraisal.reasoning.odds, appraisal.values
+    rules, loose = public.rules, appraisal.reasoning.belief.evidence.loose
+    left = rules.top_number
+    for side in range(rules.num_sides):
+        left -= count_trios(public.trios[side])
+    lower = own_lower = 0
+    for number in range(1, rules.top_number + 1):
+        if public.taken_by[number] != NOBODY:
+            continue
+        facts, held = out.numbers[number - 1], view.hand[number]
+        facts.in_play, facts.is_seven, facts.is_target = 1, number == 7, number == public.target
+        facts.near_low, facts.near_high = 1 / (1 + lower), 1 / (left - lower)
+        facts.wins = win_by(public, view.seat % rules.num_sides, number) != UNDECIDED
+        facts.connections = open_connections(public, number) / 2
+        facts.loose = loose[number] / 3
+        facts.best_chance, facts.root_chance = odds.best[number], np.sqrt(odds.best[number])
+        depth = min(own_lower, public.hand_sizes[view.seat] - own_lower - held)
+        facts.own_at_end, facts.own_near_end = held * (depth == 0) / 2, (held > 0) / (1 + depth)
+        facts.own_shown = view.recall.hands[view.seat].at_least[number] / 2
+        facts.buried = (3 - loose[number] - copies_in(odds.reachable, number)) / 2
+        facts.outlook = values.outlook[number] / 2
+        facts.if_shown = values.if_shown[number] / 2
+        facts.if_own_shown = values.if_own_shown[number] / 2
+        facts.own[0], facts.own[1] = held > 0, held > 1
+        for copy in range(3):
+            facts.reachable[copy] = copies_in(odds.reachable, number) > copy
+            facts.public[copy] = copies_in(odds.public, number) > copy
+        for seat in range(rules.num_players):
+            if seat != view.seat:
+                _write_rival(odds, view, facts, number, seat, loose[number])
+        lower, own_lower = lower + 1, own_lower + held
+
+
+@compiled
+def _write_rival(
+    odds: Struct, view: Struct, facts: Struct, number: int, seat: int, loose: int
+) -> None:
+    role, side = _role_of(view, seat), seat % view.public.rules.num_sides
+    _raise_to(facts.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
+    some = every = 0.0
+    for copies in range(1, loose + 1):
+        every = odds.holds_at_end[2 * seat, number, copies]
+        every += odds.holds_at_end[2 * seat + 1, number, copies]
+        some += every
+    _raise_to(facts.at_their_end, role, min(some, 1.0))
+    _raise_to(facts.all_at_their_end, role, min(every, 1.0))
+
+
+@compiled
+def _write_hints(odds: Struct, view: Struct, out: Struct) -> None:
+    """Walk back through the recent turns, as far as the last swap."""
+    public, lying, face_up, missed = view.public, odds.public, 0, False
+    oldest = max(public.num_events - RECENT_EVENTS, 0)
+    for index in range(public.num_events - 1, oldest - 1, -1):
+        event = public.recent[index % RECENT_EVENTS]
+        if event.kind == SWAPS:
+            if event.source:
+                return
+            continue
+        is_news = view.recall.was_news[index % RECENT_EVENTS] != 0
+        if is_news and copies_in(lying, event.number):
+            lying -= one_copy(event.number)
+        face_up, missed = (face_up + 1, missed) if event.kind == MATCH else (0, event.kind == MISS)
+        before = public.recent[(index - 1) % RECENT_EVENTS]
+        if index > 0 and (index == oldest or before.kind == MATCH):
+            continue
+        if event.seat == view.seat:
+            continue
+        role, opened = _role_of(view, event.seat), out.numbers[event.number - 1]
+        on_purpose = not is_news or event.source >> 1 == event.seat
+        _raise_to(opened.opened_with, role, 1.0 * on_purpose)
+        _raise_to(opened.missed_on, role, missed * face_up / 2)
+        for number in range(1, BY_NUMBER):
+            facts = out.numbers[number - 1]
+            _raise_to(facts.left_lying, role, max(copies_in(lying, number) - 0.5, 0.0) / 1.5)
+            if not on_purpose and event.source < FIRST_MIDDLE and missed:
+                nearness = facts.near_high if event.source & 1 else facts.near_low
+                _raise_to(facts.probed_near, role, 1.0 * nearness)
+
+
+@compiled
+def _write_reveals(appraisal: Struct, view: Struct, out: Struct) -> None:
+    public, odds, values = view.public, appraisal.reasoning.odds, appraisal.values
+    room, has_unseen, best_chance = appraisal.reasoning.belief.evidence.room, False, 1e-9
+    for source in range(NUM_SOURCES):
+        if not can_reveal(public, source):
+            continue
+        known = known_next_card(public, view.hands, view.recall.middle, source)
+        # Unseen middle cards are all alike, and so are the two ends of a single card.
+        if source >= FIRST_MIDDLE and not known:
+            if has_unseen:
+                continue
+            has_unseen = True
+        elif source < FIRST_MIDDLE and source & 1 and cards_left(public, source >> 1) == 1:
+            continue
+        row, holder = action_for(source, view.seat, public.rules.num_players), source >> 1
+        facts = out.actions[row]
+        facts.considered, facts.known = 1, known != 0
+        facts.public = known_next_card(public, view.recall.hands, view.recall.middle, source) != 0
+        facts.middle, facts.own = source >= FIRST_MIDDLE, holder == view.seat
+        if source < FIRST_MIDDLE and holder != view.seat:
+            facts.holder[_role_of(view, holder)] = 1
+            facts.hand_size = public.hand_sizes[holder] / MAX_PLACES
+            facts.unknown_in_hand = room[holder] / MAX_PLACES
+        chance = 0.0
+        for number in range(1, BY_NUMBER):
+            chance += odds.completes[source, number]
+            facts.wins += odds.completes[source, number] * out.numbers[number - 1].wins
+        scale = 1 / np.sqrt(chance + 1e-9)
+        for number in range(1, BY_NUMBER):
+            out.links[row, 0, number - 1] = odds.shows[source, number]
+            out.links[row, 1, number - 1] = odds.completes[source, number] * scale
+        facts.matches, facts.exposure = odds.shows[source, public.target], values.exposure[row]
+        facts.chance, facts.root_chance = chance, np.sqrt(chance)
+        best_chance = max(best_chance, chance)
+    for row in range(ROWS):
+        out.actions[row].share_of_best = out.actions[row].chance / best_chance
+
+
+@compiled
+def _write_offers(appraisal: Struct, view: Struct, out: Struct) -> None:
+    """An offer links to its number, and to the number that it would uncover."""
+    decline = out.actions[DECLINE - NUM_SOURCES]
+    decline.considered = decline.decline = 1
+    for number in range(1, BY_NUMBER):
+        if view.hand[number]:
+            row = OFFER + number - NUM_SOURCES
+            facts = out.actions[row]
+            facts.considered = facts.offer = out.links[row, 0, number - 1] = 1
+            facts.lands = appraisal.values.lands[number]
+            facts.public = view.recall.hands[view.seat].at_least[number] > 0
+            for other in range(1, BY_NUMBER):
+                if view.hand[other] and not is_at_an_end(view.hand, other, 0):
+                    out.links[row, 1, other - 1] = is_at_an_end(view.hand, other, number)
+
+
+@compiled
+def _write_game(appraisal: Struct, view: Struct, out: Struct) -> None:
+    public, rules, facts = view.public, view.public.rules, out.game
+    room = appraisal.reasoning.belief.evidence.room
+    facts.players, facts.fair_share = rules.num_players / 6, 1 / rules.num_sides
+    facts.teams, facts.swapping, facts.mode[rules.mode] = rules.teams, public.phase == SWAPPING, 1
+    steps = relative_seat(view, public.turn_player)
+    facts.until_turn = (rules.num_players - steps) / rules.num_players if steps else 0.0
+    facts.face_up[0], facts.face_up[1] = public.num_face_up > 0, public.num_face_up > 1
+    facts.hand_size = public.hand_sizes[view.seat] / MAX_PLACES
+    facts.unseen_middle, facts.middle_odds = room[MIDDLE] / MAX_PLACES, 1 / (1 + room[MIDDLE])
+    facts.stale = min((public.turn - view.recall.last_news_turn) / (2 * rules.num_players), 1.0)
+    for seat in range(rules.num_players):
+        trios = count_trios(public.trios[seat % rules.num_sides]) / 2
+        ends = view.recall.hands[seat].ends
+        known_ends = (ends[0] > 0) / 2 + (ends[1] > 0) / 2
+        facts.loose += room[seat] / 25
+        if seat == view.seat:
+            facts.own_trios, facts.own_known_ends = trios, known_ends
+        else:
+            _raise_to(facts.their_trios, _role_of(view, seat), trios)
+            _raise_to(facts.their_known_ends, _role_of(view, seat), known_ends)
+    first, best = NUM_SOURCES if public.phase == SWAPPING else 0, -9.0
+    for row in range(ROWS):
+        if out.actions[row].considered:
+            best = max(best, appraisal.values.action[first + row])
+    facts.best_value = best / 2
+    for row in range(ROWS):
+        if out.actions[row].considered:
+            regret = best - appraisal.values.action[first + row]
+            out.actions[row].regret, out.actions[row].is_best = np.sqrt(regret), regret < 1e-9
+
+
+@kernel
+def _write_features(views: Array, appraisals: Array, features: Array) -> None:
+    appraisal = appraisals[0]
+    for index in range(len(views)):
+        view, out = views[index], features[index]
+        clear_struct(out)
+        appraise(appraisal, view)
+        _write_numbers(appraisal, view, out)
+        _write_hints(appraisal.reasoning.odds, view, out)
+        if view.public.phase == SWAPPING:
+            _write_offers(appraisal, view, out)
+        else:
+            _write_reveals(appraisal, view, out)
+        _write_game(appraisal, view, out)
+
+
+def belief_features(views: Array) -> Array:
+    """As flat rows that `BELIEF_INPUTS` splits."""
+    features = np.empty(len(views), _FEATURES)
+    _write_features(views, np.empty(1, APPRAISAL), features)
+    return features.view(np.float32).reshape(len(views), BELIEF_INPUTS.size)

@@ -1,0 +1,35 @@
+"""The shape of what an action-scoring network reads."""
+
+from typing import Any, NamedTuple
+
+from trio_env.engine.state import NUM_SOURCES, TOP_NUMBER
+
+# One row for each revealing action. During swaps the first 13 stand for the offers and declining.
+ROWS = NUM_SOURCES
+
+
+class Inputs(NamedTuple):
+    """How many facts there are about each number, each action and the game.
+
+    An action's first fact says whether it is considered at all.
+    """
+
+    number_facts: int
+    action_facts: int
+    game_facts: int
+
+    @property
+    def size(self) -> int:
+        per_row = 2 * TOP_NUMBER + self.action_facts
+        return TOP_NUMBER * self.number_facts + ROWS * per_row + self.game_facts
+
+    def split(self, flat: Any) -> tuple[Any, Any, Any, Any]:
+        """Rows of an array or tensor as numbers, links, actions and game."""
+        count, links = len(flat), TOP_NUMBER * self.number_facts
+        actions = links + ROWS * 2 * TOP_NUMBER
+        return (
+            flat[:, :links].reshape(count, TOP_NUMBER, self.number_facts),
+            flat[:, links:actions].reshape(count, ROWS, 2, TOP_NUMBER),
+            flat[:, actions : -self.game_facts].reshape(count, ROWS, self.action_facts),
+            flat[:, -self.game_facts :],
+        )
