@@ -57,7 +57,7 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         self.settings = Settings(num_players, mode, teams, max_turns)
         self.layout = observation_layout(observation)
         self.render_mode = render_mode
-        self._renderer = Renderer(render_mode, self.metadata["render_fps"])
+        self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
         self.possible_agents = [f"player_{seat}" for seat in range(num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
