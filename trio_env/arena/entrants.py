@@ -5,6 +5,7 @@ import functools
 import hashlib
 import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,11 +23,12 @@ class Entrant:
     # A factory travels as its spec. Any other agent travels whole, so a policy file is read once.
     source: Agent | str
     is_batched: bool
+    has_spec: bool = True
     policy_sha256: str | None = None
     code_sha256: str | None = None  # of the module that a `module:factory` spec names
 
     @classmethod
-    def of(cls, agent: AgentSpec | Agent, tables: list[Settings]) -> "Entrant":
+    def of(cls, agent: AgentSpec | Agent, tables: Sequence[Settings]) -> "Entrant":
         """Raise a ValueError now, before any game, if `agent` cannot play one of the tables."""
         made = agent if isinstance(agent, Agent) else make_agent(agent, seed=0)
         if isinstance(made, type):
@@ -36,7 +38,8 @@ class Entrant:
                 made.check_table(table)
         is_batched = isinstance(made, BatchAgent)
         if isinstance(agent, Agent):
-            return cls(getattr(agent, "name", type(agent).__name__), made, is_batched)
+            name = str(getattr(agent, "name", type(agent).__name__))
+            return cls(name, made, is_batched, has_spec=False)
         name = os.fspath(agent)
         module_name, colon, _ = name.partition(":")
         if colon and module_name in sys.modules:
@@ -44,7 +47,8 @@ class Entrant:
             return cls(name, name, is_batched, code_sha256=_sha256(Path(code or "")))
         path = Path(name).expanduser()
         policy = path / "policy.safetensors" if path.is_dir() else path
-        return cls(name, made, is_batched, None if agent in BUILT_IN else _sha256(policy))
+        digest = None if agent in BUILT_IN else _sha256(policy)
+        return cls(name, made, is_batched, policy_sha256=digest)
 
     def instance(self, seed: int) -> Agent:
         """An agent for one seat, which shares no memory with any other."""

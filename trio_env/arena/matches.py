@@ -9,7 +9,8 @@ import numpy as np
 from trio_env.agents.base import Agent
 from trio_env.arena.entrants import Entrant
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
 from trio_env.games.seating import AgentError, Seating
@@ -18,10 +19,15 @@ from trio_env.games.seating import AgentError, Seating
 _DEALS_IN_BATCHED_SHARD = 250
 _DEALS_IN_PYTHON_SHARD = 25
 _CARDS, _LUCK = range(2)
+_FIRST_SEED = MAX_SEATS  # built-in agents draw from the branches of a game's luck below this
 
 
 class AgentFailure(ValueError):
     """An agent raised or moved illegally. The message names it, the deal and the move."""
+
+
+def as_settings(table: Settings | str) -> Settings:
+    return table if isinstance(table, Settings) else Settings.from_name(table)
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +39,10 @@ class Match:
     seed: int
     purpose: Purpose = Purpose.EVALUATION
     keep_moves: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "deals", check_whole("deals", self.deals, 1))
+        object.__setattr__(self, "seed", check_whole("seed", self.seed, 0))
 
     @property
     def is_batched(self) -> bool:
@@ -94,7 +104,7 @@ def play_shard(shard: Shard) -> Outcomes:
     ).ravel()
     log = _Log(shard)
     if match.is_batched:
-        agents = [entrant.instance(int(luck[0])) for entrant in (match.agent, match.against)]
+        agents = _instances([match.agent, match.against], luck[0])
         seating = Seating(shard.games, [match.settings], agents)
         for side in range(sides):
             seats = np.arange(match.settings.num_players)
@@ -121,10 +131,9 @@ def play_shard(shard: Shard) -> Outcomes:
 
 
 def _instances(seated: list[Entrant], luck: np.uint64) -> list[Agent]:
-    # 31 bits, since many generators take no larger seed.
-    return [
-        entrant.instance(int(branch(luck, 99 + seat)) >> 33) for seat, entrant in enumerate(seated)
-    ]
+    # Seeds of 31 bits, since many generators take no larger one.
+    seeds = (int(branch(luck, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
+    return list(map(Entrant.instance, seated, seeds))
 
 
 def _play(seating: Seating, games: Array, cards: Array, luck: Array, log: "_Log") -> None:
@@ -166,9 +175,8 @@ class _Log:
         return Outcomes(first_side, winner, ending, turns, num_moves, moves)
 
 
-def warm_up(match: Match) -> None:
-    """Compile here what the match needs, so that each worker need not do so for itself."""
-    settings = dataclasses.replace(match.settings, max_turns=1)
-    for entrant in (match.agent, match.against):
-        if entrant.is_batched:
-            play_shard(Shard(Match(settings, entrant, entrant, 1, 0), range(1)))
+def warm_up(entrant: Entrant, settings: Settings) -> None:
+    """Compile here what a built-in agent needs, so that each worker need not do so for itself."""
+    if entrant.is_batched:
+        one_turn = dataclasses.replace(settings, max_turns=1)
+        play_shard(Shard(Match(one_turn, entrant, entrant, deals=1, seed=0), range(1)))

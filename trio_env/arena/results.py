@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -50,8 +49,8 @@ class Tally:
         self.match = match
         self.wins = np.zeros(match.deals, np.int8)  # the agent's, on each deal
         self.first_player_wins = np.zeros(match.deals, np.int8)
-        self.lost = np.zeros(match.deals, np.int8)
-        self.endings: Counter[Any] = Counter()
+        self.losses = np.zeros(match.deals, np.int8)  # a truncated game is neither
+        self.endings: Counter[str | None] = Counter()
         self.lengths: Counter[int] = Counter()  # turns -> games
         self.moves = 0
 
@@ -59,7 +58,7 @@ class Tally:
         deals = slice(shard.deals.start, shard.deals.stop)
         won = outcomes.winner == np.arange(self.match.settings.num_sides)
         self.wins[deals] = won.sum(1)
-        self.lost[deals] = (~won & (outcomes.winner != NOBODY)).sum(1)
+        self.losses[deals] = (~won & (outcomes.winner != NOBODY)).sum(1)
         self.first_player_wins[deals] = (outcomes.winner == outcomes.first_side).sum(1)
         self.endings.update(ENDINGS[ending] for ending in outcomes.ending.ravel().tolist())
         self.lengths.update(outcomes.turns.ravel().tolist())

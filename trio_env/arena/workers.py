@@ -3,6 +3,7 @@
 import concurrent.futures
 import contextlib
 import itertools
+import logging
 import multiprocessing
 import os
 import signal
@@ -115,6 +116,8 @@ def _on_cluster(
             f"no Dask scheduler answers at {scheduler!r} (expected tcp://HOST:PORT): {error}"
         ) from error
     with contextlib.closing(client):
+        if not client.nthreads():
+            logging.getLogger(__name__).warning("The Dask cluster has no workers yet. Waiting.")
         running: dict[Any, Job] = {}
         finished = distributed.as_completed(loop=client.loop)
         while True:

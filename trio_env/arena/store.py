@@ -1,0 +1,132 @@
+"""A run's folder: its plan, and the shards that are finished."""
+
+import dataclasses
+import hashlib
+import io
+import json
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from trio_env.arena.entrants import playing_code_sha256
+from trio_env.arena.matches import Match, Outcomes, Shard
+from trio_env.engine.settings import ENV_VERSION
+
+FORMAT_VERSION = 1
+PLAN = "plan.json"
+RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "differences.csv")
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """After a kill or on a full disk, `path` has its old content or its new one."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
+    """All that decides which games are played."""
+    entrants = dict.fromkeys(one for match in matches for one in (match.agent, match.against))
+    return {
+        "version": FORMAT_VERSION,
+        "env": ENV_VERSION,
+        "agents": [entrant.name for entrant in entrants],
+        "tables": list(dict.fromkeys(match.settings.name for match in matches)),
+        "matches": len(matches),
+        "deals": matches[0].deals,
+        "seed": matches[0].seed,
+        "max_turns": matches[0].settings.max_turns,
+        "purpose": matches[0].purpose.name.lower(),
+        "policies": {one.name: one.policy_sha256 for one in entrants if one.policy_sha256},
+    }
+
+
+def read_shard(path: Path) -> tuple[str, Outcomes]:
+    """The digest of the code that played the shard, and its outcomes."""
+    with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
+        columns = {field.name: arrays[field.name] for field in dataclasses.fields(Outcomes)}
+        return str(arrays["code"]), Outcomes(**columns)
+
+
+class Store:
+    def __init__(self, folder: Path, matches: Sequence[Match]) -> None:
+        """Start a folder, or take up one that holds the same plan. Any other is left alone."""
+        self._folder = folder
+        self._number_of = {match: number for number, match in enumerate(matches)}
+        self.outdated = 0  # shards met so far that are damaged, or were played by other code
+        plan = plan_of(matches)
+        if (folder / PLAN).exists():
+            self._check_same(plan)
+        else:
+            self._check_unused()
+            folder.mkdir(parents=True, exist_ok=True)
+            write_whole(folder / PLAN, f"{json.dumps(plan, indent=2)}\n".encode())
+        (folder / "shards").mkdir(exist_ok=True)
+
+    def _check_unused(self) -> None:
+        if self._folder.is_file():
+            raise ValueError(f"{self._folder} is a file, not a folder")
+        for name in (*RESULT_FILES, "shards"):
+            if (self._folder / name).exists():
+                raise ValueError(f"{self._folder} has a {name} but no {PLAN}: choose a new folder")
+
+    def _check_same(self, plan: dict[str, Any]) -> None:
+        path = self._folder / PLAN
+        try:
+            stored = dict(json.loads(path.read_text(encoding="utf-8-sig")))
+        except (ValueError, TypeError, RecursionError) as error:
+            raise ValueError(f"{path} is not a run's plan ({error}): choose a new folder") from None
+        for key, value in plan.items():
+            if (before := stored.get(key)) == value:
+                continue
+            difference = f"{key} {before!r:.500}, not {value!r}"
+            if key == "policies" and isinstance(before, dict):
+                names = (name for name in value if before.get(name) != value[name])
+                difference = f"another version of the policy {', '.join(names)}"
+            raise ValueError(
+                f"{self._folder} holds a run with {difference}. "
+                "Resume it as it was started, or choose a new folder"
+            )
+
+    def _path(self, shard: Shard) -> Path:
+        return self._folder / "shards" / f"{self._number_of[shard.match]}-{shard.deals.start}.npz"
+
+    def load(self, shard: Shard) -> Outcomes | None:
+        """None if the shard has to be played."""
+        path = self._path(shard)
+        if not path.exists():
+            return None
+        try:
+            code, outcomes = read_shard(path)
+        except Exception:  # a damaged archive can fail in a dozen ways
+            code = None
+        if code != _code_of(shard):
+            self.outdated += 1
+            return None
+        return None if shard.match.keep_moves and not len(outcomes.moves) else outcomes
+
+    def save(self, shard: Shard, outcomes: Outcomes) -> None:
+        archive = io.BytesIO()
+        np.savez_compressed(archive, code=_code_of(shard), **vars(outcomes))
+        write_whole(self._path(shard), archive.getvalue())
+
+
+def _code_of(shard: Shard) -> str:
+    """So that a mended agent replays its own games, and those of the others are kept."""
+    match = shard.match
+    players = [
+        (one.name, one.policy_sha256, one.code_sha256) for one in (match.agent, match.against)
+    ]
+    games = match.settings.name, match.seed, shard.deals.start, shard.deals.stop
+    return hashlib.sha256(json.dumps([playing_code_sha256(), players, games]).encode()).hexdigest()
