@@ -1,0 +1,62 @@
+"""Results as JSON, CSV and files."""
+
+import csv
+import dataclasses
+import io
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from trio_env.arena.report import html_report
+from trio_env.arena.standings import Standings, TableStandings
+from trio_env.arena.store import RESULT_FILES, write_whole
+
+FORMAT_VERSION = 1
+_FORMULA_STARTS = tuple("=+-@\t\r")
+
+
+def to_json(result: Any) -> str:
+    """An `Evaluation`, a `Score` or `Standings` as one object."""
+    return json.dumps({"version": FORMAT_VERSION} | dataclasses.asdict(result), indent=2)
+
+
+def write_results(standings: Standings, folder: str | os.PathLike[str]) -> None:
+    """Write report.html, results.json, matches.csv, ratings.csv and differences.csv."""
+    scopes: dict[str, Standings | TableStandings] = {one.table: one for one in standings.tables}
+    if len(scopes) > 1:
+        scopes = {"all": standings, **scopes}
+    texts = (
+        html_report(standings),
+        f"{to_json(standings)}\n",
+        _csv((table.table, match) for table in standings.tables for match in table.matches),
+        _csv((name, row) for name, scope in scopes.items() for row in scope.ratings),
+        _csv((name, row) for name, scope in scopes.items() for row in scope.differences),
+    )
+    Path(folder).mkdir(parents=True, exist_ok=True)
+    for name, text in zip(RESULT_FILES, texts, strict=True):
+        write_whole(Path(folder, name), text.encode(errors="backslashreplace"))
+
+
+def _csv(results: Iterable[tuple[str, Any]]) -> str:
+    rows = [{"table": table} | _flat(result) for table, result in results]
+    text = io.StringIO()
+    writer = csv.DictWriter(text, rows[0])
+    writer.writeheader()
+    writer.writerows(rows)
+    return text.getvalue()
+
+
+def _flat(result: Any) -> dict[str, Any]:
+    row: dict[str, Any] = {}
+    for name, value in vars(result).items():
+        if isinstance(value, tuple):
+            row[f"{name}_low"], row[f"{name}_high"] = value
+        elif isinstance(value, dict):
+            row |= {f"{name}_{key}": inner for key, inner in value.items()}
+        elif isinstance(value, str) and value.startswith(_FORMULA_STARTS):
+            row[name] = f"'{value}"  # or a spreadsheet would run the name as a formula
+        else:
+            row[name] = value
+    return row

@@ -1,0 +1,86 @@
+"""Benchmark suites: fixed tables, opponents and deals, so that scores compare between users.
+
+A suite never changes. Other deals, or an opponent that plays differently, need a new name.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from trio_env import __version__
+from trio_env.agents.base import Agent
+from trio_env.agents.registry import AgentSpec
+from trio_env.arena.entrants import Entrant
+from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
+from trio_env.arena.matches import Match
+from trio_env.arena.results import Evaluation, Tally
+from trio_env.arena.running import Running, play_matches
+from trio_env.engine.settings import ENV_VERSION, TABLES, Settings, check_choice
+
+
+@dataclass(frozen=True)
+class Suite:
+    tables: tuple[str, ...]
+    deals: int
+    opponents: tuple[str, ...] = ("forgetful", "memory", "bayes")
+    seed: int = 777_001  # not one that users tune on by default
+    max_turns: int = 10_000
+
+
+SUITES = {
+    "classic-v1": Suite(("simple-3",), deals=2000),
+    "full-v1": Suite(tuple(TABLES), deals=500),
+}
+DEFAULT_SUITE = "classic-v1"
+
+
+@dataclass(frozen=True)
+class Score:
+    agent: str
+    suite: str
+    score: float  # wins as a multiple of the fair share, averaged over the matches
+    ci95: tuple[float, float]
+    games: int
+    truncated: int
+    matches: list[Evaluation]
+    env: str = ENV_VERSION
+    package_version: str = __version__
+
+    def __str__(self) -> str:
+        return (
+            f"{self.agent} scores {self.score:.3f} (95% interval {self.ci95[0]:.3f} to "
+            f"{self.ci95[1]:.3f}) on {self.suite}"
+        )
+
+
+def score(agent: AgentSpec | Agent, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
+    """Evaluate `agent` against each of the suite's opponents on each of its tables.
+
+    `options` are the fields of `Running`.
+    """
+    check_choice("suite", suite, SUITES)
+    running, fixed = Running(**options), SUITES[suite]
+    tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
+    entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
+    keep_moves = running.records is not None
+    matches = [
+        Match(table, entrant, opponent, fixed.deals, fixed.seed, keep_moves=keep_moves)
+        for table in tables
+        for opponent in opponents
+    ]
+    tallies = play_matches(matches, running)
+    value, ci95 = mean_of_independent(
+        [_fair_shares([one for one in tallies if one.match.settings == table]) for table in tables]
+    )
+    results = [tally.evaluation() for tally in tallies]
+    games, truncated = sum(one.games for one in results), sum(one.truncated for one in results)
+    return Score(entrant.name, suite, value, ci95, games, truncated, results)
+
+
+def _fair_shares(tallies: list[Tally]) -> Estimate:
+    """Over one table's matches, which share their deals."""
+    sides = tallies[0].match.settings.num_sides
+    wins = np.sum([tally.wins for tally in tallies], axis=0)
+    rate, (low, high) = mean_over_deals(wins, sides * len(tallies))
+    return Estimate(rate * sides, (low * sides, high * sides))
