@@ -1,0 +1,83 @@
+"""Agents and jobs as users write them. Workers import this module by name."""
+
+import os
+import random
+import time
+
+from trio_env import make_agent
+
+
+class Wrapped:
+    """`memory`, but as an agent written in Python, with a generator of its own."""
+
+    def __init__(self, seed=None):
+        self.bot = make_agent("memory", seed)
+
+    def act(self, view):
+        return self.bot.act(view)
+
+
+class Stubborn:
+    """Repeats the same failed turn."""
+
+    def act(self, view):
+        return view.legal_actions[0]
+
+
+class Diarist(Wrapped):
+    """Fails unless it is shown one seat, one whole game at a time, and no deal twice."""
+
+    def __init__(self, seed=None):
+        super().__init__(seed or 0)
+        self.seat, self.history, self.first_hands = None, (), set()
+
+    def act(self, view):
+        assert self.seat in (None, view.seat), "shown two seats"
+        if view.moves_made == 0:
+            assert view.hand not in self.first_hands, "shown a deal twice"
+            self.first_hands.add(view.hand)
+        else:
+            assert view.history[: len(self.history)] == self.history, "shown two games at once"
+        self.seat, self.history = view.seat, view.history
+        return super().act(view)
+
+
+class Raises:
+    def act(self, view):
+        if view.moves_made == 1:
+            raise KeyError("lost my notes")
+        return view.legal_actions[0]
+
+
+class Illegal:
+    def act(self, view):
+        return 34
+
+
+class NotAnAction:
+    def act(self, view):
+        return "3"
+
+
+class Chatty(Stubborn):
+    def act(self, view):
+        print("thinking")
+        return super().act(view)
+
+
+class Dice:
+    def __init__(self, seed):
+        self.rng = random.Random(seed)
+
+    def act(self, view):
+        return self.rng.choice(view.legal_actions)
+
+
+def job(task):
+    if task == "raise":
+        raise LookupError("no such job")
+    if task == "die":
+        os._exit(3)
+    if task == "hang":
+        time.sleep(600)
+    return os.getpid()

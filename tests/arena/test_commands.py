@@ -1,0 +1,123 @@
+import json
+import subprocess
+import sys
+
+import numba
+import pytest
+
+from trio_env.arena import evaluate, suites
+from trio_env.cli.common import plain_errors, saying_when_compiling
+from trio_env.cli.main import COMMANDS, main
+from trio_env.extras import require
+
+pytestmark = pytest.mark.usefixtures("elsewhere", "few_draws")
+
+
+@pytest.fixture
+def trio(capsys):
+    def run(line):
+        try:
+            code = main(line.split(" "))
+        except SystemExit as exit:
+            code = exit.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+def test_eval_prints_one_json_object_even_if_the_agent_prints(trio):
+    agent = "tests.arena.agents:Chatty"
+    code, printed, errors = trio(
+        f"eval {agent} --against memory --players 4 --mode spicy --teams --deals 3 --seed 5 --json"
+    )
+    result, expected = json.loads(printed), evaluate(agent, "memory", "spicy-4-teams", 3, 5)
+    assert (code, result["games"], result["fair_share"], result["truncated"]) == (0, 6, 0.5, 0)
+    assert (result["win_rate"], tuple(result["ci95"])) == (expected.win_rate, expected.ci95)
+    assert result["mean_moves"] == expected.mean_moves
+    assert "thinking" in errors
+
+
+def test_eval_says_which_side_of_the_fair_share_it_is(trio):
+    assert "above the fair share of 33.3%" in trio("eval memory --against random --deals 20")[1]
+    assert "below the fair share of 33.3%" in trio("eval random --against memory --deals 20")[1]
+    assert "not clearly off the fair" in trio("eval memory --against memory --deals 2")[1]
+
+
+def test_tournament_prints_its_tables_and_never_reuses_a_folder_unasked(trio, elsewhere):
+    for _ in range(2):
+        code, printed, _ = trio("tournament random memory --tables simple-3,nana-2 --deals 20")
+    assert code == 0
+    assert all(part in printed for part in ("simple-3:", "nana-2:", "Ratings over 2 tables"))
+    assert ["memory", "random", "yes"] in [line.split()[:3] for line in printed.splitlines()]
+    assert len(list(elsewhere.glob("runs/*/report.html"))) == 2
+
+
+def test_score_is_the_mean_multiple_of_the_fair_share(trio, monkeypatch):
+    small = suites.Suite(("simple-3", "simple-4-teams"), deals=20)
+    monkeypatch.setitem(suites.SUITES, suites.DEFAULT_SUITE, small)
+    result = json.loads(trio("score memory --json")[1])
+    multiples = [match["win_rate"] / match["fair_share"] for match in result["matches"]]
+    assert result["score"] == pytest.approx(sum(multiples) / 6)
+    assert result["ci95"][0] < result["score"] < result["ci95"][1]
+    assert f"memory scores {result['score']:.3f}" in trio("score memory")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("eval bayse", "did you mean 'bayes'"),
+        ("eval \x1b[2J[bold]", r"unknown agent '\x1b[2J[bold]'"),
+        ("eval nowhere:Bot", "No module named 'nowhere'"),
+        ("eval memory --players 5 --teams", "must be one of 4, 6, not 5"),
+        ("eval memory --deals -3", "deals must be a whole number"),
+        ("eval tests.arena.agents:Illegal --against memory --deals 1", "of deal 0"),
+        ("tournament memory", "2 to 64 agents"),
+        ("tournament --tables simple3", "one of 'simple-3', 'simple-4'"),
+        ("tournament --tables simple-3 --players 4", "either by --tables or by --players"),
+        ("score memory --suite v9", "one of 'classic-v1', 'full-v1'"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(line, message, trio, elsewhere):
+    code, printed, errors = trio(line)
+    [error] = [line for line in errors.splitlines() if not line.startswith("Compiling")]
+    assert (code, printed) == (1, "")
+    assert message in error
+    assert not list(elsewhere.iterdir())
+
+
+def test_a_missing_extra_names_the_install_command(trio, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    code, _, errors = trio("eval memory --scheduler tcp://127.0.0.1:1")
+    assert code == 1
+    assert 'pip install ".[dask]"' in errors
+    assert require("json", "dask") is json
+
+
+def test_the_traceback_can_be_asked_for(monkeypatch):
+    monkeypatch.setenv("TRIO_TRACEBACK", "1")
+    with pytest.raises(ValueError, match="shown"), plain_errors("trio"):
+        raise ValueError("shown")
+
+
+@pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
+def test_compiling_is_announced_once_and_only_when_it_happens(capsys):
+    double = numba.njit(lambda x: 2 * x)
+    for announcements in (1, 0):
+        with saying_when_compiling():
+            double(1), double(1.5)
+        assert capsys.readouterr().err.count("Compiling") == announcements
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import contextlib, sys\n"
+        "from trio_env.cli.main import main\n"
+        "for words in ([], ['eval', '-h'], ['tournament', '-h'], ['score', '-h']):\n"
+        "    with contextlib.suppress(SystemExit): main(words)\n"
+        "assert 'numba' not in sys.modules\n"
+        "import trio_env.arena\n"
+        "assert not {'torch', 'choix', 'jinja2', 'distributed', 'matplotlib'} & set(sys.modules)"
+    )
+    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert printed.returncode == 0, printed.stderr
+    assert all(summary.split(",")[0] in printed.stdout for _, summary in COMMANDS.values())

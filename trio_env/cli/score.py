@@ -1,0 +1,35 @@
+"""`trio score`"""
+
+import argparse
+
+from trio_env.cli import matches
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("agent", metavar="AGENT", help=matches.AGENT_HELP)
+    parser.add_argument(
+        "--suite",
+        default="classic-v1",
+        metavar="NAME",
+        help="classic-v1 for three players in Simple (the default), or full-v1 for all 16 tables",
+    )
+    matches.add_running_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from trio_env.arena import score, to_json
+
+    with matches.running(args) as options:
+        result = score(args.agent, args.suite, **options)
+    if args.json:
+        print(to_json(result))
+        return
+    rows: dict[str, list[str]] = {}
+    for match in result.matches:
+        row = rows.setdefault(match.table, [match.table, f"{match.fair_share:.1%}"])
+        row.append(matches.with_interval(match.win_rate, match.ci95))
+    opponents = dict.fromkeys(f"against {match.against}" for match in result.matches)
+    matches.say(str(result))
+    matches.say("The score is its wins as a multiple of the fair share, averaged over the matches.")
+    title = f"Win rates (95% interval) in {result.games:,} games, {result.truncated:,} truncated"
+    matches.print_table(title, ["table", "fair share", *opponents], list(rows.values()))
