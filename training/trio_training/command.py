@@ -1,0 +1,101 @@
+"""The `trio-train` command. torch is imported only once the config has been accepted."""
+
+import argparse
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import Progress as ProgressBar
+from rich.progress import TextColumn, TimeElapsedColumn
+
+from trio_env.cli.common import plain_errors, printable, saying_when_compiling
+from trio_env.extras import require
+from trio_training.config import Config, bundled_configs, load_config
+
+if TYPE_CHECKING:
+    from trio_training.checkpoints import Progress
+    from trio_training.train import Finished
+
+
+def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="where to write (default: a new folder in runs/)"
+    )
+    parser.add_argument(
+        "--set",
+        action="append",
+        default=[],
+        metavar="KEY=VALUE",
+        help="override a setting, as in --set ppo.learning_rate=3e-4; may be repeated",
+    )
+    parser.add_argument("--steps", metavar="N", help="short for --set steps=N")
+    parser.add_argument("--seed", metavar="N", help="short for --set seed=N")
+    parser.add_argument("--resume", action="store_true", help="go on with the work in --out")
+
+
+def overrides_from(args: argparse.Namespace) -> list[str]:
+    given = {"steps": args.steps, "seed": args.seed}
+    return [*args.set, *(f"{key}={value}" for key, value in given.items() if value is not None)]
+
+
+def folder_from(args: argparse.Namespace, name: str) -> Path:
+    if args.out is not None:
+        return Path(args.out).expanduser()
+    if args.resume:
+        raise ValueError("--resume needs the folder to go on in: add --out DIR")
+    return Path("runs", f"{Path(name).stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+
+
+def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finished":
+    train = require("trio_training.train", "train").train
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (*ProgressBar.get_default_columns(), TimeElapsedColumn())
+    bar = ProgressBar(*columns, TextColumn("{task.fields[speed]}"), console=console, transient=True)
+    task, shown = bar.add_task("training", total=config.steps, speed=""), 0
+
+    def report(progress: "Progress") -> None:
+        nonlocal shown
+        speed = f"{progress.steps / progress.seconds:,.0f} steps/s" if progress.seconds else ""
+        finished = progress.steps >= config.steps
+        bar.update(task, completed=progress.steps, speed=speed)
+        for point in progress.curve[shown:]:
+            console.print(
+                f"{point.steps:>12,} steps: {point.times_fair_share:.2f} ± {point.margin95:.2f} "
+                f"× fair share against {printable(config.evaluation.against)}"
+            )
+        shown = len(progress.curve)
+        if finished:
+            bar.update(task, description="final evaluation", total=None)
+
+    with saying_when_compiling(), bar:
+        finished: Finished = train(config, out, resume, report)
+    steps, seconds = finished.progress.steps, finished.progress.seconds
+    print(f"Trained {steps:,} steps in {seconds:,.0f} s ({steps / seconds:,.0f} a second).")
+    for score in finished.scores:
+        low, high = score.ci95
+        print(
+            f"  against {printable(score.against):<10} on {score.table}: wins {score.win_rate:6.1%} "
+            f"(95% interval {low:.1%} to {high:.1%}), {score.win_rate / score.fair_share:.2f} "
+            "× fair share"
+        )
+    print(f"Saved {printable(str(out / 'policy.safetensors'))}")
+    return finished
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    parser = argparse.ArgumentParser("trio-train", description="Train a policy for Trio with PPO.")
+    parser.add_argument(
+        "config",
+        nargs="?",
+        help=f"a TOML file, or one of {', '.join(bundled_configs())}; --resume needs none",
+    )
+    add_run_arguments(parser)
+    args = parser.parse_args(argv)
+    if args.config is None and not args.resume:
+        parser.error(f"give a config: a TOML file, or one of {', '.join(bundled_configs())}")
+    with plain_errors("trio-train"):
+        out = folder_from(args, args.config or "run")
+        config = load_config(args.config or out / "config.toml", overrides_from(args))
+        train_with_progress_bar(config, out, args.resume)

@@ -1,0 +1,38 @@
+"""Learning curves as pictures."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from trio_env.files import replacing
+
+
+class Curve(NamedTuple):
+    steps: Sequence[float]
+    times_fair_share: Sequence[float]
+    margin95: Sequence[float]
+
+
+def plot_curves(path: Path, curves: Mapping[str, Curve], title: str) -> None:
+    figure = Figure(figsize=(7, 4), dpi=110, layout="constrained")
+    axes = figure.subplots()
+    axes.axhline(1, color="0.4", linewidth=1, linestyle="--")
+    lines = []
+    for curve in curves.values():
+        millions, mean, margin = np.array(curve.steps) / 1e6, *map(np.array, curve[1:])
+        lines += axes.plot(millions, mean, marker=".")
+        axes.fill_between(
+            millions, mean - margin, mean + margin, alpha=0.2, color=lines[-1].get_color()
+        )
+    axes.set(xlabel="learner steps (millions)", ylabel="wins ÷ fair share, with 95% interval")
+    axes.set_title(title, parse_math=False)
+    axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))
+    axes.grid(alpha=0.3)
+    if len(curves) > 1:
+        for label in axes.legend(lines, list(curves)).get_texts():
+            label.set_parse_math(False)
+    with replacing(path) as file:
+        figure.savefig(file, format="png")

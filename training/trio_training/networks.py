@@ -1,0 +1,156 @@
+"""The torch networks. `trio_env.agents.networks` plays their actors without torch.
+
+An actor gives 35 logits and a summary for the critic, and never sees `state()`.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import relu
+
+from trio_env.agents.features import BELIEF_INPUTS
+from trio_env.agents.inputs import ROWS, Inputs
+from trio_env.agents.networks import MEMORY_SHAPE, UNCONSIDERED
+from trio_env.agents.sightings import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING, TABLE_INPUTS
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.state import TOP_NUMBER
+from trio_training.vec_env import SECRETS
+
+# Every part of the secrets is rows of 12, one value for each number.
+_SECRETS_PER_NUMBER = SECRETS.stop // TOP_NUMBER
+# A summary is the game as a whole, and each number's embedding if the actor has them.
+Summary = tuple[Tensor, Tensor | None]
+
+
+def _hidden_layer(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+    return layer
+
+
+def _output_layer(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    nn.init.normal_(layer.weight, std=0.01)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _pooled(embedded: Tensor) -> list[Tensor]:
+    return [embedded.mean(1), embedded.max(1).values]
+
+
+class Mlp(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.first = _hidden_layer(inputs, width)
+        self.second = _hidden_layer(width, width // 2)
+        self.logits = _output_layer(width // 2, NUM_ACTIONS)
+        self.summary_sizes = width, 0
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
+        hidden = relu(self.first(inputs))
+        return self.logits(relu(self.second(hidden))), (hidden, None)
+
+
+class Scorer(nn.Module):
+    """One net embeds each number. Another scores each action, from its own facts and the
+    embeddings of the numbers that it may show or collect."""
+
+    def __init__(self, width: int, inputs: Inputs = BELIEF_INPUTS) -> None:
+        super().__init__()
+        half = width // 2
+        self.number_first = _hidden_layer(inputs.number_facts, width)
+        self.number_second = _hidden_layer(width, half)
+        self.context = _hidden_layer(2 * half + inputs.game_facts, width)
+        self.action_first = _hidden_layer(2 * half + inputs.action_facts, width)
+        self.context_to_action = nn.Linear(width, width)
+        self.action_second = _hidden_layer(width, half)
+        self.score = _output_layer(half + inputs.action_facts, 1)
+        self.summary_sizes = width, half
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
+        return self._score(*BELIEF_INPUTS.split(inputs))
+
+    def _score(
+        self, numbers: Tensor, links: Tensor, actions: Tensor, game: Tensor
+    ) -> tuple[Tensor, Summary]:
+        by_number = numbers.reshape(-1, numbers.shape[-1])
+        embedded = self.number_second(self.number_first(by_number).relu_()).relu_()
+        embedded = embedded.view(len(game), TOP_NUMBER, -1)
+        context = self.context(torch.cat([*_pooled(embedded), game], 1)).relu_()
+        # Only the considered actions are scored, which is under half of the rows.
+        games, rows = torch.nonzero(actions[..., 0], as_tuple=True)
+        picked, facts = games * ROWS + rows, actions[games, rows]
+        linked = torch.bmm(links.flatten(1, 2), embedded).view(len(game) * ROWS, -1)
+        hidden = self.action_first(torch.cat([linked.index_select(0, picked), facts], 1))
+        hidden = (hidden + self.context_to_action(context).index_select(0, games)).relu_()
+        scored = self.score(torch.cat([self.action_second(hidden).relu_(), facts], 1))[:, 0]
+        scores = torch.full((len(game) * ROWS,), UNCONSIDERED).index_copy(0, picked, scored)
+        scores = scores.view(-1, ROWS)
+        return torch.cat([scores, scores[:, : NUM_ACTIONS - ROWS]], 1), (context, embedded)
+
+
+class RememberingScorer(Scorer):
+    """A scorer on what it has remembered of the `table` level.
+
+    Each pair of a source and a number has one small gated cell (a minimal GRU), and all cells
+    share their weights. With `remembers=False` the cells are wiped before every move.
+    """
+
+    def __init__(self, width: int, remembers: bool) -> None:
+        numbers, actions, game = TABLE_INPUTS
+        channels = MEMORY_SHAPE[-1]
+        super().__init__(width, Inputs(numbers + channels, actions + 2 * channels, game))
+        self.remembers = remembers
+        self.keep, self.write = nn.Linear(3, channels), nn.Linear(3, channels)
+        # Like an LSTM's forget bias: cells start out holding on until their source is seen again.
+        with torch.no_grad():
+            self.keep.weight.copy_(torch.tensor([[0.0, 0.0, -3.0]] * channels))
+            self.keep.bias.fill_(1.5)
+            self.write.weight.copy_(torch.eye(channels, 3))
+            self.write.bias.zero_()
+
+    def unroll(
+        self, inputs: Tensor, memory: Tensor, starts: Tensor
+    ) -> tuple[Tensor, Summary, Tensor]:
+        """`inputs` and `starts` hold one sequence after another, one for each row of `memory`."""
+        numbers, links, actions, game = TABLE_INPUTS.split(inputs)
+        cues = (links[:, :, 0], links[:, :, 1], actions[..., JUST_SEEN, None])
+        cells = torch.stack(torch.broadcast_tensors(*cues), -1)
+        keep, in_play = 0.5 + 0.5 * torch.tanh(self.keep(cells)), numbers[:, None, :, IN_PLAY, None]
+        written = (1 - keep) * self.write(cells) * in_play
+        kept = keep * (in_play * (1 - starts.view(-1, 1, 1, 1)) * self.remembers)
+        by_step = (part.view(len(memory), -1, *MEMORY_SHAPE).unbind(1) for part in (kept, written))
+        steps = []
+        for kept_now, written_now in zip(*by_step, strict=True):
+            memory = torch.addcmul(written_now, kept_now, memory)
+            steps.append(memory)
+        recalled = torch.stack(steps, 1).flatten(0, 1)
+        matching = (recalled * numbers[:, None, :, IS_TARGET, None]).sum(2)
+        offers, swapping = torch.eye(ROWS, TOP_NUMBER)[:, None], game[:, SWAPPING, None, None, None]
+        logits, summary = self._score(
+            torch.cat([numbers, recalled.sum(1)], -1),
+            torch.where(swapping > 0, offers, recalled.transpose(2, 3)),
+            torch.cat([actions, matching, recalled.sum(2)], -1),
+            game,
+        )
+        return logits, summary, memory
+
+
+class Critic(nn.Module):
+    def __init__(self, summary_sizes: tuple[int, int], sees_state: bool) -> None:
+        super().__init__()
+        width, embedding = summary_sizes
+        self.secrets = None
+        if sees_state:
+            self.secrets = _hidden_layer(embedding + _SECRETS_PER_NUMBER, width // 2)
+        self.hidden = _hidden_layer(width + 2 * (width // 2) * sees_state, width)
+        self.value = _output_layer(width, 1)
+
+    def forward(self, summary: Summary, state: Tensor | None) -> Tensor:
+        context, embedded = summary
+        if self.secrets is not None and state is not None:
+            by_number = state.view(len(state), -1, TOP_NUMBER).transpose(1, 2)
+            if embedded is not None:
+                by_number = torch.cat([embedded, by_number], -1)
+            context = torch.cat([context, *_pooled(self.secrets(by_number).relu_())], 1)
+        return self.value(self.hidden(context).relu_())

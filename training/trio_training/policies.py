@@ -1,0 +1,150 @@
+"""Our networks as sb3-contrib policies. Both kinds take their mask from the observation."""
+
+import math
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO, RecurrentPPO
+from sb3_contrib.common.maskable.buffers import MaskableDictRolloutBuffer
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
+from stable_baselines3.common.policies import BasePolicy
+from torch import Tensor
+
+from trio_env.agents.networks import MEMORY_SHAPE
+from trio_env.engine.structs import Array
+from trio_training.config import Config, NetworkConfig
+from trio_training.networks import Critic, Mlp, RememberingScorer, Scorer
+from trio_training.vec_env import TrioVecEnv
+
+
+class _Masked:
+    """The part of a masked categorical distribution that PPO uses, without torch's checks."""
+
+    def __init__(self, logits: Tensor, observation: Any) -> None:
+        self.log_probs = logits.masked_fill(observation["action_mask"] == 0, -1e8).log_softmax(1)
+
+    def get_actions(self, deterministic: bool = False) -> Tensor:
+        if deterministic:
+            return self.log_probs.argmax(1)
+        return torch.multinomial(self.log_probs.softmax(1), 1)[:, 0]
+
+    def log_prob(self, actions: Tensor) -> Tensor:
+        return self.log_probs.gather(1, actions[:, None])[:, 0]
+
+    def entropy(self) -> Tensor:
+        return -(self.log_probs.softmax(1) * self.log_probs).sum(1)
+
+
+class _LeanBuffer(MaskableDictRolloutBuffer):
+    """Samples are shuffled anyway, so it spares two copies of every observation."""
+
+    @staticmethod
+    def swap_and_flatten(arr: Array) -> Array:
+        return arr.reshape(arr.shape[0] * arr.shape[1], -1)
+
+    def to_torch(self, array: Array, copy: bool = True) -> Tensor:
+        return torch.from_numpy(array)
+
+
+def _equip(policy: Any, actor: Any, network: NetworkConfig, spaces: tuple[Any, Any]) -> None:
+    """Stands in for the base classes' constructors, which would build networks of their own."""
+    BasePolicy.__init__(policy, *spaces)
+    policy.actor = actor
+    policy.critic = Critic(actor.summary_sizes, network.critic_sees_state)
+    policy.optimizer = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=True)
+
+
+class FeedForwardPolicy(MaskableActorCriticPolicy):
+    """The action scorer or the plain MLP, for MaskablePPO."""
+
+    actor: Any
+    critic: Any
+
+    def __init__(self, observation_space: Any, action_space: Any, _: Any, network: NetworkConfig):
+        size = observation_space["observation"].shape[0]
+        actor = Mlp(size, network.width) if network.kind == "mlp" else Scorer(network.width)
+        _equip(self, actor, network, (observation_space, action_space))
+
+    def _judge(self, obs: Any) -> tuple[_Masked, Tensor]:
+        logits, summary = self.actor(obs["observation"])
+        return _Masked(logits, obs), self.critic(summary, obs.get("state"))
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
+        distribution, values = self._judge(obs)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> Any:
+        distribution, values = self._judge(obs)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
+        return _Masked(self.actor(obs["observation"])[0], obs)
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._judge(obs)[1]
+
+
+class MaskedRecurrentPolicy(RecurrentActorCriticPolicy):
+    """For RecurrentPPO, which knows nothing of masks. The memory travels as its LSTM's state."""
+
+    actor: Any
+    critic: Any
+
+    def __init__(
+        self, observation_space: Any, action_space: Any, _: Any, network: NetworkConfig, **__: Any
+    ) -> None:
+        actor = RememberingScorer(network.width, remembers=network.kind == "recurrent")
+        _equip(self, actor, network, (observation_space, action_space))
+        # RecurrentPPO keeps a pair of states of this size, so the memory is cut in two.
+        half = math.prod(MEMORY_SHAPE) // 2
+        self.lstm_actor: Any = SimpleNamespace(num_layers=1, hidden_size=half)
+        self.lstm_hidden_state_shape = (1, 1, half)
+
+    def _judge(self, obs: Any, pair: Any, starts: Tensor) -> tuple[Any, Tensor, Any]:
+        memory = torch.cat(list(pair), -1).view(-1, *MEMORY_SHAPE)
+        logits, summary, memory = self.actor.unroll(obs["observation"], memory, starts)
+        pair = memory.view(1, len(memory), -1).chunk(2, -1)
+        return _Masked(logits, obs), self.critic(summary, obs.get("state")), pair
+
+    def forward(  # type: ignore[override]
+        self, obs: Any, lstm_states: RNNStates, episode_starts: Tensor, deterministic: bool = False
+    ) -> Any:
+        distribution, values, pair = self._judge(obs, lstm_states.pi, episode_starts)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions), RNNStates(pair, pair)
+
+    def evaluate_actions(  # type: ignore[override]
+        self, obs: Any, actions: Tensor, lstm_states: RNNStates, episode_starts: Tensor
+    ) -> Any:
+        distribution, values, _ = self._judge(obs, lstm_states.pi, episode_starts)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, lstm_states: Any, episode_starts: Tensor) -> Any:  # type: ignore[override]
+        distribution, _, pair = self._judge(obs, lstm_states, episode_starts)
+        return distribution, pair
+
+    def predict_values(self, obs: Any, lstm_states: Any, episode_starts: Tensor) -> Tensor:  # type: ignore[override]
+        return self._judge(obs, lstm_states, episode_starts)[1]
+
+
+def build_model(config: Config, env: TrioVecEnv) -> Any:
+    """MaskablePPO or RecurrentPPO. The trainer sets the learning rate and entropy as it goes."""
+    is_recurrent, ppo = config.network.kind in ("recurrent", "memoryless"), config.ppo
+    algorithm: Any = RecurrentPPO if is_recurrent else MaskablePPO
+    return algorithm(
+        MaskedRecurrentPolicy if is_recurrent else FeedForwardPolicy,
+        env,
+        n_steps=ppo.rollout_steps,
+        batch_size=ppo.batch_size,
+        n_epochs=ppo.epochs,
+        gamma=ppo.gamma,
+        gae_lambda=ppo.gae_lambda,
+        clip_range=ppo.clip_range,
+        policy_kwargs={"network": config.network},
+        device="cpu",
+        **({} if is_recurrent else {"rollout_buffer_class": _LeanBuffer}),
+    )
