@@ -1,0 +1,57 @@
+"""OpenSpiel's information-set tree search as an agent: `trio_env.toolkits.ismcts:ISMCTSAgent`."""
+
+from trio_env.toolkits import require_toolkit
+
+require_toolkit("openspiel")
+
+import dataclasses
+
+import numpy as np
+from open_spiel.python.algorithms import ismcts, mcts
+
+from trio_env.agents.base import TICKET
+from trio_env.agents.memory import MemoryBot
+from trio_env.engine.settings import check_whole
+from trio_env.engine.streams import Purpose, root_key
+from trio_env.engine.structs import Array
+from trio_env.knowledge.view import View
+from trio_env.toolkits.openspiel import TrioGame, TrioState
+
+
+class MemoryRollouts(mcts.Evaluator):
+    """Plays on with `memory` in all seats. A random rollout is 900 turns long and says little."""
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._bot, self._rng = MemoryBot(), np.random.default_rng(seed)
+
+    def evaluate(self, state: TrioState) -> Array:
+        if state._game is None:
+            raise ValueError("the cards are still being dealt, so there is nothing to roll out")
+        game, ticket = state._game.clone(), np.zeros(1, TICKET)
+        luck = ticket["move_luck"]
+        while not game.over:
+            luck[0] = self._rng.bit_generator.random_raw()
+            game.step(self._bot.act_batch(game.view()._record, ticket)[0])
+        return np.array(game.payoffs)
+
+    def prior(self, state: TrioState) -> list[tuple[int, float]]:
+        actions = state.legal_actions()
+        return [(action, 1 / len(actions)) for action in actions]
+
+
+class ISMCTSAgent:
+    """Searches deals drawn from its view, `simulations` of them for each move."""
+
+    def __init__(self, seed: int | None = None, simulations: int = 100) -> None:
+        self._simulations = check_whole("simulations", simulations, 2, 1_000_000)
+        self._rng = np.random.RandomState(int(root_key(seed, Purpose.AGENT)) % 2**32)
+        self._rollouts = MemoryRollouts(self._rng.randint(2**31))
+
+    def act(self, view: View) -> int:
+        if not view.legal_actions:
+            raise ValueError(f"seat {view.seat} is not on move in this view, so it has no action")
+        game = TrioGame(dataclasses.asdict(view.settings))
+        bot = ismcts.ISMCTSBot(game, self._rollouts, 1.0, self._simulations, random_state=self._rng)
+        # OpenSpiel's own resampler draws from an unseeded generator.
+        bot.set_resampler(lambda state, seat: state.resample_from_infostate(seat, self._rng.rand))
+        return int(bot.step(game.state_that_fits(view, self._rng.randint(2**31))))
