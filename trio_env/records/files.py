@@ -73,7 +73,7 @@ def _parse(name: str, number: int, text: str) -> GameRecord:
 
 
 def _damaged(name: str, number: int, cause: str) -> ValueError:
-    return ValueError(f"{name}, line {number}: {cause}")
+    return ValueError(f"{name}, line {number}: {cause:.400}")
 
 
 def iter_records(path: PathLike) -> Iterator[GameRecord]:
@@ -101,7 +101,7 @@ class RecordFile:
             if size > MAX_BROWSED_BYTES or len(self._lines) > MAX_BROWSED_GAMES:
                 raise ValueError(
                     f"{name} is over the limit of {MAX_BROWSED_BYTES >> 20} MiB or "
-                    f"{MAX_BROWSED_GAMES:,} games for viewing; copy the lines you want to a new file"
+                    f"{MAX_BROWSED_GAMES:,} games for viewing: copy a part to a new file"
                 )
         if not self._lines:
             raise ValueError(f"{name} holds no games")

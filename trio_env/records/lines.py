@@ -3,9 +3,9 @@
 import dataclasses
 import json
 import math
-from typing import Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, FailFast, Field, ValidationError
 from pydantic_core import from_json
 
 from trio_env.engine.deal import Deal
@@ -13,6 +13,9 @@ from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.records.record import MAX_MOVES, GameRecord, Result
 
 FORMAT_VERSION = 1
+
+_Item = TypeVar("_Item")
+_List = Annotated[list[_Item], FailFast()]  # a million faults would take long to describe
 
 
 class _Part(BaseModel):
@@ -27,15 +30,15 @@ class _Settings(_Part):
 
 
 class _Deal(_Part):
-    hands: list[list[int]]
-    middle: list[int] = []
+    hands: _List[_List[int]]
+    middle: _List[int] = []
     first_player: int
 
 
 class _Result(_Part):
     ending: str
-    winners: list[int]
-    payoffs: list[float]
+    winners: _List[int]
+    payoffs: _List[float]
     turns: int
 
 
@@ -44,8 +47,8 @@ class _Line(_Part):
     env: str
     settings: _Settings
     deal: _Deal
-    moves: list[int] = Field(max_length=MAX_MOVES, fail_fast=True)
-    agents: list[str] = []
+    moves: _List[int] = Field(max_length=MAX_MOVES)
+    agents: _List[str] = []
     result: _Result | None = None
     info: dict[str, Any] = {}
 
@@ -102,7 +105,7 @@ def _first_fault(error: ValidationError) -> str:
     fault = min(error.errors(include_url=False), key=lambda e: e["type"] != "extra_forbidden")
     *parents, last = fault["loc"]
     if fault["type"] == "extra_forbidden":
-        parts = {"settings": _Settings, "deal": _Deal, "result": _Result}
+        parts: dict[str, type[_Part]] = {"settings": _Settings, "deal": _Deal, "result": _Result}
         part = parts[str(parents[0])] if parents else _Line
         return f"unknown key {last!r:.40}; the keys there are {', '.join(part.model_fields)}"
     where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"])[1:]

@@ -1,10 +1,12 @@
 """The window of the `human` mode."""
 
 import os
+import sys
 from typing import Any
 
 from trio_env.render.scene import Scene
 
+_LINUX_DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY")
 _NO_SCREEN = ("dummy", "offscreen", "evdev")
 
 
@@ -19,6 +21,8 @@ class Window:
     @classmethod
     def open(cls, fps: float) -> "Window | None":
         """None without a display, or without pygame-ce."""
+        if sys.platform == "linux" and not any(map(os.environ.get, _LINUX_DISPLAYS)):
+            return None  # SDL would find the same, but complain on stderr
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
         try:
             import pygame

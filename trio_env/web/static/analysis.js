@@ -33,7 +33,7 @@ function beliefRow({ holder, place, chances, truth }, index, group, scene) {
     make(
       "td",
       {
-        class: `${chance > 0.4 ? "bright" : ""} ${truth === column + 1 ? "truth" : ""}`,
+        class: `${chance > 0.35 ? "bright" : ""} ${truth === column + 1 ? "truth" : ""}`,
         "--share": `${100 * chance ** 0.7}%`, // so that small chances still show
         title: `${column + 1}: ${percent(chance)}`,
       },
@@ -51,7 +51,7 @@ function beliefRow({ holder, place, chances, truth }, index, group, scene) {
 function drawBelief({ belief, believer, scene }) {
   $("belief-title").textContent = `Belief of seat ${believer} (${scene.seats[believer].name})`;
   $("belief-key").textContent = "Each row is a card, with the chance of each number in percent."
-    + (scene.viewer === null ? " Blue frames mark the truth." : "");
+    + (scene.viewer === null ? " Pink frames mark the truth." : "");
   const numbers = (belief[0]?.chances ?? []).map((_, column) =>
     make("th", { "--colour": setup.colours[column + 1], scope: "col" }, column + 1));
   const groups = [...Map.groupBy(belief, (row) => row.holder).values()];
@@ -63,7 +63,8 @@ function drawBelief({ belief, believer, scene }) {
 
 function draw() {
   const { scene, moves, games } = position;
-  drawHeading("analysis", `${position.name}, game ${shown.game} of ${games}. ${scene.title}.`, position.rules);
+  const which = games > 1 ? `, game ${shown.game} of ${games}` : "";
+  drawHeading("analysis", `${position.name}${which}. ${scene.title}.`, position.rules);
   drawTable(scene);
   drawOpinion(position);
   drawBelief(position);

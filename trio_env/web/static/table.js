@@ -36,8 +36,8 @@ function slot(card, key, label, { scene, choices, remember, looks }) {
 function trioStack(number, scene) {
   const connected = scene.connections[number] ?? [];
   const title = `The trio of ${number}s${connected.length ? `, connected to ${connected.join(" and ")}` : ""}`;
-  const links = connected.length ? make("small", {}, connected.join("·")) : null;
-  return make("b", { "--colour": setup.colours[number], title }, number, links);
+  const links = connected.length ? make("small", { title }, connected.map((n) => `↔${n}`).join("\n")) : null;
+  return [make("b", { "--colour": setup.colours[number], title }, number), links];
 }
 
 function seatPanel(seat, place, context) {
@@ -57,7 +57,7 @@ function seatPanel(seat, place, context) {
       make("span", { class: "badge" }, seat.seat),
       make("span", { class: "name" }, seat.name),
       seat.team && make("span", { class: "team" }, seat.team),
-      make("span", { class: "trios" }, ...seat.trios.map((number) => trioStack(number, context.scene))),
+      make("span", { class: "trios" }, ...seat.trios.flatMap((number) => trioStack(number, context.scene))),
     ),
     make("div", { class: "hand" }, make("div", { class: "cards" }, ...cards)),
   );

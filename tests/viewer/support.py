@@ -1,0 +1,78 @@
+"""Games, agents and look-alike deals for the tests of rendering, records and the page."""
+
+import random
+from pathlib import Path
+
+import numpy as np
+
+from trio_env import Deal, Game, Settings, make_agent
+from trio_env.records import GameRecord
+
+SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
+
+
+def played(table="simple-3", seed=0, agent="memory", max_turns=10_000):
+    game, bot = Game(Settings.from_name(table, max_turns), seed=seed), make_agent(agent, seed)
+    while not game.over:
+        game.step(bot.act(game.view()))
+    return GameRecord.from_game(game)
+
+
+def positions(record):
+    """The same Game object before each move, and after the last."""
+    game = record.replay(0)
+    yield game
+    for action in record.moves:
+        game.step(action)
+        yield game
+
+
+def look_alike(record, seat):
+    """The record's moves on a deal that differs in as many cards as `seat` cannot notice, if any."""
+    settings, rng, twin = record.settings, random.Random(0), record
+    size, wanted = settings.hand_size, record.replay().view(seat)
+    starts = range(0, settings.num_players * size, size)
+    for _ in range(400):
+        cards = [card for hand in (*twin.deal.hands, twin.deal.middle) for card in hand]
+        a, b = rng.sample(range(len(cards)), 2)
+        cards[a], cards[b] = cards[b], cards[a]
+        hands = tuple(tuple(cards[start : start + size]) for start in starts)
+        deal = Deal(hands, tuple(cards[starts.stop :]), record.deal.first_player)
+        try:
+            other = GameRecord(settings, deal, record.moves, record.agents)
+        except ValueError:
+            continue
+        if other.deal != record.deal and other.replay().view(seat) == wanted:
+            twin = other
+    return twin
+
+
+class Script:
+    """Plays a record's moves for whichever seat asks."""
+
+    record = None
+
+    def act(self, view):
+        own = [action for seen, action in self.record.decisions() if seen.seat == view.seat]
+        return own[view.moves_made]
+
+
+class Counting:
+    """An agent with a memory: it fails unless it gets each of its seat's views once, in order."""
+
+    def __init__(self):
+        self.calls = 0
+
+    def probabilities(self, view):
+        assert view.moves_made == self.calls
+        self.calls += 1
+        weights = view.action_mask * np.arange(1, 36)
+        return weights / weights.sum()
+
+    def act(self, view):
+        return int(self.probabilities(view).argmax())
+
+
+class Broken:
+    def act(self, view):
+        return 99
