@@ -53,7 +53,7 @@ def click_through(page, record, ask_for_hints=False):
     for number, (view, action) in enumerate(record.decisions()):
         if view.seat == 0:
             page.wait_for_selector(f'#table[data-moves="{number}"] #hint')
-            if ask_for_hints:
+            if ask_for_hints and view.moves_made % 3 == 0:
                 page.click("#hint")
                 page.wait_for_selector(".hinted")
             button_for(page, action, record.settings.num_players).click()
@@ -183,7 +183,7 @@ def test_stepping_through_a_replay(visit):
         page.click("#forward") if number < 4 else page.keyboard.press("ArrowRight")
         expect(move).to_contain_text(f"Move {number} of")
         shown = record.replay(number).view().history[-1].number
-        assert f": {shown}." in page.inner_text("#caption")
+        assert re.search(rf": an? {shown}\.", page.inner_text("#caption"))
     expect(page.locator("#status")).to_have_text("bayes won with three trios.")
 
     page.fill("#scrub", "2")

@@ -67,7 +67,7 @@ def test_the_text_of_a_turn_under_way():
         "  middle      ##  ##  ##  ##  ##  ##  ##  ##  ##\n"
         "  place        0   1   2   3   4   5   6   7   8\n\n"
         "  player_1    1 (low 0), 1 (low 1)\n\n"
-        "player_1 revealed their own lowest card: 1.\n"
+        "player_1 revealed their own lowest card: a 1.\n"
         "player_1 to find another 1.\n"
     )
 
@@ -92,9 +92,9 @@ def test_games_that_a_seat_cannot_tell_apart_are_drawn_alike(table, mode):
 
 def test_only_partners_see_what_they_swapped():
     game = read_records(SAMPLE)[1].replay(4)  # seats 1, 2, 3 and 0 offered 11, 1, 1 and 12
-    assert seat_scene(game.view(0)).caption == "Team A and Team B swapped: gave 12, got 1."
+    assert seat_scene(game.view(0)).caption == "All teams swapped: gave 12, got 1."
     assert Card("swapped", 11) in seat_scene(game.view(3)).seats[3].cards
-    assert spectator_scene(game).caption == "Team A and Team B swapped."
+    assert spectator_scene(game).caption == "All teams swapped."
 
 
 def test_a_single_seat_sees_every_card_since_its_last_move():

@@ -129,7 +129,7 @@ def step_through(record: GameRecord, seat: int | None, move: int) -> None:
     complaint = ""
     while True:
         scene = game_scene(record.replay(move), seat, record.agents)
-        screen.show(scene, f"{complaint}Move {move:,} of {total:,} | {_STEPPING}")
+        screen.show(scene, f"{complaint}Move {move:,} of {total:,}\n{_STEPPING}")
         answer, complaint = screen.ask(), ""
         steps = {"": move + 1, "n": move + 1, "b": move - 1, "end": total}
         if answer == "quit":

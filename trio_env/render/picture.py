@@ -32,6 +32,7 @@ _PLACES = {
     5: (_LEFT, *_TOP_PAIR, _RIGHT),
     6: (_LEFT, *_TOP_TRIPLE, _RIGHT),
 }
+_LOG_ENTRIES = 8
 _TEAM_COLOURS = (GOLD, "#8ecdff", "#ffa8cf")
 
 
@@ -47,7 +48,7 @@ def draw_picture(scene: Scene) -> Image.Image:
     canvas.text(_CENTRE, 386, scene.caption, 19, room=880)
     over = any(seat.winner for seat in scene.seats)
     canvas.text(_CENTRE, 410, scene.status, 18 if over else 15, GOLD if over else MUTED, bold=over)
-    _log(canvas, scene.log[-8:])
+    _log(canvas, scene.log)
     return canvas.finish()
 
 
@@ -110,6 +111,9 @@ def _middle(canvas: Canvas, scene: Scene) -> None:
 
 
 def _log(canvas: Canvas, log: tuple[Turn, ...]) -> None:
+    older_swaps = [turn for turn in log if not turn.cards][:-1]
+    if len(log) > _LOG_ENTRIES:  # without those, a whole round always fits
+        log = tuple(turn for turn in log if not any(turn is swap for swap in older_swaps))
     step = min(150, (WIDTH - 48) / max(len(log), 1))
     for index, turn in enumerate(log):
         left = 28 + index * step

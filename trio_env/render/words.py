@@ -107,10 +107,13 @@ class Narrator:
     def reveal(self, event: Reveal) -> str:
         result = {"match": "", "miss": " No match.", "trio": " Trio!"}[event.result]
         source = self.source(event.player, event)
-        return f"{self.names[event.player]} revealed {source}: {event.number}.{result}"
+        card = f"{'an' if event.number in (8, 11) else 'a'} {event.number}"
+        return f"{self.names[event.player]} revealed {source}: {card}.{result}"
 
     def swaps(self, event: SwapRound, own: OwnSwap | None) -> str:
         teams = " and ".join(TEAM_NAMES[team] for team in event.teams) or "Nobody"
+        if len(event.teams) == self.settings.num_sides:
+            teams = "All teams"
         return f"{teams} swapped{f': gave {own.gave}, got {own.received}' if own else ''}."
 
     def status(self, view: View) -> str:
