@@ -8,7 +8,7 @@ import argparse
 
 import numpy as np
 import pyspiel
-from open_spiel.python.algorithms import evaluate_bots, ismcts
+from open_spiel.python.algorithms import ismcts
 
 import trio_env.toolkits.openspiel  # noqa: F401  (registers the game)
 from trio_env.cli.main import main as trio
@@ -23,8 +23,13 @@ def play_one_game():
     game = pyspiel.load_game("trio", {"num_players": 3, "max_turns": 30})
     state = game.new_initial_state()
     bot = ismcts.ISMCTSBot(game, MemoryRollouts(), uct_c=1.0, max_simulations=30)
-    returns = evaluate_bots.evaluate_bots(state, [bot] * 3, np.random.default_rng())
-    print(f"{state}\nreturns: {returns}")
+    while not state.is_terminal():
+        if state.is_chance_node():
+            outcomes, chances = zip(*state.chance_outcomes(), strict=True)
+            state.apply_action(np.random.choice(outcomes, p=chances))
+        else:
+            state.apply_action(bot.step(state))
+    print(f"{state}\nreturns: {state.returns()}")
 
 
 if __name__ == "__main__":

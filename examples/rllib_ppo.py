@@ -23,6 +23,8 @@ from trio_env.cli.main import main as trio
 from trio_env.toolkits.networks import load_agent
 from trio_env.toolkits.rllib import SHARED_POLICY, ppo_config
 
+GAMES = 8  # for each update
+
 
 def make_agent(seed=None):
     return load_agent("rllib_ppo.pt", seed)
@@ -30,8 +32,8 @@ def make_agent(seed=None):
 
 def train(steps):
     config = (
-        ppo_config(max_turns=200)
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=16)
+        ppo_config(max_turns=600)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=GAMES)
         .training(lr=0.02, gamma=0.9, lambda_=0.95, entropy_coeff=0.001, use_kl_loss=False)
         .debugging(seed=0)
     )
@@ -40,7 +42,7 @@ def train(steps):
 
     done = 0
     while done < steps:
-        episodes = runner.sample(num_episodes=16)
+        episodes = runner.sample(num_episodes=GAMES)
         runner.get_metrics()  # the runner keeps its episodes until this is called
         moves = sum(map(len, episodes))
         done += moves
@@ -52,7 +54,7 @@ def train(steps):
             shuffle_batch_per_epoch=True,
         )
         runner.module.set_state(learner.module.get_state())
-        print(f"{done:,} moves; a game takes {moves / len(episodes):.0f}")
+        print(f"{done:,} moves; a game takes {moves / GAMES:.0f}")
     torch.save(learner.module[SHARED_POLICY].actor.state_dict(), "rllib_ppo.pt")
 
 

@@ -19,6 +19,8 @@ from trio_env.cli.main import main as trio
 from trio_env.toolkits.networks import Actor, Critic, load_agent
 from trio_env.toolkits.tianshou import MaskedActor, ObservationCritic, collect
 
+GAMES = 16  # for each update
+
 
 def make_agent(seed=None):
     return load_agent("tianshou_ppo.pt", seed)
@@ -39,7 +41,7 @@ def train(steps):
         ent_coef=0.001,
         max_batchsize=4096,
     )
-    collector = TrajectoryCollector(num_games=32, max_turns=200, seed=0)
+    collector = TrajectoryCollector(GAMES, max_turns=600, seed=0)
 
     done = 0
     while done < steps:
@@ -47,13 +49,13 @@ def train(steps):
             buffer = collect(collector, policy)
             algorithm.update(buffer, batch_size=len(buffer) // 4, repeat=3)
         done += len(buffer)
-        print(f"{done:,} moves; a game takes {len(buffer) / 32:.0f}")
+        print(f"{done:,} moves; a game takes {len(buffer) / GAMES:.0f}")
     torch.save(network.state_dict(), "tianshou_ppo.pt")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=150_000, help="moves, of all seats together")
+    parser.add_argument("--steps", type=int, default=120_000, help="moves, of all seats together")
     parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
     args = parser.parse_args()
     train(args.steps)

@@ -17,6 +17,8 @@ from trio_env.cli.main import main as trio
 from trio_env.toolkits.networks import Actor, Critic, load_agent
 from trio_env.toolkits.torchrl import collect
 
+GAMES = 16  # for each update
+
 
 def make_agent(seed=None):
     return load_agent("torchrl_ppo.pt", seed)
@@ -35,7 +37,7 @@ def train(steps):
     advantage = GAE(gamma=0.9, lmbda=0.95, value_network=critic, average_gae=True, vectorized=False)
     loss = ClipPPOLoss(actor, critic, entropy_coeff=0.001)
     optimizer = torch.optim.Adam(loss.parameters(), lr=0.02)
-    collector = TrajectoryCollector(num_games=32, max_turns=200, seed=0)
+    collector = TrajectoryCollector(GAMES, max_turns=600, seed=0)
 
     done = 0
     while done < steps:
@@ -49,13 +51,13 @@ def train(steps):
                 (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
                 optimizer.step()
         done += len(data)
-        print(f"{done:,} moves; a game takes {len(data) / 32:.0f}")
+        print(f"{done:,} moves; a game takes {len(data) / GAMES:.0f}")
     torch.save(network.state_dict(), "torchrl_ppo.pt")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=150_000, help="moves, of all seats together")
+    parser.add_argument("--steps", type=int, default=120_000, help="moves, of all seats together")
     parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
     args = parser.parse_args()
     train(args.steps)

@@ -91,7 +91,7 @@ class TrioGame(pyspiel.Game):
 
 
 class TrioState(pyspiel.State):
-    """Chance deals each hand and then the middle, as `number - 1`, and last picks the first seat."""
+    """Chance deals the hands and then the middle, as `number - 1`, and picks the first seat."""
 
     def __init__(self, game: TrioGame) -> None:
         super().__init__(game)
