@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from trio_training.train import Finished
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
+def add_run_arguments(parser: argparse.ArgumentParser, has_seed: bool = True) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="where to write (default: a new folder in runs/)"
     )
@@ -31,12 +31,13 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
         help="override a setting, as in --set ppo.learning_rate=3e-4; may be repeated",
     )
     parser.add_argument("--steps", metavar="N", help="short for --set steps=N")
-    parser.add_argument("--seed", metavar="N", help="short for --set seed=N")
+    if has_seed:
+        parser.add_argument("--seed", metavar="N", help="short for --set seed=N")
     parser.add_argument("--resume", action="store_true", help="go on with the work in --out")
 
 
 def overrides_from(args: argparse.Namespace) -> list[str]:
-    given = {"steps": args.steps, "seed": args.seed}
+    given = {"steps": args.steps, "seed": getattr(args, "seed", None)}
     return [*args.set, *(f"{key}={value}" for key, value in given.items() if value is not None)]
 
 
@@ -76,7 +77,8 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
     for score in finished.scores:
         low, high = score.ci95
         print(
-            f"  against {printable(score.against):<10} on {score.table}: wins {score.win_rate:6.1%} "
+            f"  against {printable(score.against):<10} on {score.table}: "
+            f"wins {score.win_rate:6.1%} "
             f"(95% interval {low:.1%} to {high:.1%}), {score.win_rate / score.fair_share:.2f} "
             "× fair share"
         )

@@ -18,7 +18,7 @@ from trio_training.vec_env import TrioVecEnv
 
 class Learner:
     def __init__(self, config: Config, steps: int = 0) -> None:
-        """Deals and random draws follow from the seed and `steps`, so a resumed run gets new ones."""
+        """Deals and random draws follow from the seed and `steps`, so a resume gets new ones."""
         self.config = config
         key = root_key(config.seed, Purpose.TRAINING, steps)
         set_random_seed(int(key) % 2**32)  # Stable-Baselines3 draws from the global generators
@@ -29,6 +29,7 @@ class Learner:
         self.model: Any = build_model(config, self.env)
         self.model.num_timesteps = steps
         self.model.set_logger(Logger(None, []))
+        self.league.own[0].set_policy(self.export())
 
     @property
     def steps(self) -> int:

@@ -36,7 +36,7 @@ class TrioVecEnv(VecEnv):
         """`on_results` hears who sat in the games that end, and the learner's payoffs."""
         self._on_results = on_results
         self.batch = batch
-        self.key = key  # of the deals that follow the next reset
+        self.next_lanes: Array | None = branch(key, batch.games.all)  # for the next reset
         self.reward_per_trio = 0.0
         self._network = network
         space = observation_space(input_size(network.kind, network.observation))
@@ -47,11 +47,12 @@ class TrioVecEnv(VecEnv):
         super().__init__(len(batch.games), space, action_space())
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        self.key = root_key(seed, Purpose.TRAINING)
+        self.next_lanes = branch(root_key(seed, Purpose.TRAINING), self.batch.games.all)
         return [seed] * self.num_envs
 
     def reset(self) -> dict[str, Array]:
-        self.batch.reset(branch(self.key, self.batch.games.all))
+        self.batch.reset(self.next_lanes)
+        self.next_lanes = None
         self._leads = np.zeros(self.num_envs)
         return self._observe_all()
 
