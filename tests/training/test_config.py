@@ -1,0 +1,96 @@
+import contextlib
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from trio_env import TABLES
+from trio_training.command import main
+from trio_training.config import Config, bundled_configs, load_config
+
+CLEAN = (
+    "# Élan\nsteps = 1e6\n\n[ppo]\nlearning_rate = 3e-4\n\n[league]\nsnapshot_every = 1_000_000\n"
+)
+
+
+def saved(tmp_path, content):
+    path = tmp_path / "réglages.toml"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", bundled_configs())
+def test_bundled_configs_load(name):
+    assert load_config(name) != Config()
+
+
+@pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n\r\n")])
+def test_numbers_mean_what_they_say_however_the_file_was_saved(tmp_path, text):
+    config = load_config(saved(tmp_path, text))
+    assert (config.steps, config.league.snapshot_every) == (1_000_000, 1_000_000)
+    assert config.ppo.learning_rate == 0.0003
+
+
+def test_overrides_win_and_all_stands_for_every_table():
+    config = load_config("smoke", ["steps=2.5e5", "ppo.epochs=3", "tables={all=1, nana-2=4}"])
+    assert (config.steps, config.ppo.epochs, config.ppo.games) == (250_000, 3, 128)
+    assert config.tables == dict.fromkeys(TABLES, 1) | {"nana-2": 4}
+
+
+@pytest.mark.parametrize(
+    ("override", "message"),
+    [
+        ("ppo.learning_rat=1", "ppo: unknown key 'learning_rat' (did you mean 'learning_rate'?)"),
+        ("tables=simple-7", "tables: a table must be one of 'simple-3'"),
+        ("steps=1.5", "steps: Input should be a valid integer"),
+        ("steps=true", "steps: Input should be a valid integer"),
+        ("ppo.entropy=nan", "ppo.entropy: Input should be a finite number"),
+        ("ppo.games=1e9", "past the limit"),
+        ("ppo.batch_size=1000", "batch_size must divide"),
+        ("network.observation=table", "observation for kind 'scorer' must be one of 'belief'"),
+        ("version=2", "version: Input should be 1"),
+        ("steps.x=1", "'steps' is not a section"),
+        ("steps", "an override looks like"),
+        ("opponents=bays", "unknown agent 'bays' (did you mean 'bayes'?)"),
+        ("evaluation.final_against=['nobody']", "unknown agent 'nobody'"),
+    ],
+)
+def test_bad_settings_are_named_before_anything_is_written(tmp_path, capsys, override, message):
+    with pytest.raises(SystemExit, match="1"):
+        main(["smoke", "--set", override, "--out", str(tmp_path / "run")])
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.encode("utf-16"), "save it as UTF-8"),
+        (b"steps = \n", "line 1"),
+        (b"a = " + b"[" * 5000, "not valid TOML"),
+        (b"#" * (2**20 + 1), "limit of 1 MB"),
+    ],
+    ids=["utf-16", "syntax", "nesting", "size"],
+)
+def test_unreadable_files_say_why(tmp_path, content, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        load_config(saved(tmp_path, content))
+
+
+def test_an_unknown_name_lists_the_bundled_ones():
+    with pytest.raises(ValueError, match=r"quick.*smoke"):
+        load_config("quik")
+
+
+@settings(derandomize=True, max_examples=150, deadline=None, database=None)
+@given(
+    st.integers(0, 800),
+    st.integers(0, 12),
+    st.text('=[]{}".,-e019 \ntrue').map(str.encode) | st.binary(),
+)
+def test_a_mangled_config_loads_or_raises_a_value_error(tmp_path_factory, at, cut, inserted):
+    original = bundled_configs()["champion"].read_bytes()
+    path = saved(tmp_path_factory.getbasetemp(), original[:at] + inserted + original[at + cut :])
+    with contextlib.suppress(ValueError):
+        assert load_config(path).steps >= 1

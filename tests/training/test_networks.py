@@ -1,0 +1,108 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.training.support import NETWORKS, ROLLOUT, network, tiny
+from trio_env import TABLES, Game, make_agent
+from trio_env.agents.networks import MEMORY_SHAPE, network_inputs
+from trio_env.agents.policy import PolicyAgent
+from trio_training.learner import Learner
+from trio_training.networks import Scorer
+
+
+def decisions(agent, table, seed=0):
+    """Seat 0's views in one game among `memory` bots, as network inputs, and the agent's logits."""
+    game, bot, rows = Game(table, seed=seed), make_agent("memory", seed), []
+    description = agent.policy.description
+    while not game.over:
+        view = game.view()
+        if view.seat == 0:
+            record, masks = view._record, view.action_mask[None]
+            inputs = network_inputs(description.network, description.observation, record, masks)
+            rows.append((inputs[0], agent.logits(record, masks, np.zeros(1, int))[0]))
+        game.step(bot.act(view))
+    return map(np.array, zip(*rows, strict=True))
+
+
+def scrambled(kind, *overrides):
+    learner = Learner(tiny(*network(kind), "tables=all", "network.width=16", *overrides))
+    with torch.no_grad():
+        for parameter in learner.model.policy.parameters():
+            parameter += 0.1 * torch.randn_like(parameter)
+    return learner
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+@torch.no_grad()
+def test_playing_without_torch_gives_the_torch_models_logits(kind):
+    learner = scrambled(kind)
+    actor, agent = learner.model.policy.actor, PolicyAgent(learner.export())
+    # One agent for both games: its memory must not carry over.
+    for table in ("simple-3", "spicy-4-teams"):
+        inputs, logits = decisions(agent, TABLES[table])
+        inputs = torch.tensor(inputs)
+        if NETWORKS[kind] == "table":
+            expected = actor.unroll(inputs, torch.zeros(1, *MEMORY_SHAPE), torch.zeros(len(inputs)))
+        else:
+            expected = actor(inputs)
+        np.testing.assert_allclose(logits, expected[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("table", TABLES)
+@torch.no_grad()
+def test_the_champion_equals_its_torch_model(table):
+    champion = make_agent("champion")
+    weights = {name: torch.tensor(value) for name, value in champion.policy.weights.items()}
+    actor = Scorer(len(weights["context.bias"]))
+    actor.load_state_dict(weights)
+    inputs, logits = decisions(champion, TABLES[table])
+    np.testing.assert_allclose(logits, actor(torch.tensor(inputs))[0], atol=1e-3)
+
+
+@pytest.mark.parametrize(("kind", "remembers"), [("recurrent", True), ("memoryless", False)])
+@torch.no_grad()
+def test_only_the_recurrent_network_depends_on_earlier_moves(kind, remembers):
+    learner = scrambled(kind)
+    inputs, logits = decisions(PolicyAgent(learner.export()), TABLES["simple-3"])
+    memories, starts = torch.ones(len(inputs), *MEMORY_SHAPE), torch.ones(len(inputs))
+    alone = learner.model.policy.actor.unroll(torch.tensor(inputs), memories, starts)[0]
+    np.testing.assert_allclose(logits[0], alone[0], atol=1e-4)
+    assert np.allclose(logits, alone, atol=1e-4) != remembers
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_learning_moves_legally_and_sees_losses(kind):
+    learner = scrambled(kind, "shaping.per_trio=0", "ppo.rollout_steps=24")
+    before = learner.export().weights
+    learner.learn_one_rollout()
+    buffer = learner.model.rollout_buffer
+    masks, actions = buffer.observations["action_mask"], buffer.actions.astype(int)
+    assert np.take_along_axis(masks, actions, 1).sum() == learner.steps == 3 * ROLLOUT
+    assert buffer.rewards.min() < 0
+    assert all(
+        (before[name] != value).any()
+        for name, value in learner.export().weights.items()
+        if "weight" in name
+    )
+
+
+def test_the_recurrent_policy_trains_on_the_probabilities_that_it_played():
+    learner = scrambled("recurrent", "ppo.learning_rate=1e-30", "ppo.rollout_steps=24")
+    for _ in range(2):
+        learner.learn_one_rollout()
+    assert learner.model.logger.name_to_value["train/approx_kl"] < 1e-9
+
+
+@pytest.mark.parametrize("kind", ["scorer", "mlp"])
+@torch.no_grad()
+def test_the_state_reaches_the_critic_and_not_the_actor(kind):
+    learner = scrambled(kind, "network.critic_sees_state=true")
+    policy = learner.model.policy
+    seen = policy.obs_to_tensor(learner.env.reset())[0]
+    other = seen | {"state": seen["state"].roll(1, 0)}
+    actions = seen["action_mask"].argmax(1)
+    (values, chances, _), (other_values, other_chances, _) = (
+        policy.evaluate_actions(observation, actions) for observation in (seen, other)
+    )
+    assert torch.equal(chances, other_chances)
+    assert not torch.allclose(values, other_values)
