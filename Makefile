@@ -43,9 +43,9 @@ $(VENV)/.train: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[train,web,dask,test,lint]"
+	$(INSTALL) ".[train,dask,test,browser-test,lint]"
 	touch $@
 
 $(VENV)/.toolkits: $(VENV)/.test
-	$(INSTALL) ".[train,torchrl,tianshou,rllib,openspiel]"
+	$(INSTALL) ".[train,toolkits]"
 	touch $@

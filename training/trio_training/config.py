@@ -37,7 +37,9 @@ Mix = Annotated[
 ]
 
 
-class Section(pydantic.BaseModel, frozen=True, strict=True, allow_inf_nan=False):
+class Section(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(frozen=True, strict=True, allow_inf_nan=False)
+
     @pydantic.model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
@@ -52,9 +54,11 @@ class Section(pydantic.BaseModel, frozen=True, strict=True, allow_inf_nan=False)
 class NetworkConfig(Section):
     kind: Literal["scorer", "mlp", "recurrent", "memoryless"] = "scorer"
     observation: Literal["table", "recall", "belief"] = "belief"
-    width: Whole = Field(64, ge=4, le=4096)
+    width: Whole = Field(default=64, ge=4, le=4096)
     critic_sees_state: bool = False
-    temperature: float = Field(0.25, ge=0, le=100)  # of the saved policy; training samples at 1
+    temperature: float = Field(
+        default=0.25, ge=0, le=100
+    )  # of the saved policy; training samples at 1
 
     @pydantic.model_validator(mode="after")
     def _check_level(self) -> Self:
@@ -67,16 +71,16 @@ class NetworkConfig(Section):
 class PPOConfig(Section):
     games: Count = 512
     rollout_steps: Count = 32
-    batch_size: Whole = Field(1024, ge=2)
+    batch_size: Whole = Field(default=1024, ge=2)
     epochs: Count = 2
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
-    clip_range: float = Field(0.2, gt=0)
+    clip_range: float = Field(default=0.2, gt=0)
     # Each moves linearly from its first value to its final one.
-    learning_rate: float = Field(2e-3, gt=0, le=1)
+    learning_rate: float = Field(default=2e-3, gt=0, le=1)
     final_learning_rate: Share = 0.0
-    entropy: float = Field(0.02, ge=0)
-    final_entropy: float = Field(0.002, ge=0)
+    entropy: float = Field(default=0.02, ge=0)
+    final_entropy: float = Field(default=0.002, ge=0)
 
     @pydantic.model_validator(mode="after")
     def _check_sizes(self) -> Self:
@@ -89,32 +93,32 @@ class PPOConfig(Section):
 
 
 class ShapingConfig(Section):
-    per_trio: float = Field(0.0, ge=0)
-    fades_by: float = Field(0.5, gt=0, le=1)  # the share of the run after which it is 0
+    per_trio: float = Field(default=0.0, ge=0)
+    fades_by: float = Field(default=0.5, gt=0, le=1)  # the share of the run after which it is 0
 
 
 class LeagueConfig(Section):
     snapshot_every: Count = 500_000
-    pool_size: Whole = Field(6, ge=1, le=64)
+    pool_size: Whole = Field(default=6, ge=1, le=64)
 
 
 class EvaluationConfig(Section):
     every: Count = 250_000
     against: str = "bayes"
     deals: Count = 500  # in all, shared among the tables
-    final_against: list[str] = Field(["random", "forgetful", "memory", "bayes"])
+    final_against: list[str] = Field(default=["random", "forgetful", "memory", "bayes"])
     final_deals: Count = 2000  # on each table
 
 
 class Config(Section):
     version: Literal[1] = 1
-    seed: Whole = Field(0, ge=0, lt=2**64)
+    seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
-    threads: Whole = Field(2, ge=1, le=256)
+    threads: Whole = Field(default=2, ge=1, le=256)
     checkpoint_every: Count = 100_000
-    tables: Mix = Field({"simple-3": 1.0})
-    max_turns: Whole = Field(300, ge=1, le=MAX_TURNS_LIMIT)
-    opponents: Mix = Field({"bayes": 1.0})
+    tables: Mix = Field(default={"simple-3": 1.0})
+    max_turns: Whole = Field(default=300, ge=1, le=MAX_TURNS_LIMIT)
+    opponents: Mix = Field(default={"bayes": 1.0})
     partner: str = SELF
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = PPOConfig()
