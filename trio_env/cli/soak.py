@@ -1,0 +1,50 @@
+"""`trio soak`: random moves on all 16 tables, with the invariants checked after each."""
+
+import argparse
+import sys
+import time
+
+from rich.console import Console
+from rich.progress import Progress
+
+from trio_env.cli.common import FAILED
+from trio_env.engine.settings import TABLES, check_whole
+
+_MOST_MOVES = 10**15
+
+
+def number(text: str) -> int | float:
+    value = float(text)  # so that 1e9 works
+    return int(value) if value.is_integer() else value
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--moves",
+        type=number,
+        default=10**9,
+        metavar="N",
+        help="in all, shared evenly among the tables (default: 1e9)",
+    )
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: %(default)s)")
+
+
+def run(args: argparse.Namespace) -> int | None:
+    from trio_env.envs.soak import BrokenInvariant, soak
+
+    moves = check_whole("--moves", args.moves, len(TABLES), _MOST_MOVES)
+    console, started, played, games = Console(stderr=True), time.perf_counter(), 0, 0
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+        bar = progress.add_task("Soaking", total=moves)
+        for index, (name, settings) in enumerate(TABLES.items()):
+            try:
+                for tally in soak(settings, (moves + index) // len(TABLES), args.seed):
+                    progress.update(bar, completed=played + tally.moves)
+            except BrokenInvariant as error:
+                print(f"trio: {error}", file=sys.stderr)
+                return FAILED
+            played, games = played + tally.moves, games + tally.games
+            print(f"{name:<16}{tally.moves:>15,} moves{tally.games:>11,} games", flush=True)
+    print(f"{played:,} moves in {games:,} games took {time.perf_counter() - started:.0f} s.")
+    print("Cards were conserved, hands sorted, a legal move existed and payoffs summed to zero.")
+    return None
