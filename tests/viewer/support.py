@@ -28,7 +28,7 @@ def positions(record):
 
 
 def look_alike(record, seat):
-    """The record's moves on a deal that differs in as many cards as `seat` cannot notice, if any."""
+    """The record's moves on another deal that `seat` cannot tell from it, if one is found."""
     settings, rng, twin = record.settings, random.Random(0), record
     size, wanted = settings.hand_size, record.replay().view(seat)
     starts = range(0, settings.num_players * size, size)

@@ -62,10 +62,11 @@ async function step(action) {
       if (error.status !== 409) throw error;
       return request(`games/${id}`); // another tab has moved
     });
-    if (frame?.id !== id) return;
+    if (frame?.id !== id) return schedule(); // a new game has begun meanwhile
     showProblem(null);
     show(next);
   } catch (error) {
+    if (frame?.id !== id) return schedule();
     showProblem(error.message);
     setPaused(action === undefined); // Resume then asks the agent again
   } finally {
