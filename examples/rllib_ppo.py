@@ -23,7 +23,7 @@ from trio_env.cli.main import main as trio
 from trio_env.toolkits.networks import load_agent
 from trio_env.toolkits.rllib import SHARED_POLICY, ppo_config
 
-GAMES = 8  # for each update
+BATCH = 4096  # moves for each update
 
 
 def make_agent(seed=None):
@@ -32,35 +32,32 @@ def make_agent(seed=None):
 
 def train(steps):
     config = (
-        ppo_config(max_turns=600)
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=GAMES)
+        ppo_config(num_players=3)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=8)
         .training(lr=0.02, gamma=0.9, lambda_=0.95, entropy_coeff=0.001, use_kl_loss=False)
         .debugging(seed=0)
     )
     runner = MultiAgentEnvRunner(config)
     learner = config.build_learner(spaces=runner.get_spaces())
 
-    done = 0
-    while done < steps:
-        episodes = runner.sample(num_episodes=GAMES)
+    for done in range(BATCH, steps + BATCH, BATCH):
+        episodes = runner.sample(num_timesteps=BATCH)
         runner.get_metrics()  # the runner keeps its episodes until this is called
-        moves = sum(map(len, episodes))
-        done += moves
+        print(f"{done:,} moves; {sum(one.is_done for one in episodes)} more games have ended")
         learner.update(
             episodes=episodes,
             timesteps={"num_env_steps_sampled_lifetime": done},
             num_epochs=3,
-            minibatch_size=moves // 4,
+            minibatch_size=BATCH // 4,
             shuffle_batch_per_epoch=True,
         )
         runner.module.set_state(learner.module.get_state())
-        print(f"{done:,} moves; a game takes {moves / GAMES:.0f}")
     torch.save(learner.module[SHARED_POLICY].actor.state_dict(), "rllib_ppo.pt")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=70_000, help="moves, of all seats together")
+    parser.add_argument("--steps", type=int, default=80_000, help="moves, of all seats together")
     parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
     args = parser.parse_args()
     train(args.steps)

@@ -5,6 +5,7 @@ import ray
 import torch
 from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
 from ray.rllib.connectors.learner import GeneralAdvantageEstimation
+from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 
 from tests.toolkits.lessons import (
     Lesson,
@@ -31,10 +32,22 @@ def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
         "__call__",
         lambda _, *, batch, **__: batch[SHARED_POLICY]["rewards"].clone(),
     )
-    assert_evaluated(run_example("rllib_ppo", "--steps 1 --deals 2"), "rllib_ppo")
+    assert_evaluated(run_example("rllib_ppo", "--steps 8192 --deals 2"), "rllib_ppo")
     assert_sound(lessons)
     assert_two_losses_for_each_win(torch.cat(rewards))
     assert not ray.is_initialized()
+
+
+def test_a_seeded_runner_meets_new_deals_in_each_sample():
+    config = ppo_config(max_turns=1).env_runners(num_env_runners=0, rollout_fragment_length=20)
+    runner = MultiAgentEnvRunner(config.debugging(seed=0))
+    openings = [
+        seat.get_observations(0)["observation"].tobytes()
+        for _ in range(2)
+        for game in runner.sample()
+        for seat in game.agent_episodes.values()
+    ]
+    assert len(set(openings)) == len(openings) > 10
 
 
 def test_a_seat_that_never_moved_is_left_out_of_the_ending():

@@ -30,7 +30,7 @@ class ParallelTrioEnv(ParallelEnv[str, dict[str, Array], Any]):
         self.render_mode, self.state_space = turns.render_mode, turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.possible_agents = list(turns.possible_agents)
-        self.agents = []
+        self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]

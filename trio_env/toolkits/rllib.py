@@ -89,7 +89,7 @@ def ppo_config(module_class: type[TorchRLModule] = MaskedModule, **env_arguments
         # RLlib's check of an env plays a move without looking at the mask.
         .environment(TrioMultiAgentEnv, env_config=env_arguments, disable_env_checking=True)
         .multi_agent(policies={SHARED_POLICY}, policy_mapping_fn=lambda *_, **__: SHARED_POLICY)
-        # A seat's reward can come long after its move, so a game is never cut in two.
-        .env_runners(batch_mode="complete_episodes")
+        # A seeded runner that samples whole episodes is seeded anew each time: the same deals.
+        .env_runners(batch_mode="truncate_episodes")
         .rl_module(rl_module_spec=RLModuleSpec(module_class=module_class))
     )

@@ -25,7 +25,7 @@ class ScorerPolicy(MaskableMultiInputActorCriticPolicy):
     """Its `action_net` is an `Actor`, and its `value_net` a `Critic`."""
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
-        fixed = {"net_arch": [], "features_extractor_class": _WithoutMask}
+        fixed: dict[str, Any] = {"net_arch": [], "features_extractor_class": _WithoutMask}
         super().__init__(*arguments, **keywords | fixed)
 
     def _build(self, lr_schedule: Any) -> None:
