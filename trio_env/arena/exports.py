@@ -11,7 +11,8 @@ from typing import Any
 
 from trio_env.arena.report import html_report
 from trio_env.arena.standings import Standings, TableStandings
-from trio_env.arena.store import RESULT_FILES, write_whole
+from trio_env.arena.store import RESULT_FILES
+from trio_env.files import write_whole
 
 FORMAT_VERSION = 1
 _FORMULA_STARTS = tuple("=+-@\t\r")

@@ -4,7 +4,6 @@ import dataclasses
 import hashlib
 import io
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -14,25 +13,11 @@ import numpy as np
 from trio_env.arena.entrants import playing_code_sha256
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.engine.settings import ENV_VERSION
+from trio_env.files import write_whole
 
 FORMAT_VERSION = 1
 PLAN = "plan.json"
 RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "differences.csv")
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    """After a kill or on a full disk, `path` has its old content or its new one."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, str(path)) from error
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def plan_of(matches: Sequence[Match]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import uuid
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
@@ -115,7 +116,7 @@ def _on_cluster(
         raise ConnectionError(
             f"no Dask scheduler answers at {scheduler!r} (expected tcp://HOST:PORT): {error}"
         ) from error
-    with contextlib.closing(client):
+    with _closing_quietly(client):
         if not client.nthreads():
             logging.getLogger(__name__).warning("The Dask cluster has no workers yet. Waiting.")
         running: dict[Any, Job] = {}
@@ -123,7 +124,7 @@ def _on_cluster(
         while True:
             for job in itertools.islice(jobs, _DASK_JOBS_IN_FLIGHT - len(running)):
                 # Wrapped, since Dask would take a job's tuples and dataclasses apart.
-                future = client.submit(_Call(function, job), pure=False)
+                future = client.submit(_Call(function, job), key=f"trio-{uuid.uuid4().hex}")
                 running[future] = job
                 finished.add(future)
             if not running:
@@ -134,6 +135,18 @@ def _on_cluster(
             except (distributed.KilledWorker, concurrent.futures.CancelledError) as error:
                 raise ConnectionError(f"the Dask cluster gave up on a job: {error}") from error
             yield running.pop(future), result
+
+
+@contextlib.contextmanager
+def _closing_quietly(client: Any) -> Iterator[None]:
+    """A client that has lost its scheduler logs a traceback as it closes."""
+    try:
+        yield
+    finally:
+        log = logging.getLogger("distributed.client")
+        was_disabled, log.disabled = log.disabled, True
+        client.close()
+        log.disabled = was_disabled
 
 
 class _Call:

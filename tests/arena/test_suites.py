@@ -1,0 +1,40 @@
+"""Published scores compare only while a suite stays as it is.
+
+If a test here fails, keep the old suite's deals and opponents and add a suite with a new name.
+"""
+
+import hashlib
+
+import pytest
+
+from trio_env import TABLES
+from trio_env.arena import SUITES
+from trio_env.arena.entrants import Entrant
+from trio_env.arena.matches import Match, Shard, play_shard
+from trio_env.arena.suites import Suite
+
+OPPONENTS_V1 = {
+    "forgetful": "5ae5b7e719d401dd",
+    "memory": "87688f857a0df220",
+    "bayes": "e8a4fc6c6e3f11af",
+}
+
+
+def test_the_suites_of_version_1_are_unchanged():
+    fixed = {"opponents": tuple(OPPONENTS_V1), "seed": 777_001, "max_turns": 10_000}
+    assert SUITES["classic-v1"] == Suite(("simple-3",), 2000, **fixed)
+    assert SUITES["full-v1"] == Suite(tuple(TABLES), 500, **fixed)
+    assert len(TABLES) == 16
+
+
+def digest_of_play(name):
+    digest, bot = hashlib.sha256(), Entrant.of(name, [])
+    for table in TABLES.values():
+        match = Match(table, bot, bot, deals=10, seed=777_001, keep_moves=True)
+        digest.update(play_shard(Shard(match, range(10))).moves.tobytes())
+    return digest.hexdigest()[:16]
+
+
+@pytest.mark.parametrize("name", OPPONENTS_V1)
+def test_the_opponents_make_the_same_moves_on_the_same_deals(name):
+    assert digest_of_play(name) == OPPONENTS_V1[name]
