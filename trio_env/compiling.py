@@ -14,6 +14,7 @@ import platformdirs
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_NUMBA_CONFIG: Any = numba.config  # its settings are made at run time
 _PACKAGE = Path(__file__).parent
 # The subpackages that hold compiled code, in import order: each may call those before it.
 _COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "games", "envs")
@@ -25,7 +26,7 @@ def _cache_folder(layer: str) -> str | None:
 
     numba alone misses a change in a function that is called from another file.
     """
-    digest = hashlib.sha256(f"{numba.config.BOUNDSCHECK}".encode() + Path(__file__).read_bytes())
+    digest = hashlib.sha256(f"{_NUMBA_CONFIG.BOUNDSCHECK}".encode() + Path(__file__).read_bytes())
     for name in _COMPILED_LAYERS[: _COMPILED_LAYERS.index(layer) + 1]:
         for source in sorted((_PACKAGE / name).glob("*.py")):
             digest.update(source.read_bytes())
@@ -41,12 +42,12 @@ def _cache_folder(layer: str) -> str | None:
 def _compile(function: Function, **options: Any) -> Function:
     folder = _cache_folder(function.__module__.split(".")[1])
     # numba reads the folder once, while decorating, so other packages keep their own.
-    previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, folder
+    previous, _NUMBA_CONFIG.CACHE_DIR = _NUMBA_CONFIG.CACHE_DIR, folder
     try:
         decorate = numba.njit(cache=bool(folder), error_model="numpy", **options)
         return cast(Function, decorate(function))
     finally:
-        numba.config.CACHE_DIR = previous
+        _NUMBA_CONFIG.CACHE_DIR = previous
 
 
 def kernel(function: Function) -> Function:
@@ -59,5 +60,5 @@ def compiled(function: Function) -> Function:
 
     It cannot allocate, and in return counts no references.
     """
-    decorate = numba.extending.register_jitable(error_model="numpy", _nrt=False)
-    return cast(Function, decorate(function))
+    numba.extending.register_jitable(error_model="numpy", _nrt=False)(function)
+    return function

@@ -81,3 +81,8 @@ def job(task):
     if task == "hang":
         time.sleep(600)
     return os.getpid()
+
+
+class Quitter:
+    def act(self, view):
+        raise SystemExit(0)

@@ -89,6 +89,7 @@ def test_a_factory_is_seeded_anew_for_each_seating_and_repeatably(tmp_path):
         ("Raises", "KeyError: 'lost my notes'"),
         ("Illegal", r"action 34 \(decline\) is illegal .* no swap is under way"),
         ("NotAnAction", "action '3' is not a whole number"),
+        ("Quitter", "SystemExit"),
     ],
 )
 def test_a_failing_agent_is_named_with_the_deal_and_the_move(name, cause):

@@ -81,7 +81,7 @@ def _call_factory(spec: str, seed: int | None) -> Agent:
             factory = getattr(factory, attribute)
         takes_seed = "seed" in inspect.signature(factory).parameters
         agent = factory(seed=seed) if takes_seed else factory()
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ValueError(f"cannot make agent {spec!r}: {type(error).__name__}: {error}") from error
     if not isinstance(agent, Agent):
         raise ValueError(f"{spec!r} returned a {type(agent).__name__}, which has no act(view)")

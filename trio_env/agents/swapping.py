@@ -21,7 +21,7 @@ def is_at_an_end(hand: Array, number: int, offered: int) -> bool:
     for held in range(1, BY_NUMBER):
         if hand[held] > int(held == offered):
             lowest, highest = lowest or held, held
-    return number == lowest or number == highest
+    return number in (lowest, highest)
 
 
 @compiled

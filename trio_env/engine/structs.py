@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 Struct: TypeAlias = Any
 Array: TypeAlias = NDArray[Any]
+_intrinsic: Any = intrinsic  # callers leave out the first parameter, which mypy cannot follow
 
 
 def _alignment(kind: np.dtype[Any]) -> int:
@@ -42,7 +43,7 @@ def clear_struct(target: Struct) -> None:
 
 
 # Compiled, the two are one memcpy and one memset. numba's own record assignment goes byte by byte.
-@intrinsic
+@_intrinsic
 def _memcpy(_: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         size = context.get_constant(types.intp, target.size)
@@ -51,7 +52,7 @@ def _memcpy(_: Any, target: Any, source: Any) -> Any:
     return (types.void(target, source), generate) if target == source else None
 
 
-@intrinsic
+@_intrinsic
 def _memset(_: Any, target: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         cgutils.memset(builder, arguments[0], context.get_constant(types.intp, target.size), 0)

@@ -4,6 +4,7 @@ The Gymnasium env, its vector form and the training env are thin layers over thi
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +36,8 @@ class Outcome(NamedTuple):
     forfeited: Array
 
 
-class FixedLineup(NamedTuple):
+@dataclass
+class FixedLineup:
     """A matchmaker that seats the same agents at the first table every time."""
 
     agent_of: Array

@@ -43,7 +43,8 @@ def _fill_team_secrets(
     partnerships[view.seat] = seen["partnership"][0]
     if public["phase"] == SWAPPING:
         first = int(public["turn_player"])
-        for seat in np.arange(first, first + (view.player - first) % players) % players:
+        for steps in range((view.player - first) % players):
+            seat = (first + steps) % players
             if public["may_swap"][seat % teams]:
                 offers[seat] = rng.choice([0, *hands[seat]])
         offers[view.seat] = view.offer or 0

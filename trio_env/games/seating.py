@@ -90,7 +90,7 @@ class Seating:
         view, move = self.games.view(index), int(self.games.public["moves_made"][index].sum()) + 1
         try:
             action = as_action(self.agents[number].act(view))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             raise AgentError(number, index, move, f"{type(error).__name__}: {error}") from error
         if not view.action_mask[action]:
             raise AgentError(number, index, move, explain_refusal(view, action))
