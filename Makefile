@@ -3,8 +3,10 @@ PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= quick
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest
+KITS := $(VENV)-toolkits
+INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
+PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 
 .PHONY: train test test-browser test-toolkits test-package test-lowest lint
 
@@ -17,8 +19,8 @@ test: $(VENV)/.test
 test-browser: $(VENV)/.test
 	$(PYTEST) tests/browser $(ARGS)
 
-test-toolkits: $(VENV)/.toolkits
-	$(PYTEST) -n 2 tests/toolkits $(ARGS)
+test-toolkits: $(KITS)/.ready
+	$(ONE_THREAD) $(KITS)/bin/python -m pytest tests/toolkits $(ARGS)
 
 test-package: $(VENV)/.test
 	$(PYTEST) tests/package $(ARGS)
@@ -39,13 +41,15 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.train: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[train]"
+	$(BIN)/python $(INSTALL) ".[train]"
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) ".[train,dask,test,browser-test,lint]"
+	$(BIN)/python $(INSTALL) ".[train,dask,test,browser-test,lint]"
 	touch $@
 
-$(VENV)/.toolkits: $(VENV)/.test
-	$(INSTALL) ".[train,toolkits]"
+# Apart from the other venv, because RLlib holds Gymnasium back.
+$(KITS)/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(KITS)
+	$(KITS)/bin/python $(INSTALL) ".[toolkits,test]"
 	touch $@

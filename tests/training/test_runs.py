@@ -20,7 +20,7 @@ from trio_training.config import load_config
 from trio_training.learner import Learner
 from trio_training.train import train
 
-KILLS = int(os.environ.get("TRIO_TEST_KILLS", "1"))
+KILLS = int(os.environ.get("TRIO_KILLS", "1"))
 
 
 def contents(folder):
@@ -121,7 +121,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
 
 
 def test_sigkill_at_random_moments_loses_no_saved_work(tmp_path):
-    """TRIO_TEST_KILLS=20 makes this the full trial."""
+    """TRIO_KILLS=20 makes this the full trial."""
     total, rng, saved = 40 * KILLS * ROLLOUT, random.Random(0), 0
     flags = ["smoke", *TINY_FLAGS, "--steps", str(total), "--resume", "--out", str(tmp_path)]
     flags += ["--set", f"evaluation.every={20 * ROLLOUT}"]
