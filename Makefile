@@ -4,7 +4,7 @@ VENV ?= .venv
 CONFIG ?= quick
 BIN := $(VENV)/bin
 KITS := $(VENV)-toolkits
-INSTALL := -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt --editable
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 
@@ -14,7 +14,7 @@ train: $(VENV)/.train
 	$(BIN)/trio-train $(CONFIG) $(ARGS)
 
 test: $(VENV)/.test
-	$(PYTEST) -n 2 --ignore tests/browser --ignore tests/toolkits --ignore tests/package $(ARGS)
+	$(PYTEST) -n 2 --ignore tests/package $(ARGS)
 
 test-browser: $(VENV)/.test
 	$(PYTEST) tests/browser $(ARGS)

@@ -3,6 +3,7 @@
 import warnings
 
 import gymnasium
+import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env
 
@@ -13,7 +14,12 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)  # about PettingZoo's own imports
     from pettingzoo.test import api_test, render_test, seed_test
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:an illegal action forfeited")
+EXPECTED = ["an illegal action forfeited"]
+if tuple(map(int, pettingzoo.__version__.split(".")[:2])) < (1, 28):
+    # These versions warn about every Dict observation outside PettingZoo's own environments.
+    EXPECTED += ["Observation is not a NumPy array", "Observation space for each agent probably"]
+
+pytestmark = pytest.mark.filterwarnings("error", *(f"ignore:{start}" for start in EXPECTED))
 
 
 @pytest.mark.parametrize("table", TABLE_NAMES)
