@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.training.support import TINY_FLAGS
+
 ROOT = Path(__file__).parents[2]
 SOURCES = {
     "trio_env": "trio_env",
@@ -52,6 +54,8 @@ def test_the_commands_train_and_evaluate(installed, tmp_path):
         return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
 
     assert str(installed) in run(sys.executable, "-c", "import trio_env; print(trio_env.__file__)")
-    assert "against bayes" in run(installed / "bin" / "trio-train", "smoke", "--out", "run")
-    arguments = ["run/policy.safetensors", "--against", "champion", "--deals", "10", "--json"]
+    # A new copy of the package compiles afresh, so this keeps to the parts that compile quickly.
+    small = [*TINY_FLAGS, "--set", "network={kind='mlp', observation='table'}", "--out", "run"]
+    assert "against memory" in run(installed / "bin" / "trio-train", "smoke", *small)
+    arguments = ["run/policy.safetensors", "--against", "memory", "--deals", "10", "--json"]
     assert json.loads(run(installed / "bin" / "trio", "eval", *arguments))["games"] == 30
