@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -120,3 +122,18 @@ def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_p
     with pytest.raises(ValueError, match=message):
         evaluate(**{"agent": "memory", "against": "memory"} | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_memory_stays_flat_at_ten_times_the_games():
+    """Kept apart from the tests with a Dask cluster, whose threads tracemalloc would count."""
+
+    def peak(deals):
+        tracemalloc.start()
+        try:
+            evaluate("memory", "memory", Settings(max_turns=2), deals)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)
+    assert peak(10_000) < 1.05 * peak(1000)

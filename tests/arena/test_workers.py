@@ -2,7 +2,6 @@ import itertools
 import multiprocessing
 import os
 import socket
-import tracemalloc
 
 import pytest
 
@@ -91,16 +90,3 @@ def test_jobs_are_drawn_as_needed_and_a_failure_ends_those_under_way():
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
     with pytest.raises(ChildProcessError, match="a worker process died"):
         list(map_jobs(job, ["die"], workers=2))
-
-
-def test_memory_stays_flat_at_ten_times_the_games():
-    def peak(deals):
-        tracemalloc.start()
-        try:
-            evaluate("memory", "memory", Settings(max_turns=2), deals)
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    peak(1)
-    assert peak(10_000) < 1.05 * peak(1000)
