@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from trio_training.config import load_config
+from trio_training.learner import Schedule
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "training-v1"
 ROLLOUT = 128
@@ -23,6 +24,10 @@ NETWORKS = {"scorer": "belief", "mlp": "recall", "recurrent": "table", "memoryle
 
 def tiny(*overrides):
     return load_config("smoke", [*TINY, *overrides])
+
+
+def learn_one_rollout(learner):
+    learner.learn_one_rollout(Schedule.at(learner.steps, learner.config))
 
 
 def network(kind):

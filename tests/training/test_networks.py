@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.training.support import NETWORKS, ROLLOUT, network, tiny
+from tests.training.support import NETWORKS, ROLLOUT, learn_one_rollout, network, tiny
 from trio_env import TABLES, Game, make_agent
 from trio_env.agents.networks import MEMORY_SHAPE, network_inputs
 from trio_env.agents.policy import PolicyAgent
@@ -74,7 +74,7 @@ def test_only_the_recurrent_network_depends_on_earlier_moves(kind, remembers):
 def test_learning_moves_legally_and_sees_losses(kind):
     learner = scrambled(kind, "shaping.per_trio=0", "ppo.rollout_steps=24")
     before = learner.export().weights
-    learner.learn_one_rollout()
+    learn_one_rollout(learner)
     buffer = learner.model.rollout_buffer
     masks, actions = buffer.observations["action_mask"], buffer.actions.astype(int)
     assert np.take_along_axis(masks, actions, 1).sum() == learner.steps == 3 * ROLLOUT
@@ -89,7 +89,7 @@ def test_learning_moves_legally_and_sees_losses(kind):
 def test_the_recurrent_policy_trains_on_the_probabilities_that_it_played():
     learner = scrambled("recurrent", "ppo.learning_rate=1e-30", "ppo.rollout_steps=24")
     for _ in range(2):
-        learner.learn_one_rollout()
+        learn_one_rollout(learner)
     assert learner.model.logger.name_to_value["train/approx_kl"] < 1e-9
 
 

@@ -11,7 +11,7 @@ import time
 import pytest
 import torch
 
-from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, TINY_FLAGS, tiny
+from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, TINY_FLAGS, learn_one_rollout, tiny
 from trio_env import make_agent
 from trio_training import exploit, sweep
 from trio_training.checkpoints import Progress, load_checkpoint, save_checkpoint
@@ -71,7 +71,7 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
 def test_the_same_seed_gives_the_same_weights():
     def weights(seed):
         learner = Learner(tiny(*LEAGUE, f"seed={seed}"))
-        learner.learn_one_rollout()
+        learn_one_rollout(learner)
         return learner.export().to_bytes()
 
     assert weights(0) == weights(0) != weights(1)
@@ -81,13 +81,13 @@ def test_a_checkpoint_holds_weights_optimiser_and_league(tmp_path):
     config = tiny(*LEAGUE, "network.critic_sees_state=true")
     learner = Learner(config)
     for _ in range(3):
-        learner.learn_one_rollout()
+        learn_one_rollout(learner)
     save_checkpoint(tmp_path / "saved", learner, Progress(steps=learner.steps))
     restored, _ = load_checkpoint(tmp_path / "saved", config)
     torch.testing.assert_close(restored.tensors(), learner.tensors(), rtol=0, atol=0)
     assert restored.league.weights().tolist() == learner.league.weights().tolist()
 
-    restored.learn_one_rollout()
+    learn_one_rollout(restored)
     optimizer = restored.model.policy.optimizer
     assert optimizer.param_groups[0]["lr"] == pytest.approx(config.ppo.learning_rate / 4)
     assert restored.env.reward_per_trio == 0

@@ -76,7 +76,8 @@ class PPOConfig(Section):
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
     clip_range: float = Field(default=0.2, gt=0)
-    # Each moves linearly from its first value to its final one.
+    # Each keeps its first value for this share of the run, then moves linearly to its final one.
+    decays_from: float = Field(default=0.0, ge=0, lt=1)
     learning_rate: float = Field(default=2e-3, gt=0, le=1)
     final_learning_rate: Share = 0.0
     entropy: float = Field(default=0.02, ge=0)
@@ -114,7 +115,8 @@ class Config(Section):
     version: Literal[1] = 1
     seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
-    threads: Whole = Field(default=2, ge=1, le=256)
+    workers: Whole = Field(default=1, ge=1, le=256)
+    threads: Whole = Field(default=2, ge=1, le=256)  # torch's, in each worker
     checkpoint_every: Count = 100_000
     tables: Mix = Field(default={"simple-3": 1.0})
     max_turns: Whole = Field(default=300, ge=1, le=MAX_TURNS_LIMIT)
@@ -125,6 +127,16 @@ class Config(Section):
     shaping: ShapingConfig = ShapingConfig()
     league: LeagueConfig = LeagueConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
+
+    @pydantic.model_validator(mode="after")
+    def _check_shares(self) -> Self:
+        games, batch_size = self.ppo.games, self.ppo.batch_size
+        if games % self.workers or batch_size % self.workers or batch_size < 2 * self.workers:
+            raise ValueError(
+                f"workers must divide ppo.games ({games}) and ppo.batch_size ({batch_size}), "
+                "and leave each worker 2 or more of a batch"
+            )
+        return self
 
     @pydantic.field_validator("tables")
     @classmethod

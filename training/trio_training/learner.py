@@ -1,6 +1,6 @@
 """The model, its games and its league: all that one round of training changes."""
 
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -8,23 +8,44 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
 from trio_env.agents.policy_file import Description, Policy
-from trio_env.engine.streams import Purpose, root_key
+from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.envs.seat_batch import SeatBatch
-from trio_training.config import Config
+from trio_training.config import MAX_ROLLOUT, Config
 from trio_training.league import League
 from trio_training.policies import build_model
 from trio_training.vec_env import TrioVecEnv
 
 
+class Schedule(NamedTuple):
+    """The settings that change during a run."""
+
+    learning_rate: float
+    entropy: float
+    reward_per_trio: float
+
+    @classmethod
+    def at(cls, steps: int, config: Config) -> Self:
+        ppo, shaping, done = config.ppo, config.shaping, steps / config.steps
+        span = (ppo.decays_from, 1)
+        return cls(
+            float(np.interp(done, span, (ppo.learning_rate, ppo.final_learning_rate))),
+            float(np.interp(done, span, (ppo.entropy, ppo.final_entropy))),
+            shaping.per_trio * max(1 - done / shaping.fades_by, 0.0),
+        )
+
+
 class Learner:
-    def __init__(self, config: Config, steps: int = 0) -> None:
+    def __init__(self, config: Config, steps: int = 0, worker: int = 0) -> None:
         """Deals and random draws follow from the seed and `steps`, so a resume gets new ones."""
         self.config = config
         key = root_key(config.seed, Purpose.TRAINING, steps)
+        if worker:
+            key = branch(key, MAX_ROLLOUT + worker)  # past the branches that the games take
         set_random_seed(int(key) % 2**32)  # Stable-Baselines3 draws from the global generators
         self.league = League(config)
         agents = self.league.agents(Policy(self._description(0, 1.0), {}))
-        batch = SeatBatch(config.ppo.games, self.league.tables, agents, self.league)
+        games = config.ppo.games // config.workers
+        batch = SeatBatch(games, self.league.tables, agents, self.league)
         self.env = TrioVecEnv(batch, config.network, key, self.league.note_results)
         self.model: Any = build_model(config, self.env)
         self.model.num_timesteps = steps
@@ -50,16 +71,16 @@ class Learner:
         weights = {name: tensor.numpy().copy() for name, tensor in tensors.items()}
         return Policy(self._description(self.steps, self.config.network.temperature), weights)
 
-    def learn_one_rollout(self) -> None:
-        config, ppo, model = self.config, self.config.ppo, self.model
-        done = self.steps / config.steps
-        rate = float(np.interp(done, (0, 1), (ppo.learning_rate, ppo.final_learning_rate)))
-        model.lr_schedule = lambda _: rate
-        model.ent_coef = float(np.interp(done, (0, 1), (ppo.entropy, ppo.final_entropy)))
-        shaping = config.shaping
-        self.env.reward_per_trio = shaping.per_trio * max(1 - done / shaping.fades_by, 0.0)
-        self.league.update(self.export(), self.steps)
-        model.learn(ppo.games * ppo.rollout_steps, log_interval=None, reset_num_timesteps=False)
+    def learn_one_rollout(self, schedule: Schedule) -> None:
+        """Play this worker's share of a rollout and learn from it. `steps` counts all shares."""
+        ppo, model, before = self.config.ppo, self.model, self.steps
+        model.lr_schedule = lambda _: schedule.learning_rate
+        model.ent_coef = schedule.entropy
+        self.env.reward_per_trio = schedule.reward_per_trio
+        self.league.update(self.export(), before)
+        share = self.env.num_envs * ppo.rollout_steps
+        model.learn(share, log_interval=None, reset_num_timesteps=False)
+        model.num_timesteps = before + ppo.games * ppo.rollout_steps
         model.logger.record("train/entropy_weight", model.ent_coef)
         model.logger.record("train/reward_per_trio", self.env.reward_per_trio)
         for name, payoff in self.league.payoffs_by_name().items():

@@ -139,7 +139,7 @@ def build_model(config: Config, env: TrioVecEnv) -> Any:
         MaskedRecurrentPolicy if is_recurrent else FeedForwardPolicy,
         env,
         n_steps=ppo.rollout_steps,
-        batch_size=ppo.batch_size,
+        batch_size=ppo.batch_size // config.workers,
         n_epochs=ppo.epochs,
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,

@@ -20,6 +20,7 @@ from trio_training.command import add_run_arguments, folder_from, overrides_from
 from trio_training.config import Config, load_config
 
 MAX_RUNS = 10_000
+_ONE_CORE = ("workers=1", "threads=1")  # the sweep itself fills the cores
 
 
 class Run(NamedTuple):
@@ -48,7 +49,7 @@ def plan_runs(
     for source, *choices in itertools.product(sources, *axes):
         label = " ".join([Path(source).stem, *choices])
         for seed in seeds:
-            config = load_config(source, ["threads=1", *fixed, *choices, f"seed={seed}"])
+            config = load_config(source, [*_ONE_CORE, *fixed, *choices, f"seed={seed}"])
             runs.append(Run(label, config, out / re.sub(r"[^\w.=-]", "_", label) / f"seed-{seed}"))
     if len({run.out for run in runs}) < len(runs):
         raise ValueError("two runs would share a folder: repeat no config name, value or seed")

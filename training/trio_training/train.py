@@ -20,9 +20,10 @@ from trio_env.files import write_whole
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint, save_checkpoint
 from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves
-from trio_training.learner import Learner
+from trio_training.learner import Learner, Schedule
 from trio_training.process import deferred_interrupt, tuned_for_training
 from trio_training.run_folder import RunFolder
+from trio_training.workers import workers_for
 
 
 class Finished(NamedTuple):
@@ -70,11 +71,11 @@ def _learn(
     def is_due(every: int, before: int) -> bool:
         return learner.steps // every > before // every or learner.steps >= config.steps
 
-    with deferred_interrupt() as interrupt:
+    with workers_for(learner) as learn_one_rollout, deferred_interrupt() as interrupt:
         while learner.steps < config.steps:
             report(progress)
             before, started = learner.steps, time.perf_counter()
-            learner.learn_one_rollout()
+            learn_one_rollout(Schedule.at(learner.steps, config))
             seconds = time.perf_counter() - started
             progress.steps, progress.seconds = learner.steps, progress.seconds + seconds
             logger.record("time/steps_per_second", (learner.steps - before) / seconds)
