@@ -18,6 +18,8 @@ _NUMBA_CONFIG: Any = numba.config  # its settings are made at run time
 _PACKAGE = Path(__file__).parent
 # The subpackages that hold compiled code, in import order: each may call those before it.
 _COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "games", "envs")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_CALLEE = _OPTIONS | {"_nrt": False}
 
 
 @functools.cache
@@ -39,12 +41,12 @@ def _cache_folder(layer: str) -> str | None:
     return None
 
 
-def _compile(function: Function, **options: Any) -> Function:
+def _compile(function: Function, allocates: bool) -> Function:
     folder = _cache_folder(function.__module__.split(".")[1])
     # numba reads the folder once, while decorating, so other packages keep their own.
     previous, _NUMBA_CONFIG.CACHE_DIR = _NUMBA_CONFIG.CACHE_DIR, folder
     try:
-        decorate = numba.njit(cache=bool(folder), error_model="numpy", **options)
+        decorate = numba.njit(cache=bool(folder), nogil=True, _nrt=allocates, **_OPTIONS)
         return cast(Function, decorate(function))
     finally:
         _NUMBA_CONFIG.CACHE_DIR = previous
@@ -52,7 +54,12 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
-    return _compile(function, nogil=True, no_cfunc_wrapper=True)
+    return _compile(function, allocates=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that cannot allocate, and in return counts no references to the rows it takes."""
+    return _compile(function, allocates=False)
 
 
 def compiled(function: Function) -> Function:
@@ -60,5 +67,10 @@ def compiled(function: Function) -> Function:
 
     It cannot allocate, and in return counts no references.
     """
-    numba.extending.register_jitable(error_model="numpy", _nrt=False)(function)
+    numba.extending.register_jitable(**_CALLEE)(function)
     return function
+
+
+def compiled_as(function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give `function` another body in compiled code, chosen by the types of its arguments."""
+    return cast(Any, numba.extending.overload(function, _CALLEE, strict=False, prefer_literal=True))

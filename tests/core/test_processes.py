@@ -67,6 +67,8 @@ def test_the_games_are_the_same_with_the_jit_off():
 
 def test_the_engine_stays_within_its_arrays():
     tests = ["test_rules.py", "test_model.py::test_game_follows_the_model"]
+    batch = "test_a_games_course_depends_on_no_batch_size_or_thread_count"
+    tests += [f"test_envs.py::TestTheFrontsAgree::{batch}"]
     arguments = ["-q", "-p", "no:cacheprovider", *(f"tests/core/{test}" for test in tests)]
     assert " passed" in python("-m", "pytest", *arguments, NUMBA_BOUNDSCHECK="1")
 

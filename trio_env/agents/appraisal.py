@@ -3,6 +3,7 @@
 from trio_env.agents.swapping import grip_gained, partner_of
 from trio_env.compiling import compiled
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, OFFER, action_for, seat_after
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import can_reveal, open_connections, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -14,7 +15,7 @@ from trio_env.engine.state import (
     SWAPPING,
     UNDECIDED,
 )
-from trio_env.engine.structs import Struct, clear_struct, struct
+from trio_env.engine.structs import Struct, struct
 from trio_env.knowledge.odds import REASONING, work_out_odds
 from trio_env.knowledge.recall import copies_in, known_next_card
 

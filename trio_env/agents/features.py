@@ -11,6 +11,7 @@ from trio_env.agents.inputs import ROWS, Inputs
 from trio_env.agents.swapping import is_at_an_end
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import can_reveal, cards_left, count_trios, open_connections, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -26,7 +27,7 @@ from trio_env.engine.state import (
     TOP_NUMBER,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct, struct
+from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.evidence import MIDDLE
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat

@@ -4,9 +4,10 @@ import numpy as np
 
 from trio_env.agents.memory import MemoryBot
 from trio_env.compiling import compiled, kernel
+from trio_env.engine.copying import copy_struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
 from trio_env.engine.streams import Key, branch, uniform
-from trio_env.engine.structs import Array, Struct, copy_struct
+from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.recall import CLOCK_MASK, close_bounds
 from trio_env.knowledge.tracking import VIEW
 

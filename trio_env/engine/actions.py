@@ -3,8 +3,11 @@
 import operator
 from typing import Any
 
+import numpy as np
+
 from trio_env.compiling import compiled
-from trio_env.engine.state import FIRST_MIDDLE, MAX_PLACES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
+from trio_env.engine.state import MAX_PLACES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
+from trio_env.engine.structs import Array
 
 OFFER = NUM_SOURCES - 1  # OFFER + n offers the number n
 DECLINE = OFFER + TOP_NUMBER + 1
@@ -36,17 +39,26 @@ def seat_after(seat: int, steps: int, num_players: int) -> int:
     return seat - num_players if seat >= num_players else seat
 
 
+def _sources_by_action() -> Array:
+    """As [players, seat, action]. Looking up is quicker than a branch that goes either way."""
+    sources = np.tile(np.arange(NUM_SOURCES, dtype=np.uint8), (MAX_SEATS + 1, MAX_SEATS, 1))
+    for num_players, seat in np.ndindex(sources.shape[:2]):
+        hand_ends = sources[num_players, seat, : 2 * num_players]
+        hand_ends[:] = np.roll(hand_ends, -2 * seat)
+    return sources
+
+
+_SOURCES = _sources_by_action()
+_ACTIONS = _SOURCES.argsort().astype(np.uint8)
+
+
 @compiled
 def source_of(action: int, seat: int, num_players: int) -> int:
     """The source that `action` reveals when `seat` plays it."""
-    if action >= FIRST_MIDDLE:
-        return action
-    return 2 * seat_after(seat, action >> 1, num_players) + (action & 1)
+    return int(np.int64(_SOURCES[num_players, seat, action]))
 
 
 @compiled
 def action_for(source: int, seat: int, num_players: int) -> int:
     """The action with which `seat` reveals `source`."""
-    if source >= FIRST_MIDDLE:
-        return source
-    return 2 * seat_after(source >> 1, num_players - seat, num_players) + (source & 1)
+    return int(np.int64(_ACTIONS[num_players, seat, source]))

@@ -2,6 +2,7 @@
 
 from trio_env.compiling import compiled
 from trio_env.engine.actions import DECLINE, OFFER, seat_after, source_of
+from trio_env.engine.copying import clear_struct, copy_struct
 from trio_env.engine.state import (
     BY_NUMBER,
     CONNECTED,
@@ -27,7 +28,7 @@ from trio_env.engine.state import (
     TRUNCATED,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct, copy_struct
+from trio_env.engine.structs import Array, Struct
 
 
 def connected_numbers(number: int, top_number: int = TOP_NUMBER) -> tuple[int, ...]:

@@ -5,24 +5,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.copying import prefetch_struct
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_choice, check_whole
-from trio_env.engine.state import OVER, TRUNCATED, rules_of
+from trio_env.engine.state import OVER, RULES, TRUNCATED, rules_of
 from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.engine.structs import Array, Struct
+from trio_env.engine.structs import Array, Struct, struct
 from trio_env.envs.aec import NotResetError
 from trio_env.envs.recycling import Recycler
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
-from trio_env.knowledge.tracking import VIEW, fill_view, may_play, play, start_game, write_mask
+from trio_env.knowledge.tracking import VIEW, fill_view, play, prefetch_game, start_game, write_mask
 from trio_env.observation.encoders import write_observation
 from trio_env.observation.layout import observation_layout
 from trio_env.observation.truth import encode_states
 
 _RESTART = -1  # the action with which `reset` asks the kernel for a new game
+_SCRATCH = struct(rules=RULES, deck=DECK, mover=VIEW)  # one for each thread
 
 
 class BatchStep(NamedTuple):
@@ -42,8 +44,19 @@ def _restart(game: Struct, rules: Struct, deck: Struct, key: Any) -> None:
     start_game(game, rules, deck)
 
 
-@kernel
+@lean_kernel
+def _all_allowed(masks: Array, actions: Array) -> bool:
+    allowed = 0
+    for index in range(len(actions)):
+        allowed += masks[index, actions[index]]
+    return allowed == len(actions)
+
+
+@lean_kernel
 def _step(
+    start: int,
+    stop: int,
+    scratch: Array,
     games: Array,
     lanes: Array,
     episodes: Array,
@@ -54,15 +67,19 @@ def _step(
     rewards: Array,
     terminated: Array,
     truncated: Array,
-    rules: Array,
 ) -> None:
-    views, decks = np.zeros(1, VIEW), np.zeros(1, DECK)
-    view = views[0]
-    for index in range(len(games)):
-        game, action = games[index], actions[index]
-        public = game.state.public
+    """`masks` come in as they were after the last step.
+
+    The next game and its row are fetched a little at a time, so that memory works while we do.
+    """
+    rules, deck, view = scratch[0].rules, scratch[0].deck, scratch[0].mover
+    for index in range(start, stop):
+        game, action, coming = games[index], actions[index], min(index + 1, stop - 1)
+        public, coming_row = game.state.public, observations[coming]
+        prefetch_game(games[coming])
+        prefetch_struct(coming_row, 0, 5)
         if action != _RESTART:
-            if may_play(game, action):
+            if masks[index, action]:
                 play(game, action)
             else:
                 forfeit(public)
@@ -72,12 +89,16 @@ def _step(
                 for seat in range(public.rules.num_players):
                     rewards[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
-            _restart(game, rules[0], decks[0], branch(lanes[index], episodes[index]))
+            _restart(game, rules, deck, branch(lanes[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
+        prefetch_struct(coming_row, 1, 5)
         fill_view(view, game, public.player)
-        write_observation(view, observations[index])
+        prefetch_struct(coming_row, 2, 5)
         write_mask(view, masks[index])
+        prefetch_struct(coming_row, 3, 5)
+        write_observation(view, observations[index])
+        prefetch_struct(coming_row, 4, 5)
 
 
 class BatchEnv:
@@ -100,13 +121,19 @@ class BatchEnv:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self.settings = Settings(num_players, mode, teams, max_turns)
         self.layout = observation_layout(observation)
-        self._threads = check_whole("threads", threads, 1, 256)
+        self._scratch = np.zeros((check_whole("threads", threads, 1, 256), 1), _SCRATCH)
+        self._scratch["rules"] = rules_of(self.settings)
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
         self.num_games = len(self._games)
         self._observations = Recycler(self.num_games * self.layout.size)
         self._lanes: Array | None = None
         self._episodes = np.zeros(self.num_games, np.int64)
+        self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # An unpickled dtype is a new object, which slows every compiled call.
+        self.__dict__.update(state, _scratch=state["_scratch"].view(_SCRATCH))
 
     def reset(self, seed: int | None = None) -> BatchStep:
         """Start every game anew. Without a seed, an earlier seed's deals go on."""
@@ -119,7 +146,7 @@ class BatchEnv:
         """Play one action in every game. If one is refused, no game changes."""
         self._check_started()
         actions = as_actions(actions, self.num_games)
-        if not self._forfeits:
+        if not self._forfeits and not _all_allowed(self._masks, actions):
             self._games.check(self._games.all, actions)
         return self._run(actions)
 
@@ -133,30 +160,23 @@ class BatchEnv:
             raise NotResetError
 
     def _run(self, actions: Array) -> BatchStep:
-        count = self.num_games
-        now = BatchStep(
-            self._observations.empty().reshape(count, self.layout.size),
-            np.empty((count, NUM_ACTIONS), np.int8),
-            np.empty(count, np.int64),
-            np.zeros((count, self.settings.num_players), np.float32),
-            np.zeros(count, bool),
-            np.zeros(count, bool),
-        )
-        observations = now.observation.reshape(-1).view(self.layout._struct)
-        per_game: list[Any] = [self._games.records, self._lanes, self._episodes, actions]
-        per_game += [observations, *now[1:]]
+        count, threads = self.num_games, len(self._scratch)
+        flat, players = self._observations.empty(), np.empty(count, np.int64)
+        rewards = np.zeros((count, self.settings.num_players), np.float32)
+        outcomes = (players, rewards, np.zeros(count, bool), np.zeros(count, bool))
+        arguments: list[Any] = [self._games.records, self._lanes, self._episodes, actions]
+        arguments += [np.frombuffer(flat, self.layout._struct), self._masks, *outcomes]
 
         def run_part(part: int) -> None:
-            rows = slice(count * part // self._threads, count * (part + 1) // self._threads)
-            arguments = [*(array[rows] for array in per_game), rules_of(self.settings)]
-            _step(*arguments)
+            start, stop = count * part // threads, count * (part + 1) // threads
+            _step(start, stop, self._scratch[part], *arguments)
 
-        if self._threads == 1:
+        if threads == 1:
             run_part(0)
         else:
             # No thread outlives the call, so the environment can be copied, pickled and forked.
-            with ThreadPoolExecutor(self._threads - 1) as pool:
-                others = pool.map(run_part, range(1, self._threads))
+            with ThreadPoolExecutor(threads - 1) as pool:
+                others = pool.map(run_part, range(1, threads))
                 run_part(0)
                 list(others)
-        return now
+        return BatchStep(flat.reshape(count, -1), self._masks.copy(), *outcomes)

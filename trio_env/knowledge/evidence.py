@@ -7,6 +7,7 @@ Physical deals are equally likely, so a holder with `k` copies of a number weigh
 
 from trio_env.compiling import compiled
 from trio_env.engine.actions import seat_after
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -18,7 +19,7 @@ from trio_env.engine.state import (
     NOBODY,
     NUM_SOURCES,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct, struct
+from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.swaps import COUNTS
 
 MIDDLE = MAX_SEATS

@@ -5,6 +5,7 @@ way of sharing them among the holders. The chance of a reveal is that of the bes
 """
 
 from trio_env.compiling import compiled
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -14,7 +15,7 @@ from trio_env.engine.state import (
     NOBODY,
     NUM_SOURCES,
 )
-from trio_env.engine.structs import Struct, clear_struct, struct
+from trio_env.engine.structs import Struct, struct
 from trio_env.knowledge.approximate import approximate_belief
 from trio_env.knowledge.evidence import BELIEF, HOLDERS, MIDDLE, write_next_cards
 from trio_env.knowledge.recall import count_reachable

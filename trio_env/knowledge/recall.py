@@ -6,6 +6,7 @@ Face-up cards count as still in their hand.
 """
 
 from trio_env.compiling import compiled
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -18,7 +19,7 @@ from trio_env.engine.state import (
     TOP_NUMBER,
     TRIO,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct, struct
+from trio_env.engine.structs import Array, Struct, struct
 
 CLOCK_MASK = 0x7FFF  # turns are noted modulo 32,768
 _TALLY_BITS = 4  # a tally packs a count for each number into one integer

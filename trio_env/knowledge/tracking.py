@@ -3,6 +3,7 @@
 from trio_env.compiling import compiled
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, seat_after, source_of
+from trio_env.engine.copying import clear_struct, copy_struct, prefetch_struct
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -15,7 +16,7 @@ from trio_env.engine.state import (
     SWAPS,
     TRIO,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct, copy_struct, struct
+from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.recall import (
     BOUNDS,
     RECALL,
@@ -64,6 +65,15 @@ def look_at_own_hands(game: Struct) -> None:
         for number in range(BY_NUMBER):
             game.own_hands[seat].at_least[number] = game.state.hands[seat, number]
         close_bounds(game.own_hands[seat], game.state.public.hand_sizes[seat])
+
+
+@compiled
+def prefetch_game(game: Struct) -> None:
+    """Start to fetch what every step reads. That leaves out the teams' knowledge."""
+    prefetch_struct(game.state, 0, 1)
+    prefetch_struct(game.recall, 0, 1)
+    for seat in range(0, MAX_SEATS, 2):
+        prefetch_struct(game.own_hands[seat], 0, 1)
 
 
 @compiled

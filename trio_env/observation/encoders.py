@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, compiled_as, kernel
 from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
+from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -21,13 +21,16 @@ from trio_env.engine.state import (
     SWAPS,
     TOP_NUMBER,
 )
-from trio_env.engine.structs import Array, Struct, clear_struct
+from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.odds import REASONING, work_out_odds
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
 from trio_env.knowledge.view import View, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
+from trio_env.observation.rows import THIRD, mark_copies, mark_equal, write_thirds
 
-_THIRD = np.float32(1 / COPIES)
+# Looking a fraction up is quicker than converting and multiplying.
+_TWELFTHS = np.float32(np.arange(BY_NUMBER) / TOP_NUMBER)
+_THIRDS = np.arange(COPIES + 1, dtype=np.float32) * THIRD
 
 
 @compiled
@@ -47,17 +50,14 @@ def _write_table(view: Struct, out: Struct) -> None:
         out.next_turn[relative_seat(view, public.turn_player)] = 1
         if view.offer:
             out.offer[view.offer - 1] = 1
-    for index in range(TOP_NUMBER):
-        out.numbers_left[index] = (public.taken_by[index + 1] == NOBODY) & (
-            index < rules.top_number
-        )
-        for copy in range(COPIES):
-            out.hand[index, copy] = view.hand[index + 1] > copy
-    for index in range(TOP_NUMBER):
-        if public.taken_by[index + 1] != NOBODY:
-            out.trios[relative_seat(view, public.taken_by[index + 1]), index] = 1
+    mark_copies(out.hand, view.hand)
+    mark_equal(out.numbers_left, public.taken_by, NOBODY)
+    for index in range(rules.top_number, TOP_NUMBER):
+        out.numbers_left[index] = 0
     for seat in range(rules.num_players):
-        out.hand_sizes[relative_seat(view, seat)] = public.hand_sizes[seat] * (1 / MAX_PLACES)
+        row = relative_seat(view, seat)
+        mark_equal(out.trios[row], public.taken_by, seat)
+        out.hand_sizes[row] = public.hand_sizes[seat] * (1 / MAX_PLACES)
     for place in range(MAX_PLACES):
         out.in_middle[place] = public.in_middle[place]
     for count in range(public.num_face_up):
@@ -80,12 +80,10 @@ def _write_recent(view: Struct, out: Struct) -> None:
                 out.recent_swaps[row + 1, steps] = (event.source >> team) & 1
             continue
         mover = relative_seat(view, event.seat)
-        row, order = mover, order + 1 if mover == row else 0
+        row, order = mover, (order + 1) * (mover == row)
         out.recent_sources[row, order, action_for(event.source, view.seat, rules.num_players)] = 1
-        if event.kind == MISS:
-            out.recent_miss[row, event.number - 1] = 1
-        else:
-            out.recent_number[row, event.number - 1] = 1
+        numbers = out.recent_miss if event.kind == MISS else out.recent_number
+        numbers[row, event.number - 1] = 1
     if rules.teams and view.partnership.num_swaps:
         swap = view.partnership.swaps[view.partnership.num_swaps - 1]
         if swap.event >= since:
@@ -99,34 +97,29 @@ def write_recall(view: Struct, out: Struct) -> None:
     for seat in range(rules.num_players):
         row = relative_seat(view, seat)
         bounds = view.hands[seat] if row else recall.hands[seat]
-        for index in range(TOP_NUMBER):
-            out.at_least[row, index] = np.float32(bounds.at_least[index + 1]) * _THIRD
-            out.at_most[row, index] = np.float32(bounds.at_most[index + 1]) * _THIRD
+        write_thirds(out.at_least[row], bounds.at_least)
+        write_thirds(out.at_most[row], bounds.at_most)
     for steps in range(rules.num_sides if rules.teams else 0):
         team = (view.seat + steps) % rules.num_sides
-        for index in range(TOP_NUMBER):
-            out.team_at_least[steps, index] = recall.team_at_least[team, index + 1] * _THIRD
+        write_thirds(out.team_at_least[steps], recall.team_at_least[team])
+    # What is unknown is written too, as the number 0: that gives zeros, and spares branches.
+    target = public.target if public.target else NOBODY
     reachable = count_reachable(public, view.hands, recall.middle)
     for place in range(rules.middle_size):
-        if recall.middle[place]:
-            out.middle[place, recall.middle[place] - 1] = 1
-            if not public.face_up[FIRST_MIDDLE + place]:
-                _write_known_reveal(
-                    view, out, FIRST_MIDDLE + place, recall.middle[place], reachable
-                )
+        number, source = recall.middle[place], FIRST_MIDDLE + place
+        out.middle[place, number - 1] = number > 0
+        _write_known_reveal(out, source, number * (public.face_up[source] == 0), target, reachable)
     for source in range(2 * rules.num_players):
-        if can_reveal(public, source):
-            number = known_next_card(public, view.hands, recall.middle, source)
-            if number:
-                action = action_for(source, view.seat, rules.num_players)
-                _write_known_reveal(view, out, action, number, reachable)
+        number = known_next_card(public, view.hands, recall.middle, source)
+        action = action_for(source, view.seat, rules.num_players)
+        _write_known_reveal(out, action, number * can_reveal(public, source), target, reachable)
 
 
 @compiled
-def _write_known_reveal(view: Struct, out: Struct, action: int, number: int, tally: int) -> None:
-    out.next_number[action] = number * (1 / TOP_NUMBER)
-    out.next_matches[action] = number == view.public.target
-    out.next_copies[action] = copies_in(tally, number) * _THIRD
+def _write_known_reveal(out: Struct, action: int, number: int, target: int, tally: int) -> None:
+    out.next_number[action] = _TWELFTHS[np.uint8(number)]
+    out.next_matches[action] = number == target
+    out.next_copies[action] = _THIRDS[copies_in(tally, number)]
 
 
 @kernel
@@ -154,7 +147,7 @@ def write_observation(view: Struct, out: Struct) -> None:
     _WRITERS[out.itemsize](view, out)
 
 
-@overload(write_observation, strict=False)
+@compiled_as(write_observation)
 def _compile_one_level(view: Any, out: Any) -> Any:
     writer = _WRITERS[out.size]
     return lambda view, out: writer(view, out)
