@@ -31,8 +31,15 @@ def clear_struct(target: Struct) -> None:
     copy_struct(target, np.zeros((), target.dtype))
 
 
-def prefetch_struct(target: Struct, part: int, parts: int) -> None:
-    """Start to fetch one of `parts` equal parts of `target` into the cache. It changes nothing."""
+def prefetch_struct(target: Struct) -> None:
+    """Start to fetch `target` into the cache. Prefetching changes nothing, and cannot fail."""
+
+
+def prefetch_next(target: Struct, sixth: int) -> None:
+    """Prefetch one of the six parts of the record that follows `target` in its array.
+
+    All at once would stall the processor. Spread over the work on `target`, they take little time.
+    """
 
 
 def _block_at(builder: Any, record: Any, offset: int) -> Any:
@@ -78,21 +85,34 @@ def _clear(_: Any, target: Any) -> Any:
     return types.void(target), generate
 
 
-@_intrinsic
-def _prefetch(_: Any, target: Any, part: Any, parts: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
-        prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        offsets = np.arange(0, target.size + _LINE_BYTES, _LINE_BYTES)
-        for offset in np.array_split(offsets, parts.literal_value)[part.literal_value].tolist():
-            line = cgutils.pointer_add(builder, arguments[0], offset, cgutils.voidptr_t)
-            builder.call(prefetch, [line, _WORD(0), _WORD(2), _WORD(1)])  # read, level 2, data
+def _prefetch_lines(builder: Any, record: Any, offsets: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _WORD, _WORD, _WORD])
+    prefetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    for offset in map(int, offsets):
+        line = cgutils.pointer_add(builder, record, offset, cgutils.voidptr_t)
+        builder.call(prefetch, [line, _WORD(0), _WORD(2), _WORD(1)])  # read, level 2, data
 
-    return types.void(target, part, parts), generate
+
+@_intrinsic
+def _prefetch(_: Any, target: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, records: Any) -> None:
+        _prefetch_lines(builder, records[0], range(0, target.size + _LINE_BYTES, _LINE_BYTES))
+
+    return types.void(target), generate
+
+
+@_intrinsic
+def _prefetch_next(_: Any, target: Any, sixth: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        offsets = np.arange(target.size, 2 * target.size + _LINE_BYTES, _LINE_BYTES)
+        _prefetch_lines(builder, arguments[0], np.array_split(offsets, 6)[sixth.literal_value])
+
+    return types.void(target, sixth), generate
 
 
 compiled_as(copy_struct)(lambda target, source: lambda target, source: _copy(target, source))
 compiled_as(clear_struct)(lambda target: lambda target: _clear(target))
-compiled_as(prefetch_struct)(
-    lambda target, part, parts: lambda target, part, parts: _prefetch(target, part, parts)
+compiled_as(prefetch_struct)(lambda target: lambda target: _prefetch(target))
+compiled_as(prefetch_next)(
+    lambda target, sixth: lambda target, sixth: _prefetch_next(target, sixth)
 )

@@ -7,7 +7,7 @@ import numpy as np
 
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.copying import prefetch_struct
+from trio_env.engine.copying import prefetch_next
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_choice, check_whole
@@ -68,16 +68,13 @@ def _step(
     terminated: Array,
     truncated: Array,
 ) -> None:
-    """`masks` come in as they were after the last step.
-
-    The next game and its row are fetched a little at a time, so that memory works while we do.
-    """
+    """`masks` come in as they were after the last step."""
     rules, deck, view = scratch[0].rules, scratch[0].deck, scratch[0].mover
     for index in range(start, stop):
-        game, action, coming = games[index], actions[index], min(index + 1, stop - 1)
-        public, coming_row = game.state.public, observations[coming]
-        prefetch_game(games[coming])
-        prefetch_struct(coming_row, 0, 5)
+        game, action, row = games[index], actions[index], observations[index]
+        public = game.state.public
+        prefetch_game(games[min(index + 1, stop - 1)])
+        prefetch_next(row, 0)
         if action != _RESTART:
             if masks[index, action]:
                 play(game, action)
@@ -92,13 +89,10 @@ def _step(
             _restart(game, rules, deck, branch(lanes[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
-        prefetch_struct(coming_row, 1, 5)
+        prefetch_next(row, 1)  # the encoder fetches the rest
         fill_view(view, game, public.player)
-        prefetch_struct(coming_row, 2, 5)
         write_mask(view, masks[index])
-        prefetch_struct(coming_row, 3, 5)
-        write_observation(view, observations[index])
-        prefetch_struct(coming_row, 4, 5)
+        write_observation(view, row)
 
 
 class BatchEnv:

@@ -24,7 +24,8 @@ def as_actions(values: Any, count: int) -> Array:
     actions = np.asarray(values)
     if actions.shape != (count,):
         raise ValueError(f"expected {count} actions, one for each game, not shape {actions.shape}")
-    if actions.dtype.kind not in "iu" or actions.min() < 0 or actions.max() >= NUM_ACTIONS:
+    # Unsigned, a negative action is a huge one.
+    if actions.dtype.kind not in "iu" or actions.astype(np.uint64).max() >= NUM_ACTIONS:
         for index, action in enumerate(np.asarray(values, object).tolist()):
             try:
                 as_action(action)

@@ -70,10 +70,10 @@ def look_at_own_hands(game: Struct) -> None:
 @compiled
 def prefetch_game(game: Struct) -> None:
     """Start to fetch what every step reads. That leaves out the teams' knowledge."""
-    prefetch_struct(game.state, 0, 1)
-    prefetch_struct(game.recall, 0, 1)
+    prefetch_struct(game.state)
+    prefetch_struct(game.recall)
     for seat in range(0, MAX_SEATS, 2):
-        prefetch_struct(game.own_hands[seat], 0, 1)
+        prefetch_struct(game.own_hands[seat])
 
 
 @compiled

@@ -6,7 +6,7 @@ import numpy as np
 
 from trio_env.compiling import compiled, compiled_as, kernel
 from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
-from trio_env.engine.copying import clear_struct
+from trio_env.engine.copying import clear_struct, prefetch_next
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -50,6 +50,7 @@ def _write_table(view: Struct, out: Struct) -> None:
         out.next_turn[relative_seat(view, public.turn_player)] = 1
         if view.offer:
             out.offer[view.offer - 1] = 1
+    prefetch_next(out, 2)
     mark_copies(out.hand, view.hand)
     mark_equal(out.numbers_left, public.taken_by, NOBODY)
     for index in range(rules.top_number, TOP_NUMBER):
@@ -64,6 +65,7 @@ def _write_table(view: Struct, out: Struct) -> None:
         source = public.recent[(public.num_events - 1 - count) % RECENT_EVENTS].source
         out.face_up_sources[action_for(source, view.seat, rules.num_players)] += 0.5
         out.face_up_number[public.target - 1] = out.face_up_count[count] = 1
+    prefetch_next(out, 3)
     _write_recent(view, out)
 
 
@@ -102,6 +104,7 @@ def write_recall(view: Struct, out: Struct) -> None:
     for steps in range(rules.num_sides if rules.teams else 0):
         team = (view.seat + steps) % rules.num_sides
         write_thirds(out.team_at_least[steps], recall.team_at_least[team])
+    prefetch_next(out, 4)
     # What is unknown is written too, as the number 0: that gives zeros, and spares branches.
     target = public.target if public.target else NOBODY
     reachable = count_reachable(public, view.hands, recall.middle)
@@ -109,6 +112,7 @@ def write_recall(view: Struct, out: Struct) -> None:
         number, source = recall.middle[place], FIRST_MIDDLE + place
         out.middle[place, number - 1] = number > 0
         _write_known_reveal(out, source, number * (public.face_up[source] == 0), target, reachable)
+    prefetch_next(out, 5)
     for source in range(2 * rules.num_players):
         number = known_next_card(public, view.hands, recall.middle, source)
         action = action_for(source, view.seat, rules.num_players)
