@@ -7,6 +7,8 @@ KITS := $(VENV)-toolkits
 INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt --editable
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
+# pip leaves the byte-compiling to each module's first import, so that must be allowed to keep it.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: train test test-browser test-toolkits test-package test-lowest lint
 
