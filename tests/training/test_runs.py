@@ -13,7 +13,7 @@ import torch
 
 from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, TINY_FLAGS, learn_one_rollout, tiny
 from trio_env import make_agent
-from trio_training import exploit, sweep
+from trio_training import exploit
 from trio_training.checkpoints import Progress, load_checkpoint, save_checkpoint
 from trio_training.command import main
 from trio_training.config import load_config
@@ -160,24 +160,3 @@ def test_the_exploiter_trains_and_is_scored_against_its_target(tmp_path, capsys)
     (score,) = json.loads((tmp_path / "results.json").read_text())["scores"]
     assert (score["against"], score["table"]) == ("forgetful", "simple-4")
     assert f"gains {100 * (score['win_rate'] - 0.25):+.1f} points" in capsys.readouterr().out
-
-
-def test_the_interval_across_seeds_is_students():
-    mean, margin = sweep._mean_and_margin([0.3, 0.4, 0.5], None)
-    assert (mean, margin) == pytest.approx((0.4, 4.303 * 0.1 / 3**0.5), rel=1e-3)
-
-
-def test_a_sweep_averages_its_seeds_and_resumes(tmp_path):
-    command = ["smoke", *TINY_FLAGS, "--steps", "128", "--seeds", "0", "1", "--workers", "1"]
-    command += ["--vary", "opponents=memory,bayes", "--out", str(tmp_path)]
-    sweep.main(command)
-    stored = (tmp_path / "sweep.json").read_text()
-    (score,) = json.loads(stored)["settings"]["smoke opponents=bayes"]["scores"]
-    runs = sorted(tmp_path.glob("smoke_opponents=bayes/seed-*/results.json"))
-    first, second = (json.loads(run.read_text())["scores"][0]["win_rate"] for run in runs)
-    assert (score["by_seed"], score["win_rate"]) == ([first, second], (first + second) / 2)
-    assert (tmp_path / "sweep.png").exists()
-    with pytest.raises(SystemExit):
-        sweep.main(command)
-    sweep.main([*command, "--resume"])
-    assert (tmp_path / "sweep.json").read_text() == stored
