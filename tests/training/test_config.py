@@ -70,8 +70,9 @@ def test_bad_settings_are_named_before_anything_is_written(tmp_path, capsys, ove
         (b"steps = \n", "line 1"),
         (b"a = " + b"[" * 5000, "not valid TOML"),
         (b"#" * (2**20 + 1), "limit of 1 MB"),
+        (b"\r\n", "holds no settings"),
     ],
-    ids=["utf-16", "syntax", "nesting", "size"],
+    ids=["utf-16", "syntax", "nesting", "size", "empty"],
 )
 def test_unreadable_files_say_why(tmp_path, content, message):
     with pytest.raises(ValueError, match=re.escape(message)):

@@ -6,7 +6,6 @@ import pytest
 import torch
 
 from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny
-from trio_env.games.seating import AgentError
 from trio_training import workers
 from trio_training.learner import Learner, Schedule
 from trio_training.workers import workers_for
@@ -45,9 +44,7 @@ def test_every_update_uses_the_mean_of_the_workers_gradients(monkeypatch):
             learn(Schedule.at(learner.steps, learner.config))
     assert not multiprocessing.active_children()
     assert (learner.steps, len(heard)) == (2 * ROLLOUT, 4)
-    for own, theirs, used in zip(
-        applied[::2], map(torch.tensor, heard), applied[1::2], strict=True
-    ):
+    for own, used, theirs in zip(applied[::2], applied[1::2], heard, strict=True):
         assert not np.allclose(own, theirs)
         np.testing.assert_array_equal(used, (own + theirs) / 2)
 
@@ -88,7 +85,8 @@ def test_a_lost_worker_is_an_error_and_not_a_hang():
 
 def test_an_agents_failure_in_another_worker_reaches_the_user():
     learner = Learner(tiny("workers=2", f"opponents={__name__}:FailsInAFollower"))
-    with workers_for(learner) as learn, pytest.raises(AgentError, match="only over there"):
+    message = r"FailsInAFollower failed at move \d+: RuntimeError: only over there"
+    with workers_for(learner) as learn, pytest.raises(ValueError, match=message):
         learn(Schedule.at(0, learner.config))
 
 

@@ -116,7 +116,7 @@ class Config(Section):
     seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
     workers: Whole = Field(default=1, ge=1, le=256)
-    threads: Whole = Field(default=2, ge=1, le=256)  # torch's, in each worker
+    threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among the workers
     checkpoint_every: Count = 100_000
     tables: Mix = Field(default={"simple-3": 1.0})
     max_turns: Whole = Field(default=300, ge=1, le=MAX_TURNS_LIMIT)
@@ -168,6 +168,8 @@ def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -
         raise ValueError(f"{source} is not UTF-8 text: save it as UTF-8") from error
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source} is not valid TOML: {error}") from error
+    if not values:
+        raise ValueError(f"{source} holds no settings; for the defaults, write version = 1")
     for override in overrides:
         _apply(values, override)
     return checked_config(values, str(source))

@@ -32,11 +32,11 @@ class League:
         self.tables = [Settings.from_name(name, config.max_turns) for name in config.tables]
         self._pool = slice(1, 1 + config.league.pool_size * (SNAPSHOTS in config.opponents))
         named = dict.fromkeys([*config.opponents, config.partner]).keys() - {SELF, SNAPSHOTS}
-        self._names = [SELF, *[SNAPSHOTS] * (self._pool.stop - 1), *sorted(named)]
+        self.names = [SELF, *[SNAPSHOTS] * (self._pool.stop - 1), *sorted(named)]
         self._named = [make_agent(name, config.seed) for name in sorted(named)]
         self.own: list[PolicyAgent] = []
         self.snapshots_taken = 0
-        self.mean_payoffs = np.zeros(len(self._names))  # the learner's, against each agent
+        self.mean_payoffs = np.zeros(len(self.names))  # the learner's, against each agent
 
     def agents(self, first_policy: Policy) -> list[Agent]:
         self.own = [PolicyAgent(first_policy) for _ in range(self._pool.stop)]
@@ -54,7 +54,7 @@ class League:
 
     def weights(self) -> Array:
         """How often each of `agents` is the opponent."""
-        weights = np.array([self._config.opponents.get(name, 0.0) for name in self._names])
+        weights = np.array([self._config.opponents.get(name, 0.0) for name in self.names])
         frozen = np.array([agent.policy.description.steps > 0 for agent in self.own[1:]], bool)
         if frozen.any():
             hardness = frozen * np.exp(-_HARDNESS * self.mean_payoffs[self._pool])
@@ -69,19 +69,19 @@ class League:
         agent_of = _draw(self.weights(), uniform(keys, 1))[:, None].repeat(MAX_SEATS, 1)
         # Seat 0 stands for "no partner": the batch gives it to the learner afterwards.
         partner_seats = np.array([table.num_sides * table.teams for table in self.tables])
-        agent_of[np.arange(len(keys)), partner_seats[tables]] = self._names.index(
+        agent_of[np.arange(len(keys)), partner_seats[tables]] = self.names.index(
             self._config.partner
         )
         return tables, agent_of
 
     def note_results(self, lineups: Array, payoffs: Array) -> None:
-        opponents, count = lineups[:, 1], len(self._names)  # seat 1 is never the partner
+        opponents, count = lineups[:, 1], len(self.names)  # seat 1 is never the partner
         games = np.bincount(opponents, minlength=count)
         surprise = np.bincount(opponents, payoffs, count) - games * self.mean_payoffs
         self.mean_payoffs += surprise / np.maximum(games, _MEMORY_IN_GAMES)
 
     def payoffs_by_name(self) -> dict[str, float]:
-        weights, names = self.weights(), np.array(self._names)
+        weights, names = self.weights(), np.array(self.names)
         return {
             name: float(np.average(self.mean_payoffs[met], weights=weights[met]))
             for name in self._config.opponents

@@ -10,6 +10,7 @@ from stable_baselines3.common.utils import set_random_seed
 from trio_env.agents.policy_file import Description, Policy
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.envs.seat_batch import SeatBatch
+from trio_env.games.seating import AgentError
 from trio_training.config import MAX_ROLLOUT, Config
 from trio_training.league import League
 from trio_training.policies import build_model
@@ -79,7 +80,11 @@ class Learner:
         self.env.reward_per_trio = schedule.reward_per_trio
         self.league.update(self.export(), before)
         share = self.env.num_envs * ppo.rollout_steps
-        model.learn(share, log_interval=None, reset_num_timesteps=False)
+        try:
+            model.learn(share, log_interval=None, reset_num_timesteps=False)
+        except AgentError as error:
+            name = self.league.names[error.agent]
+            raise ValueError(f"{name} failed at move {error.move}: {error.cause}") from error
         model.num_timesteps = before + ppo.games * ppo.rollout_steps
         model.logger.record("train/entropy_weight", model.ent_coef)
         model.logger.record("train/reward_per_trio", self.env.reward_per_trio)

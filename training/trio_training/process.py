@@ -9,17 +9,19 @@ from collections.abc import Iterator
 
 import torch
 
+from trio_training.config import Config
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 @contextlib.contextmanager
-def tuned_for_training(threads: int) -> Iterator[None]:
+def tuned_for_training(config: Config) -> Iterator[None]:
     if platform.libc_ver()[0] == "glibc":
         # By default each large tensor is mapped afresh, and page faults take much of the time.
         for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
             ctypes.CDLL(None).mallopt(parameter, 2**28)
     previous = torch.get_num_threads()
-    torch.set_num_threads(threads)
+    torch.set_num_threads(max(config.threads // config.workers, 1))
     try:
         yield
     finally:

@@ -17,6 +17,7 @@ from trio_training.config import Config, load_config
 
 _PACKAGES = ("trio-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
+_MAY_CHANGE = ("workers", "threads")  # a run may go on on another machine
 
 
 class RunFolder:
@@ -35,7 +36,7 @@ class RunFolder:
             if not resume:
                 raise ValueError(f"{self.path} holds a run: add --resume, or choose another --out")
             stored, wanted = load_config(self.config).model_dump(), config.model_dump()
-            if changed := [k for k in stored if stored[k] != wanted[k] and k != "threads"]:
+            if changed := [k for k in stored if stored[k] != wanted[k] and k not in _MAY_CHANGE]:
                 raise ValueError(
                     f"the run in {self.path} has other settings for {', '.join(changed)}"
                 )

@@ -41,7 +41,7 @@ def train(
     folder = RunFolder(out)
     folder.check_usable(config, resume)
     _check_evaluation_opponents(config)
-    with tuned_for_training(config.threads):
+    with tuned_for_training(config):
         if folder.checkpoint.exists():
             learner, progress = load_checkpoint(folder.checkpoint, config)
         else:

@@ -13,6 +13,7 @@ from typing import Any
 import safetensors.torch
 import torch
 
+from trio_env.arena.workers import inherited_by_workers
 from trio_env.engine.structs import Array
 from trio_training.config import Config
 from trio_training.learner import Learner, Schedule
@@ -41,7 +42,7 @@ def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
         leader.send(gradient)
         return leader.recv()
 
-    with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config.threads):
+    with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config):
         try:
             tensors = safetensors.torch.load(leader.recv())
             learner = Learner(config, steps, worker)
@@ -88,7 +89,8 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
         for worker in range(1, config.workers):
             near, far = context.Pipe()
             process = context.Process(target=_follow, args=(far, config, learner.steps, worker))
-            process.start()
+            with inherited_by_workers():
+                process.start()
             far.close()
             for undo in (near.close, process.join, process.kill):
                 stack.callback(undo)

@@ -62,7 +62,7 @@ def _on_processes(
     try:
         while True:
             for job in itertools.islice(jobs, 2 * workers - len(running)):
-                with _inherited_by_workers():
+                with inherited_by_workers():
                     running[pool.submit(function, job)] = job
             if not running:
                 pool.shutdown()
@@ -83,7 +83,7 @@ def _on_processes(
 
 
 @contextlib.contextmanager
-def _inherited_by_workers() -> Iterator[None]:
+def inherited_by_workers() -> Iterator[None]:
     """A worker spawned in here takes one core, and leaves Ctrl-C to us even while it starts."""
     with contextlib.ExitStack() as undo:
         for name in set(_THREAD_COUNTS) - os.environ.keys():
