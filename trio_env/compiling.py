@@ -18,8 +18,8 @@ _NUMBA_CONFIG: Any = numba.config  # its settings are made at run time
 _PACKAGE = Path(__file__).parent
 # The subpackages that hold compiled code, in import order: each may call those before it.
 _COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "games", "envs")
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_CALLEE = _OPTIONS | {"_nrt": False}
+_KERNEL: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True}
+_CALLEE: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 @functools.cache
@@ -46,7 +46,7 @@ def _compile(function: Function, allocates: bool) -> Function:
     # numba reads the folder once, while decorating, so other packages keep their own.
     previous, _NUMBA_CONFIG.CACHE_DIR = _NUMBA_CONFIG.CACHE_DIR, folder
     try:
-        decorate = numba.njit(cache=bool(folder), nogil=True, _nrt=allocates, **_OPTIONS)
+        decorate = numba.njit(cache=bool(folder), **_KERNEL | {"_nrt": allocates})
         return cast(Function, decorate(function))
     finally:
         _NUMBA_CONFIG.CACHE_DIR = previous

@@ -50,7 +50,7 @@ def _block_at(builder: Any, record: Any, offset: int) -> Any:
 def _copy(_: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, records: Any) -> None:
         if target.size not in _COPIED_IN_BLOCKS:
-            cgutils.raw_memcpy(builder, *records, _SIZE(target.size), 1)
+            cgutils.raw_memcpy(builder, records[0], records[1], _SIZE(target.size), 1)
             return
         last = target.size - _BLOCK_BYTES
         for offset in (*range(0, last, _BLOCK_BYTES), last):

@@ -29,7 +29,7 @@ from trio_env.observation.layout import LAYOUTS, observation_layout
 from trio_env.observation.rows import THIRD, mark_copies, mark_equal, write_thirds
 
 # Looking a fraction up is quicker than converting and multiplying.
-_TWELFTHS = np.float32(np.arange(BY_NUMBER) / TOP_NUMBER)
+_TWELFTHS = (np.arange(BY_NUMBER) / TOP_NUMBER).astype(np.float32)
 _THIRDS = np.arange(COPIES + 1, dtype=np.float32) * THIRD
 
 
