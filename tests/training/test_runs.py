@@ -1,4 +1,5 @@
 import errno
+import gc
 import json
 import os
 import random
@@ -7,11 +8,20 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
 
 import pytest
 import torch
 
-from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, TINY_FLAGS, learn_one_rollout, tiny
+from tests.training.support import (
+    LEAGUE,
+    ROLLOUT,
+    SAMPLES,
+    TINY_FLAGS,
+    learn_one_rollout,
+    network,
+    tiny,
+)
 from trio_env import make_agent
 from trio_training import exploit
 from trio_training.checkpoints import Progress, load_checkpoint, save_checkpoint
@@ -75,6 +85,19 @@ def test_the_same_seed_gives_the_same_weights():
         return learner.export().to_bytes()
 
     assert weights(0) == weights(0) != weights(1)
+
+
+@pytest.mark.parametrize("kind", ["scorer", "recurrent"])
+def test_old_observations_are_freed_without_the_garbage_collector(kind):
+    learner = Learner(tiny(*network(kind)))
+    gc.disable()
+    try:
+        learn_one_rollout(learner)
+        last = weakref.ref(learner.model._last_obs["observation"])
+        learn_one_rollout(learner)
+        assert last() is None
+    finally:
+        gc.enable()
 
 
 def test_a_checkpoint_holds_weights_optimiser_and_league(tmp_path):

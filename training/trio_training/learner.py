@@ -4,6 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
+from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
@@ -51,6 +52,8 @@ class Learner:
         self.model: Any = build_model(config, self.env)
         self.model.num_timesteps = steps
         self.model.set_logger(Logger(None, []))
+        # `learn` would make a new one each time, in a cycle of references that keeps observations.
+        self._callback = ConvertCallback(None)
         self.league.own[0].set_policy(self.export())
 
     @property
@@ -81,7 +84,7 @@ class Learner:
         self.league.update(self.export(), before)
         share = self.env.num_envs * ppo.rollout_steps
         try:
-            model.learn(share, log_interval=None, reset_num_timesteps=False)
+            model.learn(share, self._callback, log_interval=None, reset_num_timesteps=False)
         except AgentError as error:
             name = self.league.names[error.agent]
             raise ValueError(f"{name} failed at move {error.move}: {error.cause}") from error
