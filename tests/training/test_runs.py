@@ -1,12 +1,11 @@
 import errno
 import gc
 import json
+import multiprocessing
 import os
 import random
 import shutil
 import signal
-import subprocess
-import sys
 import time
 import weakref
 
@@ -148,15 +147,18 @@ def test_sigkill_at_random_moments_loses_no_saved_work(tmp_path):
     total, rng, saved = 40 * KILLS * ROLLOUT, random.Random(0), 0
     flags = ["smoke", *TINY_FLAGS, "--steps", str(total), "--resume", "--out", str(tmp_path)]
     flags += ["--set", f"evaluation.every={20 * ROLLOUT}"]
-    command = [sys.executable, "-c", "from trio_training.command import main; main()", *flags]
+    context = multiprocessing.get_context("forkserver")  # so that torch is imported only once
+    context.set_forkserver_preload(["trio_training.train", "torch._dynamo"])
     for _ in range(KILLS):
         logs = len(list(tmp_path.glob("tensorboard/*")))
-        with subprocess.Popen(command) as process:
-            while process.poll() is None and len(list(tmp_path.glob("tensorboard/*"))) == logs:
-                time.sleep(0.01)
-            time.sleep(rng.uniform(0, 0.5))
-            process.kill()
-        assert process.returncode == -signal.SIGKILL
+        process = context.Process(target=main, args=(flags,))
+        process.start()
+        while process.is_alive() and len(list(tmp_path.glob("tensorboard/*"))) == logs:
+            time.sleep(0.01)
+        time.sleep(rng.uniform(0, 0.5))
+        process.kill()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
         saved, earlier = saved_steps(tmp_path), saved
         assert saved >= earlier
     main(flags)
