@@ -10,12 +10,12 @@ from trio_env.arena import evaluate
 KINDS = ("own card", "seen card", "unseen hand end", "unseen middle")
 
 
-def print_results(agent: str, games: int, workers: int) -> None:
+def print_results(agent: str, base_deals: int, workers: int) -> None:
     print("| Table | Deals | Wins against `bayes` | × fair share |\n|---|---|---|---|")
     ratios, margins, truncated = [], [], 0
     for name, table in TABLES.items():
-        # The two tables with targets of their own get three times the deals.
-        deals = games // table.num_sides * (3 if name in ("simple-3", "spicy-3") else 1)
+        # The two tables with targets of their own get twice the deals.
+        deals = base_deals * (2 if name in ("simple-3", "spicy-3") else 1)
         score = evaluate(agent, "bayes", table, deals, workers=workers)
         low, high = (rate / score.fair_share for rate in score.ci95)
         ratios.append(score.win_rate / score.fair_share)
@@ -64,8 +64,8 @@ def print_differences(agent: str, games: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--agent", default="champion")
-    parser.add_argument("--games", type=int, default=9000, help="on each table")
+    parser.add_argument("--deals", type=int, default=5000, help="on each table")
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
-    print_results(args.agent, args.games, args.workers)
-    print_differences(args.agent, args.games // 9)
+    print_results(args.agent, args.deals, args.workers)
+    print_differences(args.agent, args.deals // 5)
