@@ -118,8 +118,8 @@ def pgx_leduc() -> Entry:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--seconds", type=float, default=0.6, help="for each entry in each round")
-    parser.add_argument("--rounds", type=int, default=5, help="the median is reported")
+    parser.add_argument("--seconds", type=float, default=0.1, help="for each entry in each round")
+    parser.add_argument("--rounds", type=int, default=35, help="the median is reported")
     args = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):  # before JAX starts its threads
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
