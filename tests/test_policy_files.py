@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import trio_env
 from trio_env import TABLES, Game, make_agent
-from trio_env.agents.policy_file import load_policy
+from trio_env.policies.file import load_policy
 
 SAMPLES = Path(__file__).parent / "samples" / "training-v1"
 KINDS = ("scorer", "mlp", "recurrent")
@@ -31,7 +31,7 @@ def first_probabilities(agent, table="spicy-4-teams"):
 
 def altered(tmp_path, weights=None, **changes):
     policy, path = load_policy(SAMPLES / "mlp.safetensors"), tmp_path / "altered.safetensors"
-    description = json.dumps(policy.description.model_dump() | changes)
+    description = json.dumps(policy.description.model_dump(exclude={"inputs"}) | changes)
     safetensors.numpy.save_file(weights or policy.weights, path, {"trio_policy": description})
     return path
 
@@ -48,8 +48,8 @@ def test_policies_of_format_1_play_as_they_did(kind):
     [
         ({"env_version": "trio_v1"}, "trained on trio_v1"),
         ({"observation": "table"}, "not for the 'table' level"),
-        ({"format_version": 2}, "format_version"),
-        ({"network": "tree"}, "its network must be one of"),
+        ({"format_version": 3}, "format_version"),
+        ({"network": "tree"}, "the network must be one of"),
         ({"network": "scorer", "observation": "belief"}, "weights are incomplete"),
         ({"weights": {"first.weight": np.full(3, np.nan, "f4")}}, "not finite"),
         ({"weights": {"first.weight": np.zeros(3)}}, "not float32"),
@@ -101,7 +101,7 @@ def test_a_mangled_policy_plays_legally_or_raises_a_value_error(tmp_path_factory
 
 
 def test_the_champion_is_small_and_plays_every_table_without_torch():
-    weights = Path(trio_env.__file__).parent / "agents" / "weights"
+    weights = Path(trio_env.__file__).parent / "policies" / "weights"
     assert sum(path.stat().st_size for path in weights.iterdir()) < 2_000_000
     script = """
 import sys

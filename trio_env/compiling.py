@@ -17,7 +17,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _NUMBA_CONFIG: Any = numba.config  # its settings are made at run time
 _PACKAGE = Path(__file__).parent
 # The subpackages that hold compiled code, in import order: each may call those before it.
-_COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "games", "envs")
+_COMPILED_LAYERS = ("engine", "knowledge", "observation", "agents", "policies", "games", "envs")
 _KERNEL: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "nogil": True}
 _CALLEE: Any = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from trio_env import observation_layout
-from trio_env.agents.policy_file import Description, Policy
 from trio_env.arena import evaluate, matches, score
+from trio_env.policies.file import Description, Policy
 
 
 def save_policy(folder, seed):

@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from tests.training.support import NETWORKS, ROLLOUT, learn_one_rollout, network, tiny
-from trio_env import TABLES, Game, make_agent
-from trio_env.agents.networks import MEMORY_SHAPE, network_inputs
-from trio_env.agents.policy import PolicyAgent
+from trio_env import INPUTS, TABLES, Game, make_agent
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.networks import MEMORY_SHAPE
 from trio_training.learner import Learner
 from trio_training.networks import Scorer
 
@@ -17,9 +17,8 @@ def decisions(agent, table, seed=0):
     while not game.over:
         view = game.view()
         if view.seat == 0:
-            record, masks = view._record, view.action_mask[None]
-            inputs = network_inputs(description.network, description.observation, record, masks)
-            rows.append((inputs[0], agent.logits(record, masks, np.zeros(1, int))[0]))
+            inputs = INPUTS[description.inputs].encode(view)
+            rows.append((inputs, agent.logits(agent._batch_of(view))[0]))
         game.step(bot.act(view))
     return map(np.array, zip(*rows, strict=True))
 

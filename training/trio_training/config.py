@@ -62,9 +62,9 @@ class NetworkConfig(Section):
 
     @pydantic.model_validator(mode="after")
     def _check_level(self) -> Self:
-        from trio_env.agents.networks import LEVELS_OF
+        from trio_env.policies.kinds import inputs_of
 
-        check_choice(f"observation for kind {self.kind!r}", self.observation, LEVELS_OF[self.kind])
+        inputs_of(self.kind, self.observation)
         return self
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 
 from trio_env.agents.base import Agent
-from trio_env.agents.policy import PolicyAgent
-from trio_env.agents.policy_file import Policy
-from trio_env.agents.registry import make_agent
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import uniform
 from trio_env.engine.structs import Array
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.file import Policy
+from trio_env.registry import make_agent
 from trio_training.config import SELF, SNAPSHOTS, Config
 
 _MEMORY_IN_GAMES = 2000  # how fast old results against a snapshot are forgotten

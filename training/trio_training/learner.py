@@ -8,10 +8,10 @@ from stable_baselines3.common.callbacks import ConvertCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
 
-from trio_env.agents.policy_file import Description, Policy
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.envs.seat_batch import SeatBatch
 from trio_env.games.seating import AgentError
+from trio_env.policies.file import Description, Policy
 from trio_training.config import MAX_ROLLOUT, Config
 from trio_training.league import League
 from trio_training.policies import build_model

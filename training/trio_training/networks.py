@@ -1,4 +1,4 @@
-"""The torch networks. `trio_env.agents.networks` plays their actors without torch.
+"""The torch networks. `trio_env.policies.networks` plays their actors without torch.
 
 An actor gives 35 logits and a summary for the critic, and never sees `state()`.
 """
@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import relu
 
-from trio_env.agents.features import BELIEF_INPUTS
-from trio_env.agents.inputs import ROWS, Inputs
-from trio_env.agents.networks import MEMORY_SHAPE, UNCONSIDERED
-from trio_env.agents.sightings import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING, TABLE_INPUTS
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
+from trio_env.policies import scorer_v1, sightings_v1
+from trio_env.policies.facts import ROWS, Facts
+from trio_env.policies.networks import MEMORY_SHAPE, UNCONSIDERED
+from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 from trio_training.vec_env import SECRETS
 
 # Every part of the secrets is rows of 12, one value for each number.
@@ -55,7 +55,7 @@ class Scorer(nn.Module):
     """One net embeds each number. Another scores each action, from its own facts and the
     embeddings of the numbers that it may show or collect."""
 
-    def __init__(self, width: int, inputs: Inputs = BELIEF_INPUTS) -> None:
+    def __init__(self, width: int, inputs: Facts = scorer_v1.FACTS) -> None:
         super().__init__()
         half = width // 2
         self.number_first = _hidden_layer(inputs.number_facts, width)
@@ -68,7 +68,7 @@ class Scorer(nn.Module):
         self.summary_sizes = width, half
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
-        return self._score(*BELIEF_INPUTS.split(inputs))
+        return self._score(*scorer_v1.FACTS.split(inputs))
 
     def _score(
         self, numbers: Tensor, links: Tensor, actions: Tensor, game: Tensor
@@ -97,9 +97,9 @@ class RememberingScorer(Scorer):
     """
 
     def __init__(self, width: int, remembers: bool) -> None:
-        numbers, actions, game = TABLE_INPUTS
+        numbers, actions, game = sightings_v1.FACTS
         channels = MEMORY_SHAPE[-1]
-        super().__init__(width, Inputs(numbers + channels, actions + 2 * channels, game))
+        super().__init__(width, Facts(numbers + channels, actions + 2 * channels, game))
         self.remembers = remembers
         self.keep, self.write = nn.Linear(3, channels), nn.Linear(3, channels)
         # Like an LSTM's forget bias: cells start out holding on until their source is seen again.
@@ -113,7 +113,7 @@ class RememberingScorer(Scorer):
         self, inputs: Tensor, memory: Tensor, starts: Tensor
     ) -> tuple[Tensor, Summary, Tensor]:
         """`inputs` and `starts` hold one sequence after another, one for each row of `memory`."""
-        numbers, links, actions, game = TABLE_INPUTS.split(inputs)
+        numbers, links, actions, game = sightings_v1.FACTS.split(inputs)
         cues = (links[:, :, 0], links[:, :, 1], actions[..., JUST_SEEN, None])
         cells = torch.stack(torch.broadcast_tensors(*cues), -1)
         keep, in_play = 0.5 + 0.5 * torch.tanh(self.keep(cells)), numbers[:, None, :, IN_PLAY, None]

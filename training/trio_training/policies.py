@@ -13,8 +13,8 @@ from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor
 
-from trio_env.agents.networks import MEMORY_SHAPE
 from trio_env.engine.structs import Array
+from trio_env.policies.networks import MEMORY_SHAPE
 from trio_training.config import Config, NetworkConfig
 from trio_training.networks import Critic, Mlp, RememberingScorer, Scorer
 from trio_training.vec_env import TrioVecEnv

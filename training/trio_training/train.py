@@ -11,12 +11,12 @@ from typing import NamedTuple
 from stable_baselines3.common.logger import configure
 
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.policy import PolicyAgent
-from trio_env.agents.registry import make_agent
 from trio_env.arena import Evaluation, evaluate
 from trio_env.engine.settings import TABLES
 from trio_env.engine.streams import Purpose
 from trio_env.files import write_whole
+from trio_env.policies.agent import PolicyAgent
+from trio_env.registry import make_agent
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint, save_checkpoint
 from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves

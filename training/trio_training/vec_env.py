@@ -7,7 +7,6 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from trio_env.agents.networks import input_size, network_inputs
 from trio_env.engine.streams import Key, Purpose, branch, root_key
 from trio_env.engine.structs import Array
 from trio_env.envs.seat_batch import LEARNER, SeatBatch
@@ -15,6 +14,7 @@ from trio_env.envs.spaces import action_space, observation_space, unit_box
 from trio_env.observation.encoders import masks_of
 from trio_env.observation.layout import STATE_LAYOUT
 from trio_env.observation.truth import encode_states
+from trio_env.policies.kinds import inputs_of
 from trio_training.config import NetworkConfig
 
 # The start of `state()`, which holds the hidden cards. The learner is seat 0, as `state()` counts.
@@ -39,7 +39,7 @@ class TrioVecEnv(VecEnv):
         self.next_lanes: Array | None = branch(key, batch.games.all)  # for the next reset
         self.reward_per_trio = 0.0
         self._network = network
-        space = observation_space(input_size(network.kind, network.observation))
+        space = observation_space(inputs_of(network.kind, network.observation).size)
         if network.kind != "mlp":
             space["observation"] = spaces.Box(-np.inf, np.inf, space["observation"].shape)
         if network.critic_sees_state:
@@ -88,7 +88,7 @@ class TrioVecEnv(VecEnv):
     def _observe(self, indices: Array) -> dict[str, Array]:
         views, network = self.batch.views(indices), self._network
         masks = masks_of(views)
-        inputs = network_inputs(network.kind, network.observation, views, masks)
+        inputs = inputs_of(network.kind, network.observation)._encode(views)
         observation = {"observation": inputs, "action_mask": masks}
         if network.critic_sees_state:
             observation["state"] = encode_states(self.batch.games.records.take(indices))[:, SECRETS]

@@ -1,1 +1,1 @@
-"""Scripted bots and saved policies. Each is given a view and nothing else."""
+"""What an agent is, and the scripted bots. Each is given views and nothing else."""

@@ -1,21 +1,15 @@
 """What an agent is."""
 
 import abc
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
+from trio_env.agents.views import TICKET, Memories, Views
 from trio_env.engine.settings import Settings
+from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Purpose, root_key
-from trio_env.engine.structs import Array, struct
-from trio_env.knowledge.view import View
-
-# What comes with each view of a batch. It says nothing about any card.
-TICKET = struct(
-    game_luck="u8",  # a random key that lasts for one seat's game
-    move_luck="u8",  # a random key for this move alone
-    slot="i8",  # tells apart the seats in play at once, for agents that keep a memory
-)
+from trio_env.knowledge.view import View, check_view
 
 
 @runtime_checkable
@@ -27,30 +21,60 @@ class Agent(Protocol):
         ...
 
 
-class BatchAgent(abc.ABC):
-    """A built-in agent, which chooses for many games in one compiled call."""
+class _SingleGame:
+    """The random draws and the memory with which `BatchAgent.act` serves one game."""
 
-    def __init__(self, seed: int | None = None) -> None:
+    def __init__(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(int(root_key(seed, Purpose.AGENT)))
         self._ticket = np.zeros(1, TICKET)
         self._ticket["game_luck"] = self._rng.bit_generator.random_raw()
+        self._memories = Memories(MAX_SEATS)
+
+    def batch_of(self, view: View) -> Views:
+        if view.moves_made == 0:
+            self._ticket["game_luck"] = self._rng.bit_generator.random_raw()
+        self._ticket["move_luck"] = self._rng.bit_generator.random_raw()
+        self._ticket["slot"] = view.seat
+        events = view._events.view(np.int32)[None]
+        return Views(view._record, self._ticket.copy(), self._memories, events)
+
+
+class BatchAgent(abc.ABC):
+    """An agent that chooses for many games in one call. Subclasses write `act_batch`."""
+
+    reads_history = True  # False spares keeping it, but then `views[row]` is not to be had
+    _single_game: _SingleGame | None = None
+
+    def __init__(self, seed: int | None = None) -> None:
+        """`seed` is for `act`. In a batch, the draws come from each game's own stream."""
+        self._single_game = _SingleGame(seed)
 
     @abc.abstractmethod
-    def act_batch(self, views: Array, tickets: Array) -> Array:
-        """An action for each VIEW record. It depends on that view and its ticket alone."""
+    def act_batch(self, views: Views) -> Any:
+        """A legal action for each row."""
 
     def check_table(self, settings: Settings) -> None:  # noqa: B027
         """Raise a ValueError if this agent cannot play that table."""
 
     def act(self, view: View) -> int:
-        return int(self.act_batch(view._record, self._ticket_for(view))[0])
+        return int(self.act_batch(self._batch_of(view))[0])
 
-    def _ticket_for(self, view: View) -> Array:
+    def _batch_of(self, view: View) -> Views:
+        check_view(view)
         if view.phase == "over" or view.player != view.seat:
             raise ValueError(f"seat {view.seat} is not on move in this view, so it has no action")
         self.check_table(view.settings)
-        if view.moves_made == 0:
-            self._ticket["game_luck"] = self._rng.bit_generator.random_raw()
-        self._ticket["move_luck"] = self._rng.bit_generator.random_raw()
-        self._ticket["slot"] = view.seat
-        return self._ticket
+        if self._single_game is None:  # a subclass need not call __init__
+            self._single_game = _SingleGame(None)
+        return self._single_game.batch_of(view)
+
+
+def plays_in_batches(agent: object) -> TypeGuard[BatchAgent]:
+    """Whether `act_batch` speaks for `agent`. It does not once `act` has been replaced."""
+    return isinstance(agent, BatchAgent) and getattr(agent.act, "__func__", None) is BatchAgent.act
+
+
+def check_table(agent: object, settings: Settings) -> None:
+    """Raise a ValueError if `agent` says that it cannot play that table."""
+    if isinstance(agent, BatchAgent):
+        agent.check_table(settings)

@@ -4,6 +4,7 @@ import numpy as np
 
 from trio_env.agents.appraisal import APPRAISAL, appraise
 from trio_env.agents.base import BatchAgent
+from trio_env.agents.views import Views
 from trio_env.compiling import kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import is_legal
@@ -27,7 +28,9 @@ def _choose(views: Array, tickets: Array, appraisals: Array, actions: Array) -> 
 
 
 class BayesBot(BatchAgent):
-    def act_batch(self, views: Array, tickets: Array) -> Array:
+    reads_history = False
+
+    def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        _choose(views, tickets, np.empty(1, APPRAISAL), actions)
+        _choose(views._records, views._tickets, np.empty(1, APPRAISAL), actions)
         return actions

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trio_env.agents.memory import MemoryBot
+from trio_env.agents.views import Views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.copying import copy_struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
@@ -64,7 +65,7 @@ class ForgetfulBot(MemoryBot):
         super().__init__(seed)
         self.rate = float(rate)
 
-    def act_batch(self, views: Array, tickets: Array) -> Array:
+    def act_batch(self, views: Views) -> Array:
         faded = np.empty(len(views), VIEW)
-        _fade(views, tickets, self.rate, faded)
-        return super().act_batch(faded, tickets)
+        _fade(views._records, views._tickets, self.rate, faded)
+        return super().act_batch(Views(faded, views._tickets, views._memories))

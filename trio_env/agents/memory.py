@@ -4,6 +4,7 @@ import numpy as np
 
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.swapping import grip_gained, partner_of
+from trio_env.agents.views import Views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
 from trio_env.engine.rules import can_reveal, open_connections, win_by
@@ -126,7 +127,9 @@ def choose_by_memory(views: Array, tickets: Array, actions: Array) -> None:
 
 
 class MemoryBot(BatchAgent):
-    def act_batch(self, views: Array, tickets: Array) -> Array:
+    reads_history = False
+
+    def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        choose_by_memory(views, tickets, actions)
+        choose_by_memory(views._records, views._tickets, actions)
         return actions

@@ -3,6 +3,7 @@
 import numpy as np
 
 from trio_env.agents.base import BatchAgent
+from trio_env.agents.views import Views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import is_legal
@@ -28,7 +29,9 @@ def _choose(views: Array, tickets: Array, actions: Array) -> None:
 
 
 class RandomBot(BatchAgent):
-    def act_batch(self, views: Array, tickets: Array) -> Array:
+    reads_history = False
+
+    def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        _choose(views, tickets, actions)
+        _choose(views._records, views._tickets, actions)
         return actions

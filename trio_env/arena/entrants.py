@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import trio_env
-from trio_env.agents.base import Agent, BatchAgent
-from trio_env.agents.registry import BUILT_IN, AgentSpec, make_agent
+from trio_env.agents.base import Agent, BatchAgent, plays_in_batches
 from trio_env.engine.settings import Settings
+from trio_env.registry import BUILT_IN, AgentSpec, make_agent
 
-_PLAYING_CODE = ("engine", "knowledge", "observation", "agents", "games")
+_PLAYING_CODE = ("engine", "knowledge", "observation", "agents", "policies", "games")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Entrant:
         if isinstance(made, BatchAgent):
             for table in tables:
                 made.check_table(table)
-        is_batched = isinstance(made, BatchAgent)
+        is_batched = plays_in_batches(made)
         if isinstance(agent, Agent):
             name = str(getattr(agent, "name", type(agent).__name__))
             return cls(name, made, is_batched, has_spec=False)

@@ -3,13 +3,13 @@
 from typing import Any
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec
 from trio_env.arena.entrants import Entrant
 from trio_env.arena.matches import Match, as_settings
 from trio_env.arena.results import Evaluation
 from trio_env.arena.running import Running, play_matches
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
+from trio_env.registry import AgentSpec
 
 
 def evaluate(

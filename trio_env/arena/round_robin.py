@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec
 from trio_env.arena.entrants import Entrant
 from trio_env.arena.exports import write_results
 from trio_env.arena.matches import Match, as_settings
 from trio_env.arena.running import Running, play_matches
 from trio_env.arena.standings import Standings, standings_of
 from trio_env.engine.settings import Settings
+from trio_env.registry import AgentSpec
 
 MAX_AGENTS = 64
 

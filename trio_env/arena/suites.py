@@ -10,13 +10,13 @@ import numpy as np
 
 from trio_env import __version__
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec
 from trio_env.arena.entrants import Entrant
 from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
 from trio_env.arena.matches import Match
 from trio_env.arena.results import Evaluation, Tally
 from trio_env.arena.running import Running, play_matches
 from trio_env.engine.settings import ENV_VERSION, TABLES, Settings, check_choice
+from trio_env.registry import AgentSpec
 
 
 @dataclass(frozen=True)

@@ -54,10 +54,10 @@ def run(args: argparse.Namespace) -> None:
     if args.web:
         require_web()
 
-    from trio_env.agents.registry import make_agent
     from trio_env.play.sitting import Host
     from trio_env.play.terminal import play_in_terminal
     from trio_env.records import write_records
+    from trio_env.registry import make_agent
 
     host = Host(settings, specs, args.hint, args.seed, args.record, args.pace, args.memory_aid)
     # Whatever is wrong with an agent or the file should show now, and not after a game.

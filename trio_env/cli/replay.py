@@ -41,11 +41,11 @@ def run(args: argparse.Namespace) -> None:
     if args.web:
         require_web()
 
-    from trio_env.agents.registry import make_agent
     from trio_env.play.film import MAX_GIF_MOVES, scenes, write_gif
     from trio_env.play.sitting import Host
     from trio_env.play.terminal import step_through
     from trio_env.records.files import RecordFile
+    from trio_env.registry import make_agent
     from trio_env.render.text import draw_text
 
     with args.file.expanduser().open("rb") as stream:

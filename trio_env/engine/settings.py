@@ -35,6 +35,14 @@ def check_whole(name: str, value: object, lowest: int, highest: int | None = Non
     raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
 
 
+def check_real(name: str, value: object, lowest: float, highest: float) -> float:
+    """Return `value` as a Python float, or raise a ValueError that names it and its range."""
+    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if is_number and lowest <= (real := float(value)) <= highest:  # type: ignore[arg-type]
+        return real
+    raise ValueError(f"{name} must be a number from {lowest:,} to {highest:,}, not {value!r}")
+
+
 @dataclass(frozen=True)
 class Settings:
     """One table, and the number of turns after which its games are cut off."""

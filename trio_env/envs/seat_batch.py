@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec, make_agent
 from trio_env.engine.deal import deal_from_options
 from trio_env.engine.settings import Settings, check_choice
 from trio_env.engine.state import FORFEIT, MAX_SEATS, TRUNCATED
@@ -20,6 +19,7 @@ from trio_env.envs.aec import NotResetError
 from trio_env.games.many import as_actions
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import OPEN, Seating
+from trio_env.registry import AgentSpec, make_agent
 
 LEARNER = 0
 # From a random key for each new game: its index into the tables, and [game, 6] into the agents.

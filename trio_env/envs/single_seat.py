@@ -7,7 +7,6 @@ import gymnasium
 import numpy as np
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.streams import Purpose, branch, root_key
@@ -18,6 +17,7 @@ from trio_env.knowledge.view import View
 from trio_env.observation.encoders import encode_views, masks_of
 from trio_env.observation.layout import observation_layout
 from trio_env.observation.truth import encode_states
+from trio_env.registry import AgentSpec
 from trio_env.render import RENDER_MODES, Renderer
 
 FORFEIT_WARNING = (

@@ -9,7 +9,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import AgentSpec
 from trio_env.engine.settings import Settings, check_choice, check_whole
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
@@ -20,6 +19,7 @@ from trio_env.games.many import MAX_GAMES
 from trio_env.observation.encoders import encode_views, masks_of
 from trio_env.observation.layout import observation_layout
 from trio_env.observation.truth import encode_states
+from trio_env.registry import AgentSpec
 from trio_env.render import RENDER_MODES, Renderer
 
 Seeds = int | Sequence[int | None] | None

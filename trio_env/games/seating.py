@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trio_env.agents.base import TICKET, Agent, BatchAgent
+from trio_env.agents.base import Agent, check_table, plays_in_batches
+from trio_env.agents.views import TICKET, Memories, Views
 from trio_env.compiling import kernel
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
@@ -54,14 +55,14 @@ class Seating:
         keep_history: bool = False,
     ) -> None:
         self.agents = list(agents)
-        keep_history |= not all(isinstance(agent, BatchAgent) for agent in agents)
+        keep_history |= not all(plays_in_batches(agent) for agent in agents)
         self.games = Games(count, tables, keep_history)
         self.agent_of = np.full((count, MAX_SEATS), OPEN)  # an index into `agents`, or OPEN
+        self._memories = Memories(count * MAX_SEATS)
         self.luck = np.zeros(count, np.uint64)
         for agent in agents:
-            if isinstance(agent, BatchAgent):
-                for table in tables:
-                    agent.check_table(table)
+            for table in tables:
+                check_table(agent, table)
 
     def step(self) -> tuple[Array, Array]:
         """Make one move in each game where an agent is on move; return those games and moves."""
@@ -72,8 +73,9 @@ class Seating:
         for number in np.flatnonzero(np.bincount(movers)).tolist():
             agent, rows = self.agents[number], movers == number
             turns = indices[rows]
-            if isinstance(agent, BatchAgent):
-                actions[rows] = agent.act_batch(self.games.views(turns), tickets.take(turns))
+            if plays_in_batches(agent):
+                views = Views(self.games.views(turns), tickets.take(turns), self._memories)
+                actions[rows] = agent.act_batch(views)
             else:
                 actions[rows] = [self._ask(number, index) for index in turns.tolist()]
         if len(indices):

@@ -228,5 +228,14 @@ class View:
         return [] if self.phase == "over" else np.flatnonzero(self.action_mask).tolist()
 
 
+def check_view(view: object) -> View:
+    if not isinstance(view, View):
+        raise TypeError(
+            f"expected a View, not a {type(view).__name__}: get one from game.view(), "
+            "or from env.unwrapped.view(agent)"
+        )
+    return view
+
+
 def _view_from_bytes(record: bytes, events: bytes) -> View:
     return View(np.frombuffer(bytearray(record), VIEW), np.frombuffer(bytearray(events), EVENT))

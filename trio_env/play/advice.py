@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from trio_env.agents.base import Agent
-from trio_env.agents.registry import make_agent
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.view import View
+from trio_env.registry import make_agent
 
 
 class Advice(NamedTuple):

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.registry import make_agent
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.advice import Advice, Adviser, ask
 from trio_env.records import GameRecord, write_records
+from trio_env.registry import make_agent
 from trio_env.render.words import YOU
 
 PERSON = 0  # the person's seat; who moves first is drawn with the deal

@@ -5,36 +5,43 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.agents.base import BatchAgent
-from trio_env.engine.streams import uniform
+from trio_env.agents.softmax import SoftmaxAgent
+from trio_env.agents.views import Views
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.settings import check_choice
 from trio_env.engine.structs import Array
-from trio_env.observation.encoders import encode_views, masks_of
-from trio_env.observation.layout import observation_layout
+from trio_env.policies.inputs import input_set
 
 
-class NetworkAgent(BatchAgent):
-    """Draws among the legal actions by the softmax of `logits(observations)`.
+class NetworkAgent(SoftmaxAgent):
+    """Draws among the legal actions by the softmax of `logits(observations) / temperature`.
 
-    `logits` maps a NumPy array [rows, size] of the level `observation` to [rows, 35]. The draws
+    `logits` maps a NumPy array [rows, size] of the inputs `observation` to [rows, 35]. The draws
     come from the game's own random stream, so a seeded match gives the same result every time.
+    `greedy=True` is a temperature of 0.
     """
 
     def __init__(
-        self, logits: Callable[[Array], Any], observation: str = "recall", seed: int | None = None
+        self,
+        logits: Callable[[Array], Any],
+        observation: str = "recall",
+        seed: int | None = None,
+        *,
+        greedy: bool = False,
+        temperature: float | None = None,
     ) -> None:
-        super().__init__(seed)
-        observation_layout(observation)
-        self._logits, self._level = logits, observation
+        if not callable(logits):
+            raise ValueError(f"logits must be a function of observations, not {logits!r:.60}")
+        check_choice("greedy", greedy, (False, True))
+        if greedy and temperature:
+            raise ValueError("greedy play has no temperature: give one of the two")
+        super().__init__(seed, float(not greedy) if temperature is None else temperature)
+        self._logits, self._inputs = logits, input_set(observation)
 
-    def act_batch(self, views: Array, tickets: Array) -> Array:
-        legal = masks_of(views).astype(bool)
-        logits = np.asarray(self._logits(encode_views(views, self._level)), np.float64)
-        if logits.shape != legal.shape:
-            raise ValueError(f"the network must give logits of {legal.shape}, not {logits.shape}")
-        logits = np.where(legal, logits, -np.inf)
-        best = logits.max(axis=1, keepdims=True)
-        if not np.isfinite(best).all():
-            raise ValueError("the network's logits for the legal actions are not finite")
-        cumulative = np.exp(logits - best).cumsum(axis=1)
-        drawn = uniform(tickets["move_luck"], 0) * cumulative[:, -1]
-        return np.asarray((cumulative > drawn[:, None]).argmax(axis=1))
+    def logits(self, views: Views) -> Array:
+        logits = self._logits(self._inputs.encode(views))
+        # A torch tensor may carry a gradient, or lie on another device.
+        logits = np.asarray(logits.detach().cpu() if hasattr(logits, "detach") else logits)
+        if logits.shape != (expected := (len(views), NUM_ACTIONS)):
+            raise ValueError(f"the network must give logits of {expected}, not {logits.shape}")
+        return logits

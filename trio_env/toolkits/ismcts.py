@@ -9,8 +9,8 @@ import dataclasses
 import numpy as np
 from open_spiel.python.algorithms import ismcts, mcts
 
-from trio_env.agents.base import TICKET
 from trio_env.agents.memory import MemoryBot
+from trio_env.agents.views import TICKET, Memories, Views
 from trio_env.engine.settings import check_whole
 from trio_env.engine.streams import Purpose, root_key
 from trio_env.engine.structs import Array
@@ -31,7 +31,7 @@ class MemoryRollouts(mcts.Evaluator):
         luck = ticket["move_luck"]
         while not game.over:
             luck[0] = self._rng.bit_generator.random_raw()
-            game.step(self._bot.act_batch(game.view()._record, ticket)[0])
+            game.step(self._bot.act_batch(Views(game.view()._record, ticket, Memories(0)))[0])
         return np.array(game.payoffs)
 
     def prior(self, state: TrioState) -> list[tuple[int, float]]:

@@ -18,10 +18,10 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from trio_env.agents.registry import BUILT_IN
 from trio_env.engine.settings import TABLES
 from trio_env.play.sitting import Host
 from trio_env.records.files import RecordFile
+from trio_env.registry import BUILT_IN
 from trio_env.render.scene import COLOURS
 from trio_env.render.words import title_of
 from trio_env.web.boards import GIVEN_FILE, board_routes

@@ -8,7 +8,7 @@ from trio_env.engine.state import NUM_SOURCES, TOP_NUMBER
 ROWS = NUM_SOURCES
 
 
-class Inputs(NamedTuple):
+class Facts(NamedTuple):
     """How many facts there are about each number, each action and the game.
 
     An action's first fact says whether it is considered at all.
@@ -33,3 +33,10 @@ class Inputs(NamedTuple):
             flat[:, actions : -self.game_facts].reshape(count, ROWS, self.action_facts),
             flat[:, -self.game_facts :],
         )
+
+    def parts(self, flat: Any) -> dict[str, Any]:
+        """The same by name, for one row too."""
+        if flat.shape[-1:] != (self.size,) or flat.ndim > 2:
+            raise ValueError(f"expected rows of {self.size} values, not shape {tuple(flat.shape)}")
+        parts = self.split(flat) if flat.ndim == 2 else (one[0] for one in self.split(flat[None]))
+        return dict(zip(("numbers", "links", "actions", "game"), parts, strict=True))

@@ -1,23 +1,28 @@
-"""The `table` observation, rearranged for the recurrent network. It adds nothing to it."""
+"""The inputs `sightings-v1`: the `table` observation, rearranged for the recurrent network.
+
+They add nothing to it. Saved policies read them, so they are frozen.
+"""
 
 import numpy as np
 
-from trio_env.agents.inputs import ROWS, Inputs
 from trio_env.engine.actions import DECLINE
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
 from trio_env.engine.structs import Array
+from trio_env.observation.encoders import encode_views, masks_of
 from trio_env.observation.layout import LAYOUTS
+from trio_env.policies.facts import ROWS, Facts
 
-TABLE_INPUTS = Inputs(number_facts=8, action_facts=7, game_facts=12)
+FACTS = Facts(number_facts=8, action_facts=7, game_facts=12)
 # The facts that the memory reads: of a number, of an action, and of the game.
 IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING = 0, 1, 1, 0
 
 
-def table_features(observations: Array, masks: Array) -> Array:
+def encode(views: Array) -> Array:
     """Its links are the cards just seen at each source: in front, and behind the first one."""
+    observations, masks = encode_views(views, "table"), masks_of(views)
     parts = LAYOUTS["table"].split(observations)
-    flat = np.zeros((len(observations), TABLE_INPUTS.size), np.float32)
-    numbers, links, actions, game = TABLE_INPUTS.split(flat)
+    flat = np.zeros((len(observations), FACTS.size), np.float32)
+    numbers, links, actions, game = FACTS.split(flat)
     _write_sightings(parts, links)
 
     left, swapping = parts["numbers_left"], parts["phase"][:, 1:2]

@@ -1,13 +1,13 @@
-"""What the action-scoring network reads: facts about each number, each action and the game.
+"""The inputs `scorer-v1`: facts about each number, each action and the game.
 
 They come from a view, through the belief and the appraisal. No fact names a seat, a place or a
-number, so the same weights play every table.
+number, so the same weights play every table. Saved policies read them, so they are frozen, and
+tests pin them: better facts are a new set of inputs.
 """
 
 import numpy as np
 
 from trio_env.agents.appraisal import APPRAISAL, appraise
-from trio_env.agents.inputs import ROWS, Inputs
 from trio_env.agents.swapping import is_at_an_end
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
@@ -31,6 +31,7 @@ from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.evidence import MIDDLE
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat
+from trio_env.policies.facts import ROWS, Facts
 
 # What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
 NEXT, PREVIOUS, OTHER, PARTNER = range(4)
@@ -78,7 +79,7 @@ _FEATURES = struct(
     actions=(ACTION_FACTS, ROWS),
     game=GAME_FACTS,
 )
-BELIEF_INPUTS = Inputs(*(kind.itemsize // 4 for kind in (NUMBER_FACTS, ACTION_FACTS, GAME_FACTS)))
+FACTS = Facts(*(kind.itemsize // 4 for kind in (NUMBER_FACTS, ACTION_FACTS, GAME_FACTS)))
 
 
 @compiled
@@ -281,8 +282,8 @@ def _write_features(views: Array, appraisals: Array, features: Array) -> None:
         _write_game(appraisal, view, out)
 
 
-def belief_features(views: Array) -> Array:
-    """As flat rows that `BELIEF_INPUTS` splits."""
+def encode(views: Array) -> Array:
+    """As flat rows that `FACTS` splits."""
     features = np.empty(len(views), _FEATURES)
     _write_features(views, np.empty(1, APPRAISAL), features)
-    return features.view(np.float32).reshape(len(views), BELIEF_INPUTS.size)
+    return features.view(np.float32).reshape(len(views), FACTS.size)

@@ -1,48 +1,22 @@
 """The saved networks' forward passes, without torch. `trio_training.networks` defines them."""
 
+import abc
 from collections.abc import Mapping
 
 import numpy as np
 
-from trio_env.agents.features import BELIEF_INPUTS, belief_features
-from trio_env.agents.inputs import ROWS
-from trio_env.agents.sightings import (
-    IN_PLAY,
-    IS_TARGET,
-    JUST_SEEN,
-    SWAPPING,
-    TABLE_INPUTS,
-    table_features,
-)
 from trio_env.compiling import kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
 from trio_env.engine.structs import Array
-from trio_env.observation.encoders import encode_views
-from trio_env.observation.layout import LAYOUTS
+from trio_env.policies.facts import ROWS
+from trio_env.policies.inputs import InputSet
+from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 
-# The observation levels that each network can read.
-LEVELS_OF = {
-    "mlp": tuple(LAYOUTS),
-    "scorer": ("belief",),
-    "recurrent": ("table",),
-    "memoryless": ("table",),  # the recurrent network, wiped after every move
-}
 MEMORY_SHAPE = (ROWS, TOP_NUMBER, 2)
 UNCONSIDERED = -1e4  # the logit of an action that is illegal, or the twin of another
 
-
-def input_size(network: str, level: str) -> int:
-    if network == "mlp":
-        return LAYOUTS[level].size
-    return (BELIEF_INPUTS if network == "scorer" else TABLE_INPUTS).size
-
-
-def network_inputs(network: str, level: str, views: Array, masks: Array) -> Array:
-    if network == "scorer":
-        return belief_features(views)
-    observations = encode_views(views, level)
-    return observations if network == "mlp" else table_features(observations, masks)
+Weights = Mapping[str, Array]  # named and shaped as in the torch model's `actor`
 
 
 @kernel
@@ -67,21 +41,22 @@ def _affine(inputs: Array, weight: Array, bias: Array, floor: float, out: Array)
             out[row, unit] = max(out[row, unit], np.float32(floor))
 
 
-class Network:
-    """Weights are named and shaped as in the torch model's `actor`."""
+class Network(abc.ABC):
+    memory_shape: tuple[int, ...] | None = None  # of what it carries from move to move
 
-    def __init__(self, kind: str, weights: Mapping[str, Array]) -> None:
-        self.kind = kind
+    @abc.abstractmethod
+    def logits(self, inputs: Array) -> Array:
+        """[rows, 35] before masking. A network with a memory starts from a blank one."""
+
+    def step(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
+        """The logits, and the new memory."""
+        return self.logits(inputs), memory
+
+
+class _Layers(Network):
+    def __init__(self, weights: Weights, inputs: InputSet) -> None:
         self._weights = {name: np.array(value.T, order="C") for name, value in weights.items()}
-
-    def logits(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        """[row, 35] before masking, and the new memory; only "recurrent" reads the old one."""
-        if self.kind == "mlp":
-            hidden = self._layer("second", self._layer("first", inputs))
-            return self._layer("logits", hidden, rectify=False), memory
-        if self.kind == "scorer":
-            return self._score(*BELIEF_INPUTS.split(inputs)), memory
-        return self._recall_and_score(inputs, memory)
+        self._split = inputs.split
 
     def _layer(self, name: str, inputs: Array, rectify: bool = True) -> Array:
         weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
@@ -91,6 +66,17 @@ class Network:
         out = np.empty((len(rows), len(bias)), np.float32)
         _affine(rows, weight, bias, 0.0 if rectify else -np.inf, out)
         return out.reshape(*inputs.shape[:-1], len(bias))
+
+
+class Mlp(_Layers):
+    def logits(self, inputs: Array) -> Array:
+        hidden = self._layer("second", self._layer("first", inputs))
+        return self._layer("logits", hidden, rectify=False)
+
+
+class Scorer(_Layers):
+    def logits(self, inputs: Array) -> Array:
+        return self._score(**self._split(inputs))
 
     def _score(self, numbers: Array, links: Array, actions: Array, game: Array) -> Array:
         embedded = self._layer("number_second", self._layer("number_first", numbers))
@@ -105,12 +91,19 @@ class Network:
         scores[games, rows] = self._layer("score", np.hstack([hidden, facts]), rectify=False)[:, 0]
         return np.hstack([scores, scores[:, : NUM_ACTIONS - ROWS]])
 
-    def _recall_and_score(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        numbers, links, actions, game = TABLE_INPUTS.split(inputs)
+
+class RememberingScorer(Scorer):
+    memory_shape: tuple[int, ...] | None = MEMORY_SHAPE
+
+    def logits(self, inputs: Array) -> Array:
+        return self.step(inputs, np.zeros((1, *MEMORY_SHAPE), np.float32))[0]
+
+    def step(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
+        numbers, links, actions, game = self._split(inputs).values()
         cues = (links[:, :, 0], links[:, :, 1], actions[..., JUST_SEEN, None])
         cells = np.stack(np.broadcast_arrays(*cues), -1)
         keep = 0.5 + 0.5 * np.tanh(self._layer("keep", cells, rectify=False))
-        memory = keep * memory * (self.kind == "recurrent")
+        memory = keep * memory
         memory += (1 - keep) * self._layer("write", cells, rectify=False)
         memory *= numbers[:, None, :, IN_PLAY, None]
         matching = (memory * numbers[:, None, :, IS_TARGET, None]).sum(2)
@@ -123,3 +116,9 @@ class Network:
             game,
         )
         return logits, memory
+
+
+class MemorylessScorer(RememberingScorer):
+    """Its memory is wiped before every move."""
+
+    memory_shape = None

@@ -1,0 +1,51 @@
+"""Agents that draw their actions from logits."""
+
+import abc
+
+import numpy as np
+
+from trio_env.agents.base import BatchAgent
+from trio_env.agents.views import Views
+from trio_env.engine.settings import check_real
+from trio_env.engine.structs import Array
+from trio_env.knowledge.view import View
+
+MAX_TEMPERATURE = 100
+_COLDEST = 1e-9  # the temperature that stands for 0, at which chance still decides exact ties
+
+
+class SoftmaxAgent(BatchAgent):
+    """Draws among the legal actions by `softmax(logits / temperature)`."""
+
+    reads_history = False
+
+    def __init__(self, seed: int | None, temperature: float) -> None:
+        super().__init__(seed)
+        self.temperature = temperature
+
+    @property
+    def temperature(self) -> float:
+        return self._temperature
+
+    @temperature.setter
+    def temperature(self, value: float) -> None:
+        self._temperature = check_real("temperature", value, 0, MAX_TEMPERATURE)
+
+    @abc.abstractmethod
+    def logits(self, views: Views) -> Array:
+        """[rows, 35], before masking. It advances the agent's memory, if it has one."""
+
+    def probabilities(self, view: View | Views) -> Array:
+        """The probability of each of the 35 actions, with a row for each of many views."""
+        if not isinstance(view, Views):
+            return np.asarray(self.probabilities(self._batch_of(view))[0])
+        logits = np.where(view.action_mask, np.asarray(self.logits(view), np.float64), -np.inf)
+        best = logits.max(1, keepdims=True)
+        if not np.isfinite(best).all():
+            raise ValueError("the network's logits for the legal actions are not finite")
+        weights = np.exp((logits - best) / max(self._temperature, _COLDEST))
+        return np.asarray(weights / weights.sum(1, keepdims=True))
+
+    def act_batch(self, views: Views) -> Array:
+        bounds = self.probabilities(views).cumsum(1)
+        return np.asarray((bounds <= views.random() * bounds[:, -1:]).sum(1))

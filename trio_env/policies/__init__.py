@@ -1,0 +1,1 @@
+"""Learned policies: their inputs, forward passes and files."""

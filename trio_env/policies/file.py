@@ -1,0 +1,137 @@
+"""Saved policies: safetensors with a JSON description. Loading one runs no code that it names."""
+
+import os
+import zipfile
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+import pydantic
+import safetensors
+import safetensors.numpy
+
+from trio_env.agents.softmax import MAX_TEMPERATURE
+from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.settings import ENV_VERSION, TABLES, check_choice
+from trio_env.engine.structs import Array
+from trio_env.factories import names_a_factory
+from trio_env.policies.inputs import INPUTS
+from trio_env.policies.kinds import inputs_of, kind_of
+from trio_env.policies.networks import Network
+
+MAX_POLICY_BYTES = 256 * 2**20
+_KEY = "trio_policy"
+# Format 1 did not name the inputs. Its other networks read their observation as it is.
+_INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
+_USER_DTYPES = ("F32", "F64", "F16", "I64", "I32", "U8", "BOOL")  # modules also save counters
+
+
+class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
+    format_version: Literal[1, 2] = 2
+    env_version: str = ENV_VERSION
+    network: str  # a kind, or the module:factory that it was trained with
+    observation: str
+    inputs: str = ""  # what it reads; by default, what its kind now reads of that observation
+    tables: tuple[str, ...] = pydantic.Field(min_length=1)  # those it was trained on
+    temperature: float = pydantic.Field(1.0, ge=0, le=MAX_TEMPERATURE)  # 0 is greedy
+    steps: int = 0
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _name_the_inputs(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or "inputs" in values:
+            return values
+        network, observation = str(values.get("network")), str(values.get("observation"))
+        if values.get("format_version") == 1:
+            return values | {"inputs": _INPUTS_IN_FORMAT_1.get(network, observation)}
+        return values | {"inputs": inputs_of(network, observation).name}
+
+
+class Policy(NamedTuple):
+    description: Description
+    weights: dict[str, Array]
+
+    def network(self) -> Network:
+        """Its forward pass. For a user's network, this imports the module that is described."""
+        description = self.description
+        return kind_of(description.network).forward(self.weights, INPUTS[description.inputs])
+
+    def to_bytes(self) -> bytes:
+        description = self.description.model_copy(update={"format_version": 2})
+        return safetensors.numpy.save(self.weights, {_KEY: description.model_dump_json()})
+
+
+def load_policy(path: Path, network: str | None = None) -> Policy:
+    """Read and check a policy, or raise a ValueError that names the file and the cause.
+
+    A user's network is imported only as the caller's `network`, never by the name in the file.
+    """
+    try:
+        policy = _with_network(_read(path), network, path)
+        _check_forward_pass(policy)
+        return policy
+    except pydantic.ValidationError as error:
+        first = error.errors()[0]
+        where = ".".join(map(str, first["loc"])) or "description"
+        cause = f"its {where} is not one that this version of trio-env reads ({first['msg']})"
+    except safetensors.SafetensorError as error:
+        cause = f"it is cut off, or not a safetensors file ({error})"
+        if zipfile.is_zipfile(path):
+            cause = (
+                "it is a zip archive, as Stable-Baselines3 and torch save, and opening one can run "
+                "code. For an SB3 model that you trust, name trio_env.toolkits.sb3:load_agent"
+                f"@path={path}; for any other network, a module:factory that makes a NetworkAgent"
+            )
+    except (KeyError, IndexError) as error:
+        cause = f"its weights are incomplete ({error})"
+    except (ValueError, TypeError, OSError) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+    raise ValueError(f"cannot load the policy {os.fspath(path)!r}: {cause}")
+
+
+def _read(path: Path) -> Policy:
+    if path.stat().st_size > MAX_POLICY_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_POLICY_BYTES // 2**20} MB")
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata, names = file.metadata() or {}, file.keys()
+        if _KEY not in metadata:
+            raise ValueError("it is not a trio-env policy; a run's policy is policy.safetensors")
+        description = Description.model_validate_json(metadata[_KEY])
+        dtypes = _USER_DTYPES if names_a_factory(description.network) else ("F32",)
+        if any(file.get_slice(name).get_dtype() not in dtypes for name in names):
+            raise ValueError("its weights are not float32")
+        weights = {name: file.get_tensor(name) for name in names}
+    if description.env_version != ENV_VERSION:
+        raise ValueError(f"it was trained on {description.env_version}, and this is {ENV_VERSION}")
+    reads = inputs_of(description.network, description.observation).name
+    check_choice("its inputs", description.inputs, [reads])
+    for table in description.tables:
+        check_choice("its table", table, TABLES)
+    if not all(np.isfinite(weight).all() for weight in weights.values()):
+        raise ValueError("some of its weights are not finite")
+    return Policy(description, weights)
+
+
+def _with_network(policy: Policy, network: str | None, path: Path) -> Policy:
+    stored = policy.description.network
+    if not names_a_factory(stored):
+        if network not in (None, stored):
+            raise ValueError(f"its network is the built-in {stored!r}, not {network!r}")
+        return policy
+    if not (isinstance(network, str) and names_a_factory(network)):
+        raise ValueError(
+            f"it was trained with the network {stored}, and a policy file alone never runs code. "
+            f"If you trust that module, name it too: {path}@network={stored}"
+        )
+    return Policy(policy.description.model_copy(update={"network": network}), policy.weights)
+
+
+def _check_forward_pass(policy: Policy) -> None:
+    network, inputs = policy.network(), INPUTS[policy.description.inputs]
+    try:
+        logits = network.logits(np.ones((1, inputs.size), np.float32))
+        if logits.shape != (1, NUM_ACTIONS):
+            raise ValueError(f"they give {logits.shape[-1]} actions")
+    except ValueError as error:
+        level = policy.description.observation
+        raise ValueError(f"its weights are not for the {level!r} level: {error}") from error

@@ -1,0 +1,166 @@
+"""From an agent spec to an agent."""
+
+import difflib
+import inspect
+import json
+import os
+import re
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trio_env.agents.base import Agent
+from trio_env.agents.bayes import BayesBot
+from trio_env.agents.forgetful import ForgetfulBot
+from trio_env.agents.memory import MemoryBot
+from trio_env.agents.random_bot import RandomBot
+from trio_env.factories import import_factory, names_a_factory
+
+AgentSpec = str | os.PathLike[str]
+
+BOTS: dict[str, Callable[..., Agent]] = {
+    "random": RandomBot,
+    "forgetful": ForgetfulBot,
+    "memory": MemoryBot,
+    "bayes": BayesBot,
+}
+_WEIGHTS = Path(__file__).parent / "policies" / "weights"
+CHAMPIONS = {"champion-v1": _WEIGHTS / "champion-v1.safetensors"}
+ALIASES = {"champion": "champion-v1"}
+BUILT_IN = (*BOTS, *ALIASES, *CHAMPIONS)
+
+_POLICY_IN_RUN = "policy.safetensors"
+_RATE = re.compile(r"forgetful@(-?\d*\.?\d+)")
+_FIRST_ARGUMENT, _NEXT_ARGUMENT = re.compile(r"@(?=\w+\s*=)"), re.compile(r",\s*(?=\w+\s*=)")
+_CONSTANTS = {"True": True, "False": False, "None": None}
+_OWN_NETWORKS = (
+    "For a Stable-Baselines3 model use as_agent(model) from trio_env.toolkits.sb3, and for any "
+    "other network NetworkAgent from trio_env.toolkits.agent"
+)
+
+
+class Spec(NamedTuple):
+    """What a spec stands for. `built_in`, `factory` and `policy` are None where it is not that."""
+
+    arguments: dict[str, Any]
+    built_in: str | None = None  # with an alias resolved
+    factory: str | None = None  # module:factory
+    policy: Path | None = None  # the file of a saved policy or of a champion
+
+
+def parse_spec(spec: AgentSpec) -> Spec:
+    """Split `NAME@key=value,key=value`, and tell what NAME is. Nothing is imported or read."""
+    if not isinstance(spec, str | os.PathLike):
+        raise ValueError(_not_an_agent(spec))
+    name, arguments = os.fspath(spec), {}
+    if isinstance(spec, str):
+        if rate := _RATE.fullmatch(name):
+            return Spec({"rate": float(rate[1])}, "forgetful")
+        if _FIRST_ARGUMENT.search(name) and not os.path.exists(os.path.expanduser(name)):
+            name, listed = _FIRST_ARGUMENT.split(name, maxsplit=1)
+            arguments = _parse_arguments(listed)
+        if name in BUILT_IN:
+            _warn_if_shadowed(name)
+            name = ALIASES.get(name, name)
+            return Spec(arguments, name, policy=CHAMPIONS.get(name))
+        if names_a_factory(name):
+            return Spec(arguments, factory=name)
+    path = Path(name).expanduser()
+    if os.path.isdir(path):
+        path /= _POLICY_IN_RUN
+    if os.path.exists(path) or path.suffix == ".safetensors":
+        return Spec(arguments, policy=path)
+    raise ValueError(_unknown(name))
+
+
+def _parse_arguments(listed: str) -> dict[str, Any]:
+    arguments: dict[str, Any] = {}
+    for argument in _NEXT_ARGUMENT.split(listed):
+        key, text = map(str.strip, argument.split("=", 1))
+        if key in arguments:
+            raise ValueError(f"the argument {key!r} is given twice in {listed!r}")
+        try:
+            arguments[key] = _CONSTANTS[text] if text in _CONSTANTS else json.loads(text)
+        except (ValueError, RecursionError):
+            arguments[key] = text
+    return arguments
+
+
+def _warn_if_shadowed(name: str) -> None:
+    if os.path.isfile(os.path.join(name, _POLICY_IN_RUN)):
+        warnings.warn(
+            f"{name!r} is the built-in agent. For the run in that folder, write ./{name}",
+            stacklevel=4,
+        )
+
+
+def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Agent:
+    """Make a built-in agent by name, load a saved policy by path, or call `module:factory`.
+
+    `arguments` may also follow the name, as in "mine:Bot@depth=3,careful=true". A factory gets
+    `seed` if it has that parameter.
+    """
+    parsed = parse_spec(spec)
+    arguments = {"seed": seed} | parsed.arguments | arguments
+    if parsed.factory is not None:
+        return _call_factory(parsed.factory, arguments, "seed" in parsed.arguments)
+    if parsed.policy is not None:
+        from trio_env.policies.agent import load_agent
+
+        _check_arguments(spec, load_agent, arguments)
+        return load_agent(parsed.policy, **arguments)
+    bot = BOTS[str(parsed.built_in)]
+    _check_arguments(spec, bot, arguments)
+    return bot(**arguments)
+
+
+def is_agent(thing: object) -> bool:
+    """A class of agents has `act` too, but is not one."""
+    return isinstance(thing, Agent) and not isinstance(thing, type)
+
+
+def _check_arguments(spec: AgentSpec, maker: Callable[..., Any], given: dict[str, Any]) -> None:
+    parameters = inspect.signature(maker).parameters.values()
+    known = [one.name for one in parameters if one.default is not one.empty]
+    if unknown := sorted(given.keys() - set(known)):
+        raise ValueError(
+            f"agent {os.fspath(spec)!r} has no argument {unknown[0]!r}: it takes {', '.join(known)}"
+        )
+
+
+def _unknown(name: str) -> str:
+    close = difflib.get_close_matches(name.lower(), BUILT_IN, n=1)
+    return (
+        f"unknown agent {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}: use one "
+        f"of {', '.join(BUILT_IN)}, forgetful@RATE, the path of a saved policy, or module:factory. "
+        "Arguments follow as in NAME@key=value,key=value"
+    )
+
+
+def _not_an_agent(thing: object) -> str:
+    return (
+        f"unknown agent: a {type(thing).__name__} is neither a spec nor an object with act(view). "
+        + _OWN_NETWORKS
+    )
+
+
+def call_factory(factory: Callable[..., Any], seed: int | None, **arguments: Any) -> Agent:
+    """The agent that a function or a class makes. It gets `seed` if it has that parameter."""
+    takes_seed = "seed" in inspect.signature(factory).parameters
+    agent = factory(**arguments, seed=seed) if takes_seed else factory(**arguments)
+    if not is_agent(agent):
+        raise ValueError(
+            f"it returned a {type(agent).__name__}, which has no act(view). {_OWN_NETWORKS}"
+        )
+    return agent  # type: ignore[no-any-return]
+
+
+def _call_factory(name: str, arguments: dict[str, Any], names_seed: bool) -> Agent:
+    try:
+        factory = import_factory(name)
+        if names_seed:
+            inspect.signature(factory).bind_partial(seed=None)
+        return call_factory(factory, **arguments)
+    except (Exception, SystemExit) as error:
+        raise ValueError(f"cannot make agent {name!r}: {type(error).__name__}: {error}") from error
