@@ -1,12 +1,14 @@
-"""Files of records, in JSON Lines."""
+"""Reading files of records, in JSON Lines."""
 
+import logging
+import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from trio_env.engine.settings import check_whole
-from trio_env.records.lines import from_line, to_line
+from trio_env.records.lines import from_line
 from trio_env.records.record import GameRecord
 
 MAX_LINE_BYTES = 8 * 2**20
@@ -14,60 +16,25 @@ MAX_BROWSED_BYTES, MAX_BROWSED_GAMES = 512 * 2**20, 1_000_000
 
 PathLike = str | os.PathLike[str]
 
-
-def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = False) -> int:
-    """Return how many were written. A file that is replaced stays whole if this fails."""
-    target = Path(os.path.realpath(Path(path).expanduser()))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if append or (target.exists() and not target.is_file()):
-        with target.open("a+b" if target.is_file() else "ab") as file:
-            _finish_last_line(file)
-            return _write(file, records)
-    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        with draft.open("wb") as file:
-            count = _write(file, records)
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
-    return count
+_log = logging.getLogger(__name__)
 
 
-def _finish_last_line(file: BinaryIO) -> None:
-    """Editors may save a file without its last line break."""
-    if file.readable() and file.tell():
-        file.seek(-1, os.SEEK_END)
-        if file.read(1) != b"\n":
-            file.write(b"\n")
-
-
-def _write(file: BinaryIO, records: Iterable[GameRecord]) -> int:
-    count = 0
-    for record in records:
-        line = f"{to_line(record)}\n".encode()
-        if len(line) > MAX_LINE_BYTES:
-            raise ValueError(f"record {count + 1} is over the limit of {MAX_LINE_BYTES >> 20} MiB")
-        file.write(line)
-        count += 1
-    return count
-
-
-def _numbered_lines(file: BinaryIO, name: str) -> Iterator[tuple[int, str]]:
-    """The lines that are not blank, numbered as an editor does."""
-    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), b""), 1):
+def numbered_lines(file: BinaryIO, name: str, size: float = math.inf) -> Iterator[tuple[int, str]]:
+    """The lines that are not blank and start within `size` bytes, numbered as an editor does."""
+    number = 0
+    while size > 0 and (line := file.readline(MAX_LINE_BYTES + 1)):
+        number, size = number + 1, size - len(line)
         if len(line) > MAX_LINE_BYTES:
             raise _damaged(name, number, f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line")
-        try:
-            text = line.decode("utf-8-sig").strip()
-        except UnicodeDecodeError:
-            raise _damaged(name, number, "not UTF-8 text; save the file as UTF-8") from None
-        if text:
+        if text := line.decode("utf-8-sig", "surrogateescape").strip():
             yield number, text
 
 
 def _parse(name: str, number: int, text: str) -> GameRecord:
     try:
-        return from_line(text)
+        return from_line(text.encode())
+    except UnicodeEncodeError:
+        raise _damaged(name, number, "not UTF-8 text; save the file as UTF-8") from None
     except ValueError as error:
         raise _damaged(name, number, str(error)) from None
 
@@ -76,16 +43,27 @@ def _damaged(name: str, number: int, cause: str) -> ValueError:
     return ValueError(f"{name}, line {number}: {cause:.400}")
 
 
-def iter_records(path: PathLike) -> Iterator[GameRecord]:
+def iter_records(path: PathLike, *, skip_damaged: bool = False) -> Iterator[GameRecord]:
     """The records one at a time, for a file of any size."""
-    with Path(path).expanduser().open("rb") as file:
-        for number, text in _numbered_lines(file, str(path)):
-            yield _parse(str(path), number, text)
+    source = Path(path).expanduser()
+    with source.open("rb") as file:
+        # Leave out what is added meanwhile, or appending a file to itself would never end.
+        size = source.stat().st_size if source.is_file() else math.inf
+        for number, text in numbered_lines(file, str(path), size):
+            try:
+                record = _parse(str(path), number, text)
+            except ValueError as error:
+                if not skip_damaged:
+                    error.add_note("To read the other games, pass skip_damaged=True.")
+                    raise
+                _log.warning("Skipping %s", error)
+            else:
+                yield record
 
 
-def read_records(path: PathLike) -> list[GameRecord]:
+def read_records(path: PathLike, *, skip_damaged: bool = False) -> list[GameRecord]:
     """Every record, each checked by playing it. A ValueError names the line and the cause."""
-    return list(iter_records(path))
+    return list(iter_records(path, skip_damaged=skip_damaged))
 
 
 class RecordFile:
@@ -95,7 +73,7 @@ class RecordFile:
         self.name = name
         self._lines: list[tuple[int, str]] = []
         size = 0
-        for number, text in _numbered_lines(file, name):
+        for number, text in numbered_lines(file, name):
             self._lines.append((number, text))
             size += len(text)
             if size > MAX_BROWSED_BYTES or len(self._lines) > MAX_BROWSED_GAMES:

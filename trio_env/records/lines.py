@@ -13,6 +13,7 @@ from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.records.record import MAX_MOVES, GameRecord, Result
 
 FORMAT_VERSION = 1
+_START = f'{{"version":{FORMAT_VERSION},"env":"{ENV_VERSION}","settings":{{"num_players":'
 
 _Item = TypeVar("_Item")
 _List = Annotated[list[_Item], FailFast()]  # a million faults would take long to describe
@@ -71,7 +72,7 @@ def to_line(record: GameRecord) -> str:
         raise ValueError(f"a record's info must hold only JSON values: {error}") from None
 
 
-def from_line(text: str) -> GameRecord:
+def from_line(text: str | bytes) -> GameRecord:
     """The record, or a ValueError with the cause."""
     line = _parse(text)
     deal = Deal(tuple(map(tuple, line.deal.hands)), tuple(line.deal.middle), line.deal.first_player)
@@ -83,7 +84,25 @@ def from_line(text: str) -> GameRecord:
     return record
 
 
-def _parse(text: str) -> _Line:
+def is_cut_off(text: str) -> bool:
+    """Whether this is what a writer that was killed leaves of a line."""
+    return _START.startswith(text[: len(_START)]) and _keys(text) is None
+
+
+def looks_like_record(text: str) -> bool:
+    """Whether the line was meant as a record, of any version, though it may be damaged."""
+    return {"deal", "moves"} <= (_keys(text) or set()) or is_cut_off(text)
+
+
+def _keys(text: str) -> set[str] | None:
+    try:
+        fields = from_json(text.encode(errors="replace"))
+    except ValueError:
+        return None
+    return set(fields) if isinstance(fields, dict) else None
+
+
+def _parse(text: str | bytes) -> _Line:
     try:
         fields = from_json(text, allow_inf_nan=False)
     except ValueError as error:

@@ -1,6 +1,6 @@
 """`GameRecord`: all that is needed to play one game again."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -12,8 +12,7 @@ from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.structs import Array
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.observation.encoders import observe
-from trio_env.observation.layout import observation_layout
+from trio_env.policies.inputs import input_set
 
 MAX_MOVES = 1_000_000
 MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
@@ -48,6 +47,12 @@ class GameRecord:
     result: Result | None = field(init=False)  # None for an unfinished game
 
     def __post_init__(self) -> None:
+        if not isinstance(self.settings, Settings):
+            raise TypeError(
+                f"settings must be a Settings, like TABLES['simple-3'], not {self.settings!r:.40}"
+            )
+        if self.deal is None:  # a Game would shuffle one
+            raise ValueError("a record needs the game's deal; a sampled game has no deal")
         if len(self.moves) > MAX_MOVES:
             raise ValueError(f"a record holds at most {MAX_MOVES:,} moves, not {len(self.moves):,}")
         game = self.replay()
@@ -63,6 +68,10 @@ class GameRecord:
     def from_game(
         cls, game: Game, agents: Sequence[str] = (), info: Mapping[str, Any] | None = None
     ) -> "GameRecord":
+        if not isinstance(game, Game):
+            raise TypeError(
+                f"a record is made from a Game, which knows the deal, not a {type(game).__name__}"
+            )
         if game.deal is None:
             raise ValueError("a sampled game has no deal, so it cannot be recorded")
         forfeit = game.view().ending == "forfeit"
@@ -93,14 +102,13 @@ class GameRecord:
 
     def episodes(self, observation: str = "recall") -> list[SeatEpisode]:
         """For each seat, what the environments would have shown it, what it did and its payoff."""
-        size = observation_layout(observation).size
+        inputs = input_set(observation)
         seats = np.empty(len(self.moves), np.int64)
-        observations = np.empty((len(seats), size), np.float32)
+        observations = np.empty((len(seats), inputs.size), np.float32)
         masks = np.empty((len(seats), NUM_ACTIONS), np.int8)
         for row, (view, _) in enumerate(self.decisions()):
-            seen = observe(view, observation)
-            seats[row] = view.seat
-            observations[row], masks[row] = seen["observation"], seen["action_mask"]
+            seats[row], masks[row] = view.seat, view.action_mask
+            observations[row] = inputs.encode(view)
         actions = np.array(self.moves, np.int64)
         payoffs = self.result.payoffs if self.result else (0.0,) * self.settings.num_players
         own_rows = (seats == seat for seat in range(len(payoffs)))
@@ -110,10 +118,20 @@ class GameRecord:
         ]
 
 
+def checked_records(records: Iterable[GameRecord] | GameRecord) -> Iterator[GameRecord]:
+    for record in [records] if isinstance(records, GameRecord) else records:
+        if not isinstance(record, GameRecord):
+            raise TypeError(
+                f"expected a GameRecord, not a {type(record).__name__}: "
+                "make one with GameRecord.from_game(game)"
+            )
+        yield record
+
+
 def _checked_names(agents: Sequence[str], num_players: int) -> tuple[str, ...]:
     if not len(agents):
         return tuple(f"player_{seat}" for seat in range(num_players))
-    if isinstance(agents, str) or len(agents) != num_players:
+    if isinstance(agents, str | Mapping | Set) or len(agents) != num_players:
         raise ValueError(f"agents must hold a name for each of the {num_players} seats")
     if not all(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH for name in agents):
         raise ValueError(f"an agent's name must be text of at most {MAX_NAME_LENGTH:,} characters")

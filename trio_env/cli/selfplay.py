@@ -1,0 +1,45 @@
+"""`trio selfplay`: records to learn from, with no game repeated."""
+
+import argparse
+import contextlib
+import sys
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from trio_env.cli.common import add_table_arguments, printable, settings_from
+from trio_env.cli.matches import AGENT_HELP
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "agents", nargs="+", metavar="AGENT", help=f"one, or one for each seat: {AGENT_HELP}"
+    )
+    parser.add_argument(
+        "--records", type=Path, required=True, metavar="FILE", help="a new file for the games"
+    )
+    parser.add_argument(
+        "--games", type=int, default=1000, metavar="N", help="how many (default: %(default)s)"
+    )
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="chooses the deals (default: %(default)s)"
+    )
+    add_table_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from trio_env.records import self_play, write_records
+    from trio_env.records.writing import check_records_path
+
+    if check_records_path(args.records):
+        raise ValueError(f"{args.records} holds games already: choose another name, or delete it")
+    console = Console(stderr=True)
+    with contextlib.redirect_stdout(sys.stderr):  # the records may be going there
+        games = self_play(args.agents, args.games, settings_from(args), seed=args.seed)
+        quiet = not console.is_terminal
+        shown = track(games, "Games", args.games, console=console, transient=True, disable=quiet)
+        # By appending, Ctrl-C keeps the games so far.
+        with contextlib.closing(shown):  # type: ignore[type-var]
+            count = write_records(args.records, shown, append=True)
+    print(printable(f"Wrote {count:,} games to {args.records}"), file=sys.stderr)
