@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import warnings
 
 import numba
 import pytest
@@ -121,3 +122,14 @@ def test_help_loads_no_heavy_library():
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert printed.returncode == 0, printed.stderr
     assert all(summary.split(",")[0] in printed.stdout for _, summary in COMMANDS.values())
+
+
+@pytest.mark.filterwarnings("always")
+def test_warnings_and_a_lack_of_memory_get_plain_lines(capsys):
+    with pytest.raises(SystemExit, match="1"), plain_errors("trio"):
+        for _ in range(2):
+            warnings.warn("mind\nthe gap", stacklevel=1)
+        raise MemoryError
+    warning, error = capsys.readouterr().err.splitlines()
+    assert warning == "trio: warning: mind the gap"
+    assert error.startswith("trio: error: out of memory")

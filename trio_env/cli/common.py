@@ -4,8 +4,11 @@ import argparse
 import contextlib
 import io
 import os
+import re
+import shlex
 import sys
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from trio_env.engine.settings import MODES, Settings
@@ -45,23 +48,39 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+def shell_command(words: Iterable[object]) -> str:
+    """A command to paste into this platform's shell: on Windows, cmd or PowerShell."""
+    quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
+    return " ".join(quote(str(word)) for word in words)
+
+
+def _quote_for_windows(word: str) -> str:
+    # `subprocess.list2cmdline` quotes for programs, and leaves a shell's & , ; and @ bare.
+    if re.fullmatch(r"[\w./\\:=-]+", word):
+        return word
+    escaped = re.sub(r'\\+(?="|$)', r"\g<0>\g<0>", word).replace('"', '""')
+    return f'"{escaped}"'
+
+
 @contextlib.contextmanager
 def plain_errors(program: str) -> Iterator[None]:
     """Exit with one line on stderr for bad input, a missing extra, a failed file or Ctrl-C.
 
     A note on the exception (`add_note`), such as how to resume, follows on a line of its own.
+    Warnings become plain lines too.
     Set TRIO_TRACEBACK=1 to get the traceback instead.
     """
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take all names
     try:
-        yield
+        with _plain_warnings(program):
+            yield
         sys.stdout.flush()
     except BrokenPipeError:
         # The reader, such as `head`, has left. Python would complain as it flushes on exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         raise SystemExit(PIPE_CLOSED) from None
-    except (ValueError, OSError, MissingExtra, KeyboardInterrupt) as error:
+    except (ValueError, OSError, MemoryError, MissingExtra, KeyboardInterrupt) as error:
         if os.environ.get("TRIO_TRACEBACK"):
             raise
         interrupted = isinstance(error, KeyboardInterrupt)
@@ -71,7 +90,25 @@ def plain_errors(program: str) -> Iterator[None]:
         raise SystemExit(INTERRUPTED if interrupted else FAILED) from None
 
 
+@contextlib.contextmanager
+def _plain_warnings(program: str) -> Iterator[None]:
+    shown: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        if (text := " ".join(str(message).split())) not in shown:
+            shown.add(text)
+            print(printable(f"{program}: warning: {text}"), file=sys.stderr)
+
+    previous, warnings.showwarning = warnings.showwarning, show
+    try:
+        yield
+    finally:
+        warnings.showwarning = previous
+
+
 def _describe(error: BaseException) -> str:
+    if isinstance(error, MemoryError):
+        return f"out of memory: {str(error) or 'ask for less at a time'}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)

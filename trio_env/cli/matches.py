@@ -2,7 +2,6 @@
 
 import argparse
 import contextlib
-import shlex
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +13,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from trio_env.cli.common import printable
+from trio_env.cli.common import printable, shell_command
 
 AGENT_HELP = (
     "random, forgetful, forgetful@RATE, memory, bayes, champion, the path of a saved policy or of "
@@ -76,7 +75,7 @@ def running(args: argparse.Namespace, default_out: Path | None = None) -> Iterat
             yield options | {"out": out, "progress": show}
     except BaseException as error:
         if bar.task_ids and out:
-            error.add_note(f"Finished games are kept. To resume: {shlex.join(command_line)}")
+            error.add_note(f"Finished games are kept. To resume: {shell_command(command_line)}")
         elif bar.task_ids and isinstance(error, KeyboardInterrupt):
             error.add_note("Nothing was kept. With --out DIR, a run can be resumed.")
         raise
