@@ -30,7 +30,7 @@ def test_the_suites_of_version_1_are_unchanged():
 def digest_of_play(name):
     digest, bot = hashlib.sha256(), Entrant.of(name, [])
     for table in TABLES.values():
-        match = Match(table, bot, bot, deals=10, seed=777_001, keep_moves=True)
+        match = Match(table, bot, (bot,), deals=10, seed=777_001, keep_moves=True)
         digest.update(play_shard(Shard(match, range(10))).moves.tobytes())
     return digest.hexdigest()[:16]
 

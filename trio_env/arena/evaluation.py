@@ -19,13 +19,20 @@ def evaluate(
     deals: int = 1000,
     seed: int = 0,
     purpose: Purpose = Purpose.EVALUATION,
+    *,
+    partner: AgentSpec | Agent | None = None,
     **options: Any,
 ) -> Evaluation:
     """Play each deal once with `agent` on each side, and `against` in all other seats.
 
+    With teams, `partner` takes the agent's other seat, and each deal is played with the agent in
+    each seat. By default the agent is its own partner.
+
     `options` are the fields of `Running`: workers, scheduler, out, records and progress.
     """
     running, table = Running(**options), as_settings(settings)
-    entrants = Entrant.of(agent, [table]), Entrant.of(against, [table])
-    match = Match(table, *entrants, deals, seed, purpose, running.records is not None)
+    entrant, opponent = Entrant.of(agent, [table]), Entrant.of(against, [table])
+    mate = None if partner is None else Entrant.of(partner, [table])
+    keep_moves = running.records is not None
+    match = Match(table, entrant, (opponent,), deals, seed, purpose, keep_moves, mate)
     return play_matches([match], running)[0].evaluation()

@@ -1,7 +1,10 @@
-"""Playing a match: one agent on each side in turn, its opponent in all other seats."""
+"""Playing a match: one agent on each side in turn, its opponents on the other sides."""
 
 import dataclasses
-from collections.abc import Iterator
+import functools
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,35 +35,84 @@ def as_settings(table: Settings | str) -> Settings:
 
 @dataclass(frozen=True, eq=False)
 class Match:
+    """Each deal is played once in each *seating*.
+
+    The agent takes each side in turn, or with a partner each seat. Different opponents take each
+    rotation of their order round the table, and that order changes from deal to deal.
+    """
+
     settings: Settings
     agent: Entrant
-    against: Entrant
+    opponents: tuple[Entrant, ...]  # one for all other sides, or one for each
     deals: int
     seed: int
     purpose: Purpose = Purpose.EVALUATION
     keep_moves: bool = False
+    partner: Entrant | None = None
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "deals", check_whole("deals", self.deals, 1))
-        object.__setattr__(self, "seed", check_whole("seed", self.seed, 0))
+        table, given = self.settings, len(self.opponents)
+        if given not in (1, table.num_sides - 1):
+            raise ValueError(
+                f"name one opponent for all other sides, or one for each: {table.name} has "
+                f"{table.num_sides - 1}, not {given}"
+            )
+        if self.partner is not None and not table.teams:
+            raise ValueError(
+                f"a partner needs a table with teams, such as simple-4-teams, not {table.name}"
+            )
+        opponents = sorted(self.opponents, key=lambda one: one.name)
+        set_field = object.__setattr__
+        set_field(self, "opponents", tuple(opponents[: 1 if len(set(opponents)) == 1 else None]))
+        set_field(self, "deals", check_whole("deals", self.deals, 1))
+        set_field(self, "seed", check_whole("seed", self.seed, 0))
+        set_field(self, "purpose", Purpose(self.purpose))
+
+    @functools.cached_property
+    def entrants(self) -> tuple[Entrant, ...]:
+        """The agent, each different opponent, and the partner if there is one."""
+        partner = [] if self.partner is None else [self.partner]
+        return (self.agent, *dict.fromkeys(self.opponents), *partner)
 
     @property
     def is_batched(self) -> bool:
-        return self.agent.is_batched and self.against.is_batched
+        return all(one.is_batched for one in self.entrants)
+
+    @property
+    def seatings(self) -> int:
+        return int(self._lineups.shape[1])
 
     @property
     def games(self) -> int:
-        return self.deals * self.settings.num_sides
+        return self.deals * self.seatings
+
+    @property
+    def agent_sides(self) -> Array:
+        """The agent's side in each seating."""
+        return np.arange(self.seatings) % self.settings.num_sides
 
     def shards(self) -> Iterator["Shard"]:
         size = _DEALS_IN_BATCHED_SHARD if self.is_batched else _DEALS_IN_PYTHON_SHARD
         for first in range(0, self.deals, size):
             yield Shard(self, range(first, min(first + size, self.deals)))
 
-    def seated(self, side: int) -> list[Entrant]:
-        """Who sits in each seat when the agent plays `side`."""
-        seats, sides = range(self.settings.num_players), self.settings.num_sides
-        return [self.agent if seat % sides == side else self.against for seat in seats]
+    def lineups(self, deals: range) -> Array:
+        """Who sits where, as [deal, seating, seat] of indices into `entrants`."""
+        return np.asarray(self._lineups[np.array(deals) % len(self._lineups)])
+
+    @functools.cached_property
+    def _lineups(self) -> Array:
+        players, sides = self.settings.num_players, self.settings.num_sides
+        first, *rest = (self.entrants.index(one, 1) for one in self.opponents)
+        partner = 0 if self.partner is None else len(self.entrants) - 1
+        lineups = []
+        for order in itertools.permutations(rest):
+            for rotation in range(len(self.opponents)):
+                others = np.resize(np.roll([first, *order], rotation), sides - 1)
+                from_agent = [0, *others, partner, *others][:players]
+                seats = range(sides if self.partner is None else players)
+                lineups.append([np.roll(from_agent, seat) for seat in seats])
+        return np.array(lineups, np.int8).reshape(-1, len(self.opponents) * len(seats), players)
 
     def keys(self, stream: int, deals: range) -> Array:
         """They depend on the table, so that no two tables' results are tied together."""
@@ -80,12 +132,12 @@ class Shard:
 
     @property
     def games(self) -> int:
-        return len(self.deals) * self.match.settings.num_sides
+        return len(self.deals) * self.match.seatings
 
 
 @dataclass(frozen=True)
 class Outcomes:
-    """How a shard's games went. Arrays are [deal, the agent's side]."""
+    """How a shard's games went. Arrays are [deal, seating]."""
 
     first_side: Array  # the side that had the first turn
     winner: Array  # a side, or NOBODY
@@ -96,41 +148,46 @@ class Outcomes:
 
 
 def play_shard(shard: Shard) -> Outcomes:
-    match, sides = shard.match, shard.match.settings.num_sides
-    cards = match.keys(_CARDS, shard.deals).repeat(sides)
+    match, seatings = shard.match, shard.match.seatings
+    cards = match.keys(_CARDS, shard.deals).repeat(seatings)
     # Each seating of a deal has luck of its own: an agent against itself plays different games.
     luck = branch(
-        match.keys(_LUCK, shard.deals)[:, None], np.arange(sides, dtype=np.uint64)
+        match.keys(_LUCK, shard.deals)[:, None], np.arange(seatings, dtype=np.uint64)
     ).ravel()
-    log = _Log(shard)
+    lineups, log = match.lineups(shard.deals).reshape(shard.games, -1), _Log(shard)
+
+    def play(seating: Seating, games: Array) -> None:
+        try:
+            _play(seating, games, cards, luck, log)
+        except AgentError as error:
+            game, seat = games[error.game], seating.games.public["player"][error.game]
+            names = [match.entrants[index].name for index in lineups[game]]
+            raise AgentFailure(
+                f"agent {names[seat]!r} failed as player_{seat} at move {error.move} of deal "
+                f"{shard.deals[game // seatings]} ({match.settings.name}, seed {match.seed}, "
+                f"seated {', '.join(names)}): {error.cause}"
+            ) from error.__cause__
+
     if match.is_batched:
-        agents = _instances([match.agent, match.against], luck[0])
-        seating = Seating(shard.games, [match.settings], agents)
-        for side in range(sides):
-            seats = np.arange(match.settings.num_players)
-            seating.agent_of[side::sides, seats] = seats % sides != side
-        _play(seating, np.arange(shard.games), cards, luck, log)
+        seating = Seating(shard.games, [match.settings], _instances(match.entrants, luck[0]))
+        seating.agent_of[:, : lineups.shape[1]] = lineups
+        play(seating, np.arange(shard.games))
         return log.outcomes()
     # An agent written in Python may keep state. So each instance has one seat, plays one game
     # at a time, and meets no deal twice.
-    for side in range(sides):
-        seated = match.seated(side)
-        seating = Seating(1, [match.settings], _instances(seated, luck[side]))
+    sittings = defaultdict(list)
+    for game, lineup in enumerate(lineups.tolist()):
+        sittings[game % seatings, *lineup].append(game)
+    for games in sittings.values():
+        seated = [match.entrants[index] for index in lineups[games[0]]]
+        seating = Seating(1, [match.settings], _instances(seated, luck[games[0]]))
         seating.agent_of[0, : len(seated)] = range(len(seated))
-        for game in range(side, shard.games, sides):
-            try:
-                _play(seating, np.array([game]), cards, luck, log)
-            except AgentError as error:
-                raise AgentFailure(
-                    f"agent {seated[error.agent].name!r} failed as player_{error.agent} at move "
-                    f"{error.move} of deal {shard.deals[game // sides]} ({match.settings.name}, "
-                    f"seed {match.seed}, seated {', '.join(one.name for one in seated)}): "
-                    f"{error.cause}"
-                ) from error.__cause__
+        for game in games:
+            play(seating, np.array([game]))
     return log.outcomes()
 
 
-def _instances(seated: list[Entrant], luck: np.uint64) -> list[Agent]:
+def _instances(seated: Sequence[Entrant], luck: np.uint64) -> list[Agent]:
     # Seeds of 31 bits, since many generators take no larger one.
     seeds = (int(branch(luck, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
     return list(map(Entrant.instance, seated, seeds))
@@ -149,6 +206,7 @@ def _play(seating: Seating, games: Array, cards: Array, luck: Array, log: "_Log"
 class _Log:
     def __init__(self, shard: Shard) -> None:
         self._sides, self._keeps_moves = shard.match.settings.num_sides, shard.match.keep_moves
+        self._seatings = shard.match.seatings
         self._first_side, self._winner, self._ending = np.zeros((3, shard.games), np.int8)
         self._turns, self._num_moves = np.zeros((2, shard.games), np.int32)
         self._movers, self._actions = bytearray(), bytearray()
@@ -170,7 +228,7 @@ class _Log:
         columns = self._first_side, self._winner, self._ending, self._turns, self._num_moves
         moves = np.frombuffer(self._actions, np.uint8)[by_game]
         first_side, winner, ending, turns, num_moves = (
-            column.reshape(-1, self._sides) for column in columns
+            column.reshape(-1, self._seatings) for column in columns
         )
         return Outcomes(first_side, winner, ending, turns, num_moves, moves)
 
@@ -179,4 +237,4 @@ def warm_up(entrant: Entrant, settings: Settings) -> None:
     """Compile here what a built-in agent needs, so that each worker need not do so for itself."""
     if entrant.is_batched:
         one_turn = dataclasses.replace(settings, max_turns=1)
-        play_shard(Shard(Match(one_turn, entrant, entrant, deals=1, seed=0), range(1)))
+        play_shard(Shard(Match(one_turn, entrant, (entrant,), deals=1, seed=0), range(1)))

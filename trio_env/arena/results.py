@@ -14,10 +14,10 @@ WAYS_TO_WIN = ("three_trios", "connected", "sevens")
 
 @dataclass(frozen=True)
 class Evaluation:
-    """`agent` on each side of every deal, with `against` in all other seats."""
+    """`agent` on each side of every deal, with `against` on the other sides."""
 
     agent: str
-    against: str
+    against: str  # different opponents are joined by " + "
     table: str
     max_turns: int
     seed: int
@@ -33,13 +33,19 @@ class Evaluation:
     won_by: dict[str, int]  # how the games were won, by whichever side
     first_player_win_rate: float
     first_player_ci95: tuple[float, float]
+    partner: str | None = None  # None: no teams, or the agent plays both seats
 
     def __str__(self) -> str:
         return (
-            f"{self.agent} wins {self.win_rate:.1%} (95% interval {self.ci95[0]:.1%} to "
+            f"{self.side} wins {self.win_rate:.1%} (95% interval {self.ci95[0]:.1%} to "
             f"{self.ci95[1]:.1%}) against {self.against} on {self.table}; "
             f"a fair share is {self.fair_share:.1%}"
         )
+
+    @property
+    def side(self) -> str:
+        """The agent, and its partner if it has one."""
+        return self.agent if self.partner is None else f"{self.agent} with {self.partner}"
 
 
 class Tally:
@@ -56,7 +62,7 @@ class Tally:
 
     def add(self, shard: Shard, outcomes: Outcomes) -> None:
         deals = slice(shard.deals.start, shard.deals.stop)
-        won = outcomes.winner == np.arange(self.match.settings.num_sides)
+        won = outcomes.winner == self.match.agent_sides
         self.wins[deals] = won.sum(1)
         self.losses[deals] = (~won & (outcomes.winner != NOBODY)).sum(1)
         self.first_player_wins[deals] = (outcomes.winner == outcomes.first_side).sum(1)
@@ -66,11 +72,11 @@ class Tally:
 
     def evaluation(self) -> Evaluation:
         match, sides = self.match, self.match.settings.num_sides
-        win_rate = mean_over_deals(self.wins, sides)
-        first_player = mean_over_deals(self.first_player_wins, sides)
+        win_rate = mean_over_deals(self.wins, match.seatings)
+        first_player = mean_over_deals(self.first_player_wins, match.seatings)
         return Evaluation(
             agent=match.agent.name,
-            against=match.against.name,
+            against=" + ".join(one.name for one in match.opponents),
             table=match.settings.name,
             max_turns=match.settings.max_turns,
             seed=match.seed,
@@ -86,4 +92,5 @@ class Tally:
             won_by={way: self.endings[way] for way in WAYS_TO_WIN},
             first_player_win_rate=first_player.value,
             first_player_ci95=first_player.ci95,
+            partner=match.partner and match.partner.name,
         )

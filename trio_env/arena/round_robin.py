@@ -38,7 +38,7 @@ def tournament(
     pairs = list(itertools.permutations(range(len(entrants)), 2))
     keep_moves = running.records is not None
     matches = [
-        Match(table, entrants[agent], entrants[against], deals, seed, keep_moves=keep_moves)
+        Match(table, entrants[agent], (entrants[against],), deals, seed, keep_moves=keep_moves)
         for table in settings
         for agent, against in pairs
     ]

@@ -86,7 +86,7 @@ def _check_writable(path: Path) -> None:
 @contextlib.contextmanager
 def _store_for(matches: Sequence[Match], running: Running) -> Iterator[Store | None]:
     if running.out is not None:
-        if not all(match.agent.has_spec and match.against.has_spec for match in matches):
+        if not all(one.has_spec for match in matches for one in match.entrants):
             raise ValueError(
                 "a run with a folder needs its agents as names, paths or module:factory: "
                 "on resuming, nothing would show whether an object is still the same agent"
@@ -108,7 +108,7 @@ def _play(shards: list[Shard], running: Running) -> Generator[tuple[Shard, Outco
     workers, done = running.workers or usable_cores(), 0
     if workers > 1:
         matches = {shard.match for shard in shards}
-        tables = {one: match.settings for match in matches for one in (match.agent, match.against)}
+        tables = {one: match.settings for match in matches for one in match.entrants}
         for entrant, settings in tables.items():
             warm_up(entrant, settings)
     if running.workers is None:
@@ -130,14 +130,13 @@ def _records(matches: Sequence[Match], store: Store) -> Iterator["GameRecord"]:
     from trio_env.records import GameRecord
 
     for match in matches:
-        sides = match.settings.num_sides
-        names = [[entrant.name for entrant in match.seated(side)] for side in range(sides)]
         for shard in match.shards():
             if (outcomes := store.load(shard)) is None:
                 raise ValueError("a shard was changed on disk during the run: run it again")
             games = iter(np.split(outcomes.moves, outcomes.num_moves.cumsum()))
-            for number in shard.deals:
+            for number, lineups in zip(shard.deals, match.lineups(shard.deals), strict=True):
                 deal = match.deal(number)
-                for side in range(sides):
+                for side, lineup in zip(match.agent_sides.tolist(), lineups, strict=True):
+                    names = [match.entrants[index].name for index in lineup]
                     info = {"seed": match.seed, "deal": number, "side": side}
-                    yield GameRecord(match.settings, deal, next(games).tolist(), names[side], info)
+                    yield GameRecord(match.settings, deal, next(games).tolist(), names, info)

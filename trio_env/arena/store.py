@@ -22,11 +22,12 @@ RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "di
 
 def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
     """All that decides which games are played."""
-    entrants = dict.fromkeys(one for match in matches for one in (match.agent, match.against))
+    entrants = dict.fromkeys(one for match in matches for one in match.entrants)
     return {
         "version": FORMAT_VERSION,
         "env": ENV_VERSION,
         "agents": [entrant.name for entrant in entrants],
+        "partners": list(dict.fromkeys(one.partner.name for one in matches if one.partner)) or None,
         "tables": list(dict.fromkeys(match.settings.name for match in matches)),
         "matches": len(matches),
         "deals": matches[0].deals,
@@ -110,8 +111,6 @@ class Store:
 def _code_of(shard: Shard) -> str:
     """So that a mended agent replays its own games, and those of the others are kept."""
     match = shard.match
-    players = [
-        (one.name, one.policy_sha256, one.code_sha256) for one in (match.agent, match.against)
-    ]
+    players = [(one.name, one.policy_sha256, one.code_sha256) for one in match.entrants]
     games = match.settings.name, match.seed, shard.deals.start, shard.deals.stop
     return hashlib.sha256(json.dumps([playing_code_sha256(), players, games]).encode()).hexdigest()

@@ -65,7 +65,7 @@ def score(agent: AgentSpec | Agent, suite: str = DEFAULT_SUITE, **options: Any) 
     entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
     keep_moves = running.records is not None
     matches = [
-        Match(table, entrant, opponent, fixed.deals, fixed.seed, keep_moves=keep_moves)
+        Match(table, entrant, (opponent,), fixed.deals, fixed.seed, keep_moves=keep_moves)
         for table in tables
         for opponent in opponents
     ]
