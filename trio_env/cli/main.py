@@ -15,6 +15,7 @@ COMMANDS = {
     "score": ("score", "score an agent on the benchmark suite"),
     "play": ("play", "play a game yourself"),
     "replay": ("replay", "watch a recorded game"),
+    "selfplay": ("selfplay", "record an agent's games against itself, each on a new deal"),
     "bench": ("bench", "measure steps a second"),
     "soak": ("soak", "check the rules' invariants on random moves"),
 }
