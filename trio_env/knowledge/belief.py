@@ -19,7 +19,7 @@ from trio_env.knowledge.evidence import (
     write_next_cards,
 )
 from trio_env.knowledge.exact import ExactBelief
-from trio_env.knowledge.view import View, cards_of
+from trio_env.knowledge.view import View, cards_of, check_view
 
 Seed = int | np.random.Generator | None
 
@@ -68,6 +68,7 @@ def belief(view: View, exact: bool = True) -> Belief:
     It reads nothing into the other players' choices. `exact=False` gives the fast approximation
     that the bots and the `belief` observation use.
     """
+    check_view(view)
     if exact:
         solved = ExactBelief(view._record).spans()
     else:
@@ -85,6 +86,7 @@ def belief(view: View, exact: bool = True) -> Belief:
 
 def sample_deals(view: View, count: int = 1, seed: Seed = None) -> list[SampledDeal]:
     """Independent draws from the exact belief. Each fits everything in the view."""
+    check_view(view)
     count, rng = check_whole("count", count, 0, 1_000_000), np.random.default_rng(seed)
     settings, known, places = view.settings, view.known_middle, view.middle_places
     placed = view._record["hands"]["at_least"][0, : settings.num_players]
