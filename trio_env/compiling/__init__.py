@@ -1,0 +1,50 @@
+"""How the package's numba functions are compiled and cached.
+
+`cache` and `linking` rest on private parts of numba, which is why its version has an upper bound.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba import extending
+
+from trio_env.compiling.cache import KernelCache
+from trio_env.compiling.linking import CalleeCompiler, KernelCompiler
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SHARED: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL: Any = _SHARED | {"pipeline_class": KernelCompiler, "nogil": True}
+_CALLEE: Any = _SHARED | {"pipeline_class": CalleeCompiler, "_nrt": False}
+
+
+def _compile(function: Function, allocates: bool) -> Function:
+    dispatcher = numba.njit(**_KERNEL, _nrt=allocates)(function)
+    if dispatcher is not function:  # it is, with the JIT off
+        dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    return _compile(function, allocates=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A kernel that cannot allocate, and in return counts no references to the rows it takes."""
+    return _compile(function, allocates=False)
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function for other compiled code to call; from Python it runs as written.
+
+    It cannot allocate, and in return counts no references.
+    """
+    extending.register_jitable(**_CALLEE)(function)
+    return function
+
+
+def compiled_as(function: Callable[..., Any]) -> Callable[[Function], Function]:
+    """Give `function` another body in compiled code, chosen by the types of its arguments."""
+    return cast(Any, extending.overload(function, _CALLEE, strict=False, prefer_literal=True))

@@ -1,0 +1,75 @@
+"""Makes machine code for kernels alone.
+
+Left to itself, numba optimises every function together with all that it calls, and makes machine
+code for it. A function five calls deep is then built six times, and only the last copy runs.
+"""
+
+import gc
+import secrets
+from types import SimpleNamespace
+from typing import Any
+
+from llvmlite import binding as llvm
+from numba.core import config
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _Library(JITCodeLibrary):
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self._codegen._data_layout
+
+
+class _CalleeLibrary(_Library):
+    """Holds a function's LLVM code until a kernel links it in."""
+
+    codegen = SimpleNamespace(set_env=lambda name, environment: None)
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+    def get_pointer_to_function(self, name: str) -> int:
+        return 0
+
+
+class _KernelLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        # numba numbers its symbols anew in each process. Were they shared, a kernel from the cache
+        # could call a namesake that another process compiled for other types.
+        for function in self._final_module.functions:
+            if function.name.startswith("_ZN") and function.linkage.name == "linkonce_odr":
+                function.linkage = "internal"
+        # One round at level 2 gives code as fast as numba's three rounds, the last at level 3.
+        options = llvm.create_pipeline_tuning_options(speed_level=min(int(config.OPT), 2))
+        options.loop_vectorization = options.loop_unrolling = True
+        options.loop_interleaving = False  # the loops here are short
+        builder = llvm.create_pass_builder(self.codegen._tm, options)
+        builder.getModulePassManager().run(self._final_module, builder)
+
+
+class CalleeCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = _CalleeLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
+class KernelCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.func_id.unique_id = secrets.randbits(63)  # its own symbol has no namesake either
+        state.library = _KernelLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        return super().define_pipelines()
+
+    def compile_extra(self, function: Any) -> Any:
+        was_collecting = gc.isenabled()
+        gc.disable()  # compiling makes millions of objects, and searching them frees few
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
