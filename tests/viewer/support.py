@@ -9,6 +9,7 @@ from trio_env import Deal, Game, Settings, make_agent
 from trio_env.records import GameRecord
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
+COUNTING, BROKEN = f"{__name__}:Counting", f"{__name__}:Broken"
 
 
 def played(table="simple-3", seed=0, agent="memory", max_turns=10_000):

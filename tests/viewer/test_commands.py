@@ -1,18 +1,27 @@
 import io
+import re
 import socket
 
 import pytest
 from PIL import Image
 
-from tests.viewer.support import SAMPLE, played
+from tests.viewer.support import COUNTING, SAMPLE, played
 from trio_env import Settings
+from trio_env.agents.memory import MemoryBot
 from trio_env.cli.main import main
 from trio_env.cli.play import seated
 from trio_env.play.sitting import Host
 from trio_env.play.terminal import command_for, step_through
-from trio_env.records import read_records, write_records
+from trio_env.records import GameRecord, read_records, write_records
+from trio_env.render.words import Narrator
 
 PLAY = ["play", "--against", "memory", "--hint", "memory", "--pace", "0", "--seed", "5"]
+POLICY = SAMPLE.parent / "training-v1" / "mlp.safetensors"
+
+
+class ForNoTable(MemoryBot):
+    def check_table(self, settings):
+        raise ValueError(f"not trained for {settings.name}")
 
 
 @pytest.fixture
@@ -95,6 +104,12 @@ def test_a_gif_lingers_on_the_card_that_ends_a_turn(tmp_path):
         (["replay", "cut.jsonl", "--seat", "3"], "--seat must be a whole number from 0 to 2"),
         (["replay", "cut.jsonl", "--gif", "cut.jsonl"], "ends in .gif"),
         (["replay", "long.jsonl", "--gif", "long.gif"], "at most 500 moves"),
+        (["replay", "cut.jsonl", "--agent", "bogus"], "unknown agent 'bogus'"),
+        (["replay", "cut.jsonl", "--gif", "a.gif", "--agent", "bogus"], "unknown agent 'bogus'"),
+        (["replay", "cut.jsonl", "--agent", f"{__name__}:ForNoTable"], "not trained for simple-3"),
+        (["replay", "cut.jsonl", "--width", "1"], "--width must be"),
+        (["replay", "cut.jsonl", "--port", "-1"], "--port must be"),
+        (["replay", "cut.jsonl", "--web", "--host", ""], "--host needs an address"),
         ([*PLAY, "--against", "memory", "memory", "memory"], "each of the 2 opponents"),
         ([*PLAY, "--against", "memry"], "did you mean 'memory'"),
         ([*PLAY, "--against", "tests.viewer.support:Broken"], "action 99 is not"),
@@ -112,6 +127,89 @@ def test_bad_input_gets_one_line(words, cause, typed, tmp_path, monkeypatch, cap
     with pytest.raises(SystemExit):
         main(words)
     assert cause in capsys.readouterr().err.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("words", "flags"),
+    [
+        (
+            ["replay", str(SAMPLE), "--pace", "1", "--wi", "720", "--no"],
+            "--no-browser --width --pace",
+        ),
+        (["replay", str(SAMPLE), "--gif", "a.gif", "--stop", "0", "--ag", "bayes"], "--agent"),
+        (["replay", str(SAMPLE), "--web", "--stop", "3", "--pace", "2", "--port", "0"], "--stop"),
+        ([*PLAY, "--host", "localhost", "--port", "0"], "--host --port"),
+        ([*PLAY, "--hint", f"{__name__}:ForNoTable"], "--hint"),
+        ([*PLAY, "--against", "random"], "--against"),
+        (PLAY, ""),
+    ],
+)
+def test_an_option_without_effect_gets_a_warning(
+    words, flags, typed, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("trio_env.web.serving.serve", lambda *_: None)
+    typed("quit")
+    assert main(words) == 0
+    assert re.findall(r"warning: (\S+)", capsys.readouterr().err) == flags.split()
+
+
+@pytest.mark.parametrize("seat", [None, 2])
+def test_replay_gives_the_agents_choice_where_the_seat_may_know_it(seat, typed, capsys):
+    record = read_records(SAMPLE)[0]
+    words = Narrator(record.settings, record.agents)
+    expected = [
+        words.action(view.seat, view.legal_actions[-1])
+        for view, _ in record.decisions()
+        if seat in (None, view.seat)
+    ]
+    main(["replay", str(SAMPLE), "--agent", COUNTING, *(["--seat", "2"] if seat else [])])
+    assert re.findall(r"would play: (.*)\.", capsys.readouterr().out) == expected
+    typed(*[""] * 39)
+    step_through(record, seat, 0, agent=COUNTING)
+    assert re.findall(r"would play: (.*)\.", capsys.readouterr().out) == expected
+
+
+def test_replay_says_which_game_it_is_and_stops_where_told(typed, tmp_path, capsys):
+    whole = played()
+    cut = GameRecord(whole.settings, whole.deal, whole.moves[:5])
+    write_records(tmp_path / "games.jsonl", [cut, whole])
+    main(["replay", str(tmp_path / "games.jsonl")])
+    assert capsys.readouterr().out.startswith("Move 0 of 5 (game 1 of 2, unfinished)\n")
+    typed("end", "", "9")
+    step_through(whole, None, 0, stop=3)
+    assert re.findall(r"Move (\d+) of", capsys.readouterr().out) == list("0333")
+
+
+@pytest.mark.parametrize("name", ["kept.gif", "link.gif"])
+@pytest.mark.parametrize(
+    "words", [[*PLAY, "--record"], [*PLAY, "--web", "--rec"], ["replay", str(SAMPLE), "--gif"]]
+)
+def test_no_command_writes_into_a_file_of_another_kind(words, name, tmp_path, capsys):
+    (tmp_path / "kept.gif").write_bytes(POLICY.read_bytes())
+    (tmp_path / "link.gif").symlink_to(tmp_path / "kept.gif")
+    with pytest.raises(SystemExit):
+        main([*words, str(tmp_path / name)])
+    assert "so it is left as it is" in capsys.readouterr().err
+    assert (tmp_path / name).read_bytes() == POLICY.read_bytes()
+
+
+def test_a_gif_is_replaced_only_by_a_whole_one(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    words = ["replay", str(SAMPLE), "--gif=~/a.gif", "--width", "240", "--stop"]
+    main([*words, "0"])
+    before = (tmp_path / "a.gif").read_bytes()
+
+    def fail_midway(image, file, *_, **__):
+        file.write(b"GIF89a")
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Image.Image, "save", fail_midway)
+        main([*words, "1"])
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+    main([*words, "1"])
+    assert (tmp_path / "a.gif").read_bytes() != before
 
 
 def test_a_busy_port_is_explained(capsys):

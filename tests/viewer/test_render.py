@@ -136,9 +136,9 @@ def test_the_window_shows_the_picture_until_it_is_closed(monkeypatch, capsys):
     import pygame
 
     pygame.display.init()
-    window, view = Window(pygame, fps=1000), Game(seed=0).view()
-    monkeypatch.setattr(Window, "open", lambda fps: window)
-    renderer = Renderer("human")
+    window, view = Window(pygame), Game(seed=0).view()
+    monkeypatch.setattr(Window, "open", lambda: window)
+    renderer = Renderer("human", fps=1000)
     renderer.render(view)
     pixels = pygame.surfarray.array3d(window._window.get_surface()).swapaxes(0, 1)
     assert np.array_equal(pixels, Renderer("rgb_array").render(view))
@@ -146,6 +146,18 @@ def test_the_window_shows_the_picture_until_it_is_closed(monkeypatch, capsys):
     pygame.event.post(pygame.event.Event(pygame.WINDOWCLOSE, window=window._window))
     renderer.render(view)
     assert "seen by seat" in capsys.readouterr().out
+
+
+def test_a_renderer_names_what_it_cannot_use():
+    for mode in (None, "ansi"):
+        with pytest.raises(TypeError, match="expected a View or a Game, not a dict"):
+            Renderer(mode).render({})
+    with pytest.raises(ValueError, match="fps must be a number"):
+        Renderer("human", fps="2")
+    renderer = Renderer("ansi")
+    renderer.mode = "text"
+    with pytest.raises(ValueError, match="render_mode must be one of"):
+        renderer.render(Game(seed=0))
 
 
 def test_an_unknown_viewer_is_refused():

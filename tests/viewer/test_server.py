@@ -1,3 +1,4 @@
+import mimetypes
 import re
 from pathlib import Path
 
@@ -5,14 +6,12 @@ import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.viewer.support import SAMPLE, played
+from tests.viewer.support import BROKEN, COUNTING, SAMPLE, played
 from trio_env import TABLES, Settings, belief
 from trio_env.play.sitting import Host
 from trio_env.records import read_records
 from trio_env.records.lines import to_line
 from trio_env.web import server, tables
-
-COUNTING, BROKEN = "tests.viewer.support:Counting", "tests.viewer.support:Broken"
 
 
 def connect(bound_to="127.0.0.1", record_to=None):
@@ -152,7 +151,7 @@ def test_the_board_shows_belief_and_opinion_at_any_move(client, table):
             expected = cards[row["place"], : record.settings.top_number]
             np.testing.assert_allclose(row["chances"], expected, atol=1e-4)
             assert row["truth"] is None and row["holder"] != 1
-        actions = answer["opinion"]["actions"]
+        actions = board(move=move, seat=game.player)["opinion"]["actions"]
         assert len(actions) == len(game.legal_actions) and actions[0]["chosen"]
         assert sum(action["probability"] for action in actions) == pytest.approx(1)
         assert sum(action["played"] for action in actions) == 1
@@ -162,6 +161,36 @@ def test_the_board_shows_belief_and_opinion_at_any_move(client, table):
     assert board(agent="memory")["opinion"]["actions"][0]["probability"] is None
     assert "failed" in board(agent=BROKEN)["opinion"]["problem"]
     assert "from 0 to" in board(move=999)["detail"]
+    assert "'seet'" in board(seet=1)["detail"]
+
+
+def test_scripts_are_served_as_scripts_whatever_the_system_calls_them(client, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("main.js")[0] == "text/plain"
+    for path, kind in (("/main.js", "javascript"), ("/page.css", "css"), ("/", "html")):
+        assert client.get(path).headers["Content-Type"].startswith(f"text/{kind}")
+
+
+def test_a_game_in_which_the_person_never_moved_is_not_recorded(tmp_path):
+    with connect(record_to=tmp_path / "games.jsonl") as client:
+        frame = advance(client, start(client).json())
+        assert frame["moves"]
+        advance(client, start(client, replaces=frame["id"]).json())
+    assert not list(tmp_path.iterdir())
+
+
+def test_play_goes_on_when_a_game_cannot_be_recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    client = connect(record_to=tmp_path)
+    frame = finish(client, start(client).json())
+    assert frame["problem"].startswith(f"cannot write records to {tmp_path}: Is a directory. ")
+    frame = advance(client, start(client, replaces=frame["id"]).json())
+    assert frame["problem"] is None
+    step(client, frame, action=0)
+    assert "The game is in" in start(client, replaces=frame["id"]).json()["problem"]
+    assert len(list(tmp_path.iterdir())) == 2
 
 
 def test_the_page_loads_nothing_from_elsewhere_and_parses_no_html(client):

@@ -2,10 +2,17 @@
 
 import argparse
 import dataclasses
+import warnings
 from pathlib import Path
 
 from trio_env.cli.common import add_table_arguments, settings_from
-from trio_env.cli.viewing import DEFAULT_AGENT, add_viewing_arguments, require_web, serve_page
+from trio_env.cli.viewing import (
+    DEFAULT_AGENT,
+    add_viewing_arguments,
+    check_web_arguments,
+    pace_from,
+    serve_page,
+)
 from trio_env.engine.settings import Settings
 
 
@@ -13,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--against",
         nargs="+",
-        default=[DEFAULT_AGENT],
+        action="append",
         metavar="AGENT",
         help=f"one for all opponents, or one for each in seat order (default: {DEFAULT_AGENT})",
     )
@@ -40,29 +47,39 @@ def seated(settings: Settings, against: list[str], partner: str | None) -> list[
             f"--against takes one agent, or one for each of the {count} opponents "
             f"on {settings.name}, not {len(against)}"
         )
-    if partner and not settings.teams:
+    if partner is not None and not settings.teams:
         raise ValueError("--partner needs --teams")
     specs = against * (count // len(against))
     if settings.teams:
-        specs.insert(settings.num_sides - 1, partner or against[0])
+        specs.insert(settings.num_sides - 1, against[0] if partner is None else partner)
     return specs
 
 
 def run(args: argparse.Namespace) -> None:
     settings = settings_from(args)
-    specs = seated(settings, args.against, args.partner)
-    if args.web:
-        require_web()
+    *overridden, against = args.against or [[DEFAULT_AGENT]]
+    if overridden:
+        warnings.warn("--against counts only the last time: list all agents after it", stacklevel=1)
+    specs = seated(settings, against, args.partner)
+    check_web_arguments(args)
 
+    from trio_env.agents.base import check_table
     from trio_env.play.sitting import Host
     from trio_env.play.terminal import play_in_terminal
-    from trio_env.records import write_records
+    from trio_env.records.writing import check_records_path, write_records
     from trio_env.registry import make_agent
 
-    host = Host(settings, specs, args.hint, args.seed, args.record, args.pace, args.memory_aid)
     # Whatever is wrong with an agent or the file should show now, and not after a game.
+    if args.record:
+        check_records_path(args.record)
+    pace = pace_from(args)
+    host = Host(settings, specs, args.hint, args.seed, args.record, pace, args.memory_aid)
     dataclasses.replace(host).deal()
-    make_agent(args.hint)
+    adviser = make_agent(args.hint)
+    try:
+        check_table(adviser, settings)
+    except ValueError as error:
+        warnings.warn(f"--hint can give no hints here: {error}", stacklevel=1)
     if args.record:
         write_records(args.record, [], append=True)
     if args.web:

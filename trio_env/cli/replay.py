@@ -5,8 +5,17 @@ import sys
 from pathlib import Path
 
 from trio_env.cli.common import printable
-from trio_env.cli.viewing import DEFAULT_AGENT, add_viewing_arguments, require_web, serve_page
+from trio_env.cli.viewing import (
+    DEFAULT_AGENT,
+    add_viewing_arguments,
+    check_web_arguments,
+    pace_from,
+    serve_page,
+    warn_if_given,
+)
 from trio_env.engine.settings import check_whole
+
+_GIF_WIDTH = 720
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,35 +27,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seat", type=int, metavar="N", help="show only what this seat saw (default: every card)"
     )
     parser.add_argument("--start", type=int, default=0, metavar="N", help="begin after N moves")
-    parser.add_argument(
-        "--stop", type=int, metavar="N", help="end a GIF or a printed game after N moves"
-    )
+    parser.add_argument("--stop", type=int, metavar="N", help="end after N moves")
     parser.add_argument("--gif", type=Path, metavar="OUT", help="write a GIF")
-    parser.add_argument(
-        "--width", type=int, default=720, help="of the GIF, in pixels (default: %(default)s)"
-    )
+    parser.add_argument("--width", type=int, help=f"of the GIF, in pixels (default: {_GIF_WIDTH})")
     parser.add_argument(
         "--agent",
-        default=DEFAULT_AGENT,
-        help="whose choices the analysis board shows (default: %(default)s)",
+        help=f"show this agent's choice at each move (on the board, default: {DEFAULT_AGENT})",
     )
     add_viewing_arguments(parser, "open the analysis board")
 
 
-def run(args: argparse.Namespace) -> None:
+def _check_options(args: argparse.Namespace) -> None:
     if args.web and args.gif:
         raise ValueError("choose one of --web and --gif")
     if args.gif and args.gif.suffix.lower() != ".gif":
         raise ValueError(f"--gif needs a name that ends in .gif, not {str(args.gif)!r}")
+    if args.width is not None:
+        check_whole("--width", args.width, 240, 1920)
+    check_web_arguments(args)
+    if args.gif:
+        warn_if_given(args, "--agent", "on a GIF")
+    else:
+        warn_if_given(args, "--width", "without --gif")
     if args.web:
-        require_web()
+        warn_if_given(args, "--stop", "with --web")
+    elif not args.gif:
+        warn_if_given(args, "--pace", "without --gif or --web")
 
-    from trio_env.play.film import MAX_GIF_MOVES, scenes, write_gif
+
+def run(args: argparse.Namespace) -> None:
+    _check_options(args)
+
+    from trio_env.agents.base import check_table
+    from trio_env.play.analysis import positions
+    from trio_env.play.film import MAX_GIF_MOVES, write_gif
     from trio_env.play.sitting import Host
-    from trio_env.play.terminal import step_through
+    from trio_env.play.terminal import print_game, step_through
     from trio_env.records.files import RecordFile
     from trio_env.registry import make_agent
-    from trio_env.render.text import draw_text
+    from trio_env.render.scene import game_scene
 
     with args.file.expanduser().open("rb") as stream:
         file = RecordFile(stream, printable(str(args.file)))
@@ -56,13 +75,13 @@ def run(args: argparse.Namespace) -> None:
         check_whole("--seat", args.seat, 0, settings.num_players - 1)
     start = check_whole("--start", args.start, 0, total)
     stop = total if args.stop is None else check_whole("--stop", args.stop, start, total)
-    film = scenes(record, args.seat, start, stop)
+    agent = None if args.agent is None else make_agent(args.agent)
 
     if args.web:
         from trio_env.web.server import Opening
 
-        make_agent(args.agent)
-        host = Host(settings, [args.agent] * (settings.num_players - 1), args.agent, pace=args.pace)
+        spec = args.agent or DEFAULT_AGENT
+        host = Host(settings, [spec] * (settings.num_players - 1), spec, pace=pace_from(args))
         serve_page(args, host, Opening(file, args.game, start, args.seat))
     elif args.gif:
         if stop - start > MAX_GIF_MOVES:
@@ -70,10 +89,10 @@ def run(args: argparse.Namespace) -> None:
                 f"a GIF holds at most {MAX_GIF_MOVES} moves, not {stop - start:,}: "
                 "choose a part with --start and --stop"
             )
-        write_gif(args.gif, list(film), check_whole("--width", args.width, 240, 1920), args.pace)
-        print(f"Wrote {printable(str(args.gif))} ({args.gif.stat().st_size / 1000:,.0f} kB)")
-    elif sys.stdin.isatty() and sys.stdout.isatty():
-        step_through(record, args.seat, start)
+        film = [game_scene(now, args.seat, record.agents) for now in positions(record, start, stop)]
+        size = write_gif(args.gif, film, args.width or _GIF_WIDTH, pace_from(args))
+        print(f"Wrote {printable(str(args.gif))} ({size / 1000:,.0f} kB)")
     else:
-        for move, scene in enumerate(film, start):
-            print(f"Move {move:,} of {total:,}\n{draw_text(scene, log=False).plain}\n")
+        check_table(agent, settings)
+        show = step_through if sys.stdin.isatty() and sys.stdout.isatty() else print_game
+        show(record, args.seat, start, stop, args.agent, f"game {args.game:,} of {len(file):,}")

@@ -1,6 +1,7 @@
 """What `trio play` and `trio replay` share."""
 
 import argparse
+import warnings
 from typing import TYPE_CHECKING
 
 from trio_env.engine.settings import check_whole
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
     from trio_env.web.server import Opening
 
 DEFAULT_AGENT = "champion"
-_SLOWEST_PACE = 10
+_PACE, _SLOWEST_PACE = 1.0, 10
+_HOST, _PORT = "127.0.0.1", 7777
 
 
 def _seconds(text: str) -> float:
@@ -25,31 +27,47 @@ def _seconds(text: str) -> float:
 
 
 def add_viewing_arguments(parser: argparse.ArgumentParser, web_help: str) -> None:
+    """Defaults stay None here, so that `warn_if_given` can tell what was typed."""
     parser.add_argument(
         "--pace",
         type=_seconds,
-        default=1.0,
         metavar="SECONDS",
-        help="how long each move is on show (default: %(default)s)",
+        help=f"how long each move is on show (default: {_PACE})",
     )
     web = parser.add_argument_group("browser")
     web.add_argument("--web", action="store_true", help=web_help)
+    web.add_argument("--host", help=f"the address to listen on (default: {_HOST})")
+    web.add_argument("--port", type=int, help=f"0 takes a free one (default: {_PORT})")
     web.add_argument(
-        "--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)"
+        "--no-browser", action="store_true", default=None, help="only print the page's address"
     )
-    web.add_argument(
-        "--port", type=int, default=7777, help="0 takes a free one (default: %(default)s)"
-    )
-    web.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+
+def pace_from(args: argparse.Namespace) -> float:
+    return _PACE if args.pace is None else float(args.pace)
+
+
+def warn_if_given(args: argparse.Namespace, flags: str, when: str) -> None:
+    for flag in flags.split():
+        if getattr(args, flag.removeprefix("--").replace("-", "_")) is not None:
+            warnings.warn(f"{flag} has no effect {when}", stacklevel=2)
+
+
+def check_web_arguments(args: argparse.Namespace) -> None:
+    if args.port is not None:
+        check_whole("--port", args.port, 0, 65_535)
+    if not args.web:
+        warn_if_given(args, "--host --port --no-browser", "without --web")
+        return
+    if args.host is not None and not args.host.strip():  # a socket takes that for every address
+        raise ValueError(f"--host needs an address, such as {_HOST}")
+    for module in ("fastapi", "uvicorn"):
+        require(module, "web")
 
 
 def serve_page(args: argparse.Namespace, host: "Host", opening: "Opening | None" = None) -> None:
-    from trio_env.web.server import make_app, serve
+    from trio_env.web.server import make_app
+    from trio_env.web.serving import serve
 
-    port = check_whole("--port", args.port, 0, 65_535)
-    serve(make_app(host, opening, args.host), args.host, port, not args.no_browser)
-
-
-def require_web() -> None:
-    for module in ("fastapi", "uvicorn"):
-        require(module, "web")
+    address, port = args.host or _HOST, _PORT if args.port is None else args.port
+    serve(make_app(host, opening, address), address, port, not args.no_browser)

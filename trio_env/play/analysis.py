@@ -38,17 +38,34 @@ def believed_places(game: Game, seat: int | None) -> list[Place]:
     ]
 
 
+def positions(record: GameRecord, start: int, stop: int) -> Iterator[Game]:
+    """The game after `start` moves, after one more, and so on to `stop`. Use each at once."""
+    game = record.replay(start)
+    for action in record.moves[start:stop]:
+        yield game
+        game.step(action)
+    yield record.replay(stop)  # only a replay knows of a forfeit
+
+
+def may_follow(seat: int | None, mover: int) -> bool:
+    """Whether `seat` may see the mover's options, or an opinion of them: both hint at cards."""
+    return seat is None or seat == mover
+
+
 class Analysis:
     def __init__(self, record: GameRecord) -> None:
         self.record = record
-        self._followers: dict[str, tuple[Adviser, Iterator[tuple[View, int]]]] = {}
+        self._followers: dict[tuple[str, int], tuple[Adviser, Iterator[View]]] = {}
 
-    def advice(self, spec: str, move: int) -> Advice:
-        """What the agent would play after `move` moves, in the place of the seat then on move."""
+    def advice(self, spec: str, view: View) -> Advice:
+        """What the agent would play in `view`, one of the record's. It sees no other seat's."""
+        seat = view.seat
         # Put back only on success: an agent that failed has missed a view.
-        follower = self._followers.pop(spec, None) or (Adviser(spec), self.record.decisions())
-        adviser, decisions = follower
-        while len(adviser.given) <= move:
-            adviser.follow(next(decisions)[0])
-        self._followers[spec] = follower
-        return adviser.given[move]
+        adviser, views = follower = self._followers.pop((spec, seat), None) or (
+            Adviser(spec, seat),
+            (seen for seen, _ in self.record.decisions() if seen.seat == seat),
+        )
+        while len(adviser.given) <= view.moves_made:
+            adviser.follow(next(views))
+        self._followers[spec, seat] = follower
+        return adviser.given[view.moves_made]

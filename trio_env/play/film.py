@@ -1,29 +1,39 @@
-"""A recorded game from move to move: as scenes, and as a GIF."""
+"""A recorded game as a GIF."""
 
-from collections.abc import Iterator
+import os
 from pathlib import Path
+from typing import BinaryIO
 
 from PIL import Image
 
-from trio_env.records import GameRecord
+from trio_env.files import replacing
 from trio_env.render.picture import HEIGHT, WIDTH, draw_picture
-from trio_env.render.scene import Scene, game_scene
+from trio_env.render.scene import Scene
 
 MAX_GIF_MOVES = 500
 _TURN_END_PAUSE, _LAST_PAUSE = 1.8, 4  # times the pace
 _PALETTE_SAMPLES = 8
 
 
-def scenes(record: GameRecord, seat: int | None, start: int, stop: int) -> Iterator[Scene]:
-    """The table after `start` moves, after one more, and so on to `stop`."""
-    game = record.replay(start)
-    for action in record.moves[start:stop]:
-        yield game_scene(game, seat, record.agents)
-        game.step(action)
-    yield game_scene(record.replay(stop), seat, record.agents)  # only a replay knows of a forfeit
+def write_gif(path: Path, film: list[Scene], width: int, pace: float) -> int:
+    """Return its size in bytes. Only another GIF is replaced, and only by a whole one."""
+    target = Path(os.path.realpath(path.expanduser()))
+    if target.exists() and not _is_gif_or_empty(target):
+        raise ValueError(f"{path} is not a GIF, so it is left as it is: choose another name")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target) as file:
+        _draw(file, film, width, pace)
+    return target.stat().st_size
 
 
-def write_gif(path: Path, film: list[Scene], width: int, pace: float) -> None:
+def _is_gif_or_empty(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(6) in (b"", b"GIF87a", b"GIF89a")
+
+
+def _draw(file: BinaryIO, film: list[Scene], width: int, pace: float) -> None:
     size = (width, round(HEIGHT * width / WIDTH))
 
     def picture(scene: Scene) -> Image.Image:
@@ -38,7 +48,6 @@ def write_gif(path: Path, film: list[Scene], width: int, pace: float) -> None:
     frames = (picture(s).quantize(palette=palette, dither=Image.Dither.NONE) for s in film)
     pauses = [*(_TURN_END_PAUSE if scene.lingering else 1 for scene in film[:-1]), _LAST_PAUSE]
     milliseconds = [max(round(1000 * pace * pause), 20) for pause in pauses]
-    path.parent.mkdir(parents=True, exist_ok=True)
     next(frames).save(
-        path, "GIF", save_all=True, append_images=frames, duration=milliseconds, loop=0
+        file, "GIF", save_all=True, append_images=frames, duration=milliseconds, loop=0
     )

@@ -1,22 +1,37 @@
 """`Sitting`: one game between a person and agents, for the terminal and the page alike."""
 
+import contextlib
+import os
 import secrets
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from trio_env.agents.base import BatchAgent
+from trio_env.agents.base import check_table
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.advice import Advice, Adviser, ask
+from trio_env.play.leaving import uninterrupted
 from trio_env.records import GameRecord, write_records
+from trio_env.records.writing import cannot_write
 from trio_env.registry import make_agent
 from trio_env.render.words import YOU
 
 PERSON = 0  # the person's seat; who moves first is drawn with the deal
+
+
+def _rescue(record: GameRecord) -> str:
+    """Put the record in the temporary folder, and say where."""
+    with contextlib.suppress(OSError):
+        handle, path = tempfile.mkstemp(prefix="trio-", suffix=".jsonl")
+        os.close(handle)
+        write_records(path, [record])
+        return f"The game is in {path} instead."
+    return "The game is not saved."
 
 
 class Sitting:
@@ -32,10 +47,11 @@ class Sitting:
         agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
         self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
         for agent in self._agents.values():
-            if isinstance(agent, BatchAgent):
-                agent.check_table(settings)
+            check_table(agent, settings)
         self._seed, self._record_to = seed, record_to
-        self._adviser = Adviser(hint)
+        self._was_over_when_saved: bool | None = None
+        self.problem: str | None = None  # why the game is not in the file of records
+        self._adviser = Adviser(hint, PERSON)
         self._decided_views: list[View] = []
 
     @property
@@ -45,6 +61,10 @@ class Sitting:
     @property
     def moves(self) -> int:
         return len(self._game.moves)
+
+    @property
+    def person_has_moved(self) -> bool:
+        return bool(self._decided_views)
 
     @property
     def waiting_for(self) -> str | None:
@@ -72,13 +92,24 @@ class Sitting:
 
     def record(self) -> GameRecord:
         """It holds every card, so the person may see it only after the game."""
-        return GameRecord.from_game(self._game, self.names, {"seed": self._seed})
+        game = self._game
+        assert game.deal is not None
+        return GameRecord(game.settings, game.deal, game.moves, self.names, {"seed": self._seed})
 
     def save(self) -> None:
-        """Add the game, finished or not, to the file of records, once."""
-        if self._record_to and self.moves:
-            write_records(self._record_to, [self.record()], append=True)
-            self._record_to = None
+        """Add the game, finished or not, to the file of records, once. A failure sets `problem`."""
+        with uninterrupted():
+            over = self._game.over
+            if not self._record_to or not self.moves or self._was_over_when_saved is over:
+                return
+            self._was_over_when_saved, record = over, self.record()
+            try:
+                write_records(self._record_to, [record], append=True)
+            except (OSError, ValueError) as error:
+                cause = (
+                    cannot_write(self._record_to, error) if isinstance(error, OSError) else error
+                )
+                self.problem = f"{cause}. {_rescue(record)}"
 
     def _require(self, mover: str) -> None:
         if self.waiting_for != mover:

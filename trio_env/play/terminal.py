@@ -1,5 +1,6 @@
 """Playing, and stepping through a record, in a terminal."""
 
+import functools
 import re
 import time
 
@@ -7,12 +8,15 @@ from rich.console import Console
 from rich.text import Text
 
 from trio_env.engine.actions import DECLINE, OFFER
+from trio_env.games.single import Game
 from trio_env.knowledge.view import View
+from trio_env.play.analysis import Analysis, may_follow, positions
+from trio_env.play.leaving import saving_on_exit
 from trio_env.play.sitting import PERSON, Host, Sitting
 from trio_env.records import GameRecord
 from trio_env.render.scene import Scene, game_scene, seat_scene
 from trio_env.render.text import draw_text
-from trio_env.render.words import Narrator, move_of, rules_in_words
+from trio_env.render.words import Narrator, move_of, rules_in_words, shortened
 
 _TURN_END_PAUSE = 2  # times the pace
 _OTHER_COMMANDS = "hint, rules, quit"
@@ -70,12 +74,16 @@ def play_in_terminal(host: Host) -> None:
     screen = _Screen()
     while True:
         sitting = host.deal()
-        try:
+        with saving_on_exit(functools.partial(_save, sitting)):
             finished = _play_game(sitting, host, screen)
-        finally:
-            sitting.save()
         if not finished or screen.ask("Rematch? [y/N] ") not in ("y", "yes"):
             return
+
+
+def _save(sitting: Sitting) -> None:
+    sitting.save()
+    if sitting.problem:
+        raise ValueError(sitting.problem)
 
 
 def _play_game(sitting: Sitting, host: Host, screen: _Screen) -> bool:
@@ -122,21 +130,61 @@ def _hint(sitting: Sitting) -> str:
     return f"Hint: {words} ({command_for(action, sitting.view)})."
 
 
-def step_through(record: GameRecord, seat: int | None, move: int) -> None:
-    screen, total = _Screen(), len(record.moves)
+class _Commentary:
+    """The lines that go with each move of a replay."""
+
+    def __init__(self, record: GameRecord, agent: str | None, which: str) -> None:
+        self._analysis, self._agent, self._which = Analysis(record), agent, which
+        self._words = Narrator(record.settings, record.agents)
+
+    def place(self, move: int) -> str:
+        record = self._analysis.record
+        which = ", ".join(filter(None, (self._which, "" if record.result else "unfinished")))
+        return f"Move {move:,} of {len(record.moves):,}{f' ({which})' if which else ''}"
+
+    def opinion(self, game: Game, seat: int | None) -> str:
+        """With its line break, if there is one to give."""
+        at_end = len(game.moves) == len(self._analysis.record.moves)
+        if self._agent is None or at_end or not may_follow(seat, game.player):
+            return ""
+        action = self._analysis.advice(self._agent, game.view()).action
+        return f"{shortened(self._agent)} would play: {self._words.action(game.player, action)}.\n"
+
+
+def print_game(
+    record: GameRecord, seat: int | None, start: int, stop: int, agent: str | None, which: str
+) -> None:
+    """`which` says which game of its file this is."""
+    commentary = _Commentary(record, agent, which)
+    for move, game in enumerate(positions(record, start, stop), start):
+        table = draw_text(game_scene(game, seat, record.agents), log=False).plain
+        print(f"{commentary.place(move)}\n{table}\n{commentary.opinion(game, seat)}")
+
+
+def step_through(
+    record: GameRecord,
+    seat: int | None,
+    move: int,
+    stop: int | None = None,
+    agent: str | None = None,
+    which: str = "",
+) -> None:
+    screen, commentary = _Screen(), _Commentary(record, agent, which)
+    last = len(record.moves) if stop is None else stop
     seats: dict[str, int | None] = {f"seat {n}": n for n in range(record.settings.num_players)}
     seats["all"] = None
     complaint = ""
     while True:
-        scene = game_scene(record.replay(move), seat, record.agents)
-        screen.show(scene, f"{complaint}Move {move:,} of {total:,}\n{_STEPPING}")
+        game = record.replay(move)
+        footer = f"{commentary.opinion(game, seat)}{complaint}{commentary.place(move)}"
+        screen.show(game_scene(game, seat, record.agents), f"{footer}\n{_STEPPING}")
         answer, complaint = screen.ask(), ""
-        steps = {"": move + 1, "n": move + 1, "b": move - 1, "end": total}
+        steps = {"": move + 1, "n": move + 1, "b": move - 1, "end": last}
         if answer == "quit":
             return
         if answer in seats:
             seat = seats[answer]
         elif answer in steps or re.fullmatch(r"\d{1,9}", answer):
-            move = min(max(steps[answer] if answer in steps else int(answer), 0), total)
+            move = min(max(steps[answer] if answer in steps else int(answer), 0), last)
         else:
             complaint = f"{answer!r:.40} is not a command here.\n"

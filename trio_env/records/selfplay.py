@@ -4,6 +4,7 @@ import copy
 import os
 import secrets
 from collections.abc import Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -85,11 +86,11 @@ def _name_of(player: Player) -> str:
 def _instance(player: Player, seed: int) -> Agent:
     """An agent for one seat, which shares no memory with any other."""
     if not is_agent(player):
-        return make_agent(player, seed)  # type: ignore[arg-type]
+        return make_agent(cast(AgentSpec, player), seed)
     if plays_in_batches(player):
         return player
     try:
-        return copy.deepcopy(player)  # type: ignore[arg-type]
+        return copy.deepcopy(cast(Agent, player))
     except Exception as error:
         raise ValueError(
             f"each seat needs its own copy of agent {_name_of(player)!r}, which cannot be copied "

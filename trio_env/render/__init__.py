@@ -1,10 +1,11 @@
 """Drawing the table. Each graphics library is imported when it first has something to draw."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trio_env.engine.settings import check_choice
+from trio_env.engine.settings import check_choice, check_real
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.render.scene import Scene, seat_scene, spectator_scene
@@ -23,16 +24,26 @@ class Renderer:
     """
 
     def __init__(self, mode: str | None, fps: float = 2) -> None:
-        check_choice("render_mode", mode, (None, *RENDER_MODES))
         self.mode, self.fps = mode, fps
+        self._check_attributes()
         self._window: Window | None = None
         self._tried_window = False
+
+    def _check_attributes(self) -> None:
+        check_choice("render_mode", self.mode, (None, *RENDER_MODES))
+        check_real("fps", self.fps, 0, math.inf)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Renderer, (self.mode, self.fps)  # a copy opens its own window
 
     def render(self, subject: View | Game) -> Any:
         """A view is drawn as its seat sees it, and a game as a spectator does."""
+        if not isinstance(subject, View | Game):
+            raise TypeError(
+                f"expected a View or a Game, not a {type(subject).__name__}: get one from "
+                "game.view() or env.unwrapped.view(agent), or call env.render()"
+            )
+        self._check_attributes()
         if self.mode is None:
             return None
         scene = seat_scene(subject) if isinstance(subject, View) else spectator_scene(subject)
@@ -54,8 +65,8 @@ class Renderer:
         if not self._tried_window:
             from trio_env.render.window import Window
 
-            self._window, self._tried_window = Window.open(self.fps), True
-        if self._window and not self._window.show(scene):
+            self._window, self._tried_window = Window.open(), True
+        if self._window and not self._window.show(scene, self.fps):
             self._window.close()
             self._window = None
         return self._window is not None

@@ -1,7 +1,9 @@
 """The window of the `human` mode."""
 
+import math
 import os
 import sys
+import time
 from typing import Any
 
 from trio_env.render.scene import Scene
@@ -11,19 +13,20 @@ _NO_SCREEN = ("dummy", "offscreen", "evdev")
 
 
 class Window:
-    def __init__(self, pygame: Any, fps: float) -> None:
+    def __init__(self, pygame: Any) -> None:
         from trio_env.render.picture import HEIGHT, WIDTH
 
-        self._pygame, self._fps = pygame, fps
+        self._pygame = pygame
         self._window = pygame.Window("Trio", (WIDTH, HEIGHT))
-        self._clock = pygame.time.Clock()
+        self._last_shown = -math.inf
 
     @classmethod
-    def open(cls, fps: float) -> "Window | None":
+    def open(cls) -> "Window | None":
         """None without a display, or without pygame-ce."""
         if sys.platform == "linux" and not any(map(os.environ.get, _LINUX_DISPLAYS)):
             return None  # SDL would find the same, but complain on stderr
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+        os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or SDL swallows SIGTERM
         try:
             import pygame
 
@@ -32,10 +35,10 @@ class Window:
             return None
         # The original pygame installs under the same name, and has no `Window`.
         usable = pygame.display.get_driver() not in _NO_SCREEN and hasattr(pygame, "Window")
-        return cls(pygame, fps) if usable else None
+        return cls(pygame) if usable else None
 
-    def show(self, scene: Scene) -> bool:
-        """False once the window's close button has been pressed."""
+    def show(self, scene: Scene, fps: float) -> bool:
+        """An `fps` of 0 sets no pace. False once the window's close button has been pressed."""
         from trio_env.render.picture import draw_picture
 
         pygame, picture = self._pygame, draw_picture(scene)
@@ -45,7 +48,9 @@ class Window:
         surface = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
         self._window.get_surface().blit(surface, (0, 0))
         self._window.flip()
-        self._clock.tick(self._fps)
+        if fps:  # Ctrl-C cannot interrupt pygame's own clock
+            time.sleep(max(self._last_shown + 1 / fps - time.monotonic(), 0))
+        self._last_shown = time.monotonic()
         return True
 
     def close(self) -> None:

@@ -69,7 +69,7 @@ def rules_in_words(settings: Settings) -> list[str]:
     return lines
 
 
-def _shortened(name: str) -> str:
+def shortened(name: str) -> str:
     name = "".join(c if c.isprintable() else "?" for c in name)  # a terminal obeys control codes
     # The end of a path or a module's name tells more than its start.
     name = name.removesuffix(".safetensors").removesuffix("/policy")
@@ -82,7 +82,7 @@ class Narrator:
     def __init__(self, settings: Settings, agents: Sequence[str] = ()) -> None:
         self.settings = settings
         seats = range(settings.num_players)
-        short = [_shortened(name) for name in agents] or [f"player_{seat}" for seat in seats]
+        short = [shortened(name) for name in agents] or [f"player_{seat}" for seat in seats]
         self.names = [
             name if name.strip() and short.count(name) == 1 else f"{name} {seat}".strip()
             for seat, name in enumerate(short)

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Request
+from pydantic import BaseModel, ConfigDict
 
 from trio_env.engine.settings import check_choice
-from trio_env.play.analysis import Analysis, believed_places
+from trio_env.games.single import Game
+from trio_env.play.analysis import Analysis, believed_places, may_follow
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
 from trio_env.render.scene import game_scene
@@ -20,11 +22,22 @@ MAX_OPEN_FILES = 16
 GIVEN_FILE = "given"  # the key of the command line's file, which stays open
 
 
-def _opinion(analysis: Analysis, agent: str, move: int, mover: int) -> dict[str, Any]:
-    record = analysis.record
-    words, played = Narrator(record.settings, record.agents), record.moves[move]
+class Moment(BaseModel):
+    model_config = ConfigDict(extra="forbid")  # a misspelt `seat` would show every card
+
+    agent: str
+    game: int = 1
+    move: int = 0
+    seat: int | None = None
+
+
+def _opinion(analysis: Analysis, agent: str, game: Game, seat: int | None) -> dict[str, Any]:
+    record, mover = analysis.record, game.player
+    if not may_follow(seat, mover):
+        return {"mover": mover, "actions": [], "problem": None}
+    words, played = Narrator(record.settings, record.agents), record.moves[len(game.moves)]
     try:
-        advice = analysis.advice(agent, move)
+        advice = analysis.advice(agent, game.view())
     except ValueError as error:  # such as a policy for another table; the board is still of use
         return {"mover": mover, "actions": [], "problem": str(error)}
     chances = advice.probabilities or {}
@@ -68,9 +81,8 @@ def board_routes(given: RecordFile | None, games: OpenGames, offered: Sequence[s
         return keep(to_line(games[key].record()).encode(), "Your game")
 
     @router.get("/files/{key}")
-    async def position(
-        key: str, agent: str, game: int = 1, move: int = 0, seat: int | None = None
-    ) -> Any:
+    async def position(key: str, asked: Annotated[Moment, Query()]) -> Any:
+        agent, game, move, seat = asked.agent, asked.game, asked.move, asked.seat
         check_choice("an agent", agent, offered)
         file = given if key == GIVEN_FILE else files.get(key)
         if file is None:
@@ -86,7 +98,7 @@ def board_routes(given: RecordFile | None, games: OpenGames, offered: Sequence[s
             "scene": game_scene(now, seat, record.agents),
             "believer": now.player if seat is None else seat,
             "belief": [place._asdict() for place in believed_places(now, seat)],
-            "opinion": None if at_end else _opinion(analysis, agent, move, now.player),
+            "opinion": None if at_end else _opinion(analysis, agent, now, seat),
             "rules": rules_in_words(record.settings),
         }
 

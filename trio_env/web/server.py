@@ -1,19 +1,15 @@
-"""The web application, and serving it.
+"""The web application.
 
 Every route is `async`, so requests run one at a time and no game needs a lock.
 """
 
 import contextlib
-import socket
-import threading
-import webbrowser
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import uvicorn
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -27,6 +23,23 @@ from trio_env.render.words import title_of
 from trio_env.web.boards import GIVEN_FILE, board_routes
 from trio_env.web.guard import MAX_UPLOAD_BYTES, Guard
 from trio_env.web.tables import OpenGames, table_routes
+
+_MEDIA_TYPES = {
+    ".html": "text/html; charset=utf-8",
+    ".css": "text/css; charset=utf-8",
+    ".js": "text/javascript; charset=utf-8",
+    ".svg": "image/svg+xml",
+}
+
+
+class _PageFiles(StaticFiles):
+    """The Windows registry may call .js plain text, and a browser then runs no module."""
+
+    def file_response(self, full_path: Any, *args: Any, **kwargs: Any) -> Response:
+        response = super().file_response(full_path, *args, **kwargs)
+        if media_type := _MEDIA_TYPES.get(Path(full_path).suffix):
+            response.headers["Content-Type"] = media_type
+        return response
 
 
 @dataclass(frozen=True)
@@ -47,10 +60,11 @@ def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.
     @contextlib.asynccontextmanager
     async def saving_open_games(_: FastAPI) -> AsyncIterator[None]:
         yield
-        games.close_all()
+        games.save_all()
 
     # FastAPI's own documentation pages load their scripts from the internet.
     app = FastAPI(openapi_url=None, lifespan=saving_open_games)
+    app.state.games = games
     app.middleware("http")(Guard(bound_to))
     for kind in (ValueError, OSError, RequestValidationError):
         app.add_exception_handler(kind, _explain)
@@ -75,7 +89,7 @@ def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.
 
     app.include_router(table_routes(host, games, offered))
     app.include_router(board_routes(opening.file if opening else None, games, offered))
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    app.mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 
 
@@ -86,21 +100,3 @@ async def _explain(_: Request, error: Exception) -> JSONResponse:
         detail = f"{fault['loc'][-1]!r}: {fault['msg']}"
     status = 500 if isinstance(error, OSError) else 422
     return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)
-
-
-def serve(app: FastAPI, address: str, port: int, open_browser: bool) -> None:
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    try:
-        listener = socket.create_server((address, port), family=family)
-    except OSError as error:
-        raise ValueError(
-            f"cannot listen on {address}, port {port} ({error.strerror}): "
-            "choose another --host or --port; --port 0 takes a free one"
-        ) from None
-    name = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
-    url = f"http://{f'[{name}]' if ':' in name else name}:{listener.getsockname()[1]}/"
-    print(f"Trio is at {url} (Ctrl-C stops it)", flush=True)
-    if open_browser:
-        threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
-    with listener, contextlib.suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", ws="none")).run([listener])

@@ -1,5 +1,6 @@
 """The routes for playing. All that they send about a running game comes from the person's view."""
 
+import logging
 import secrets
 import time
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ from trio_env.render.words import Narrator, move_of, rules_in_words
 
 MAX_OPEN_GAMES = 64
 ABANDONED_AFTER = 3600  # seconds
+
+_log = logging.getLogger(__name__)
 
 
 class _Body(BaseModel):
@@ -36,6 +39,9 @@ class OpenGames:
     def __init__(self) -> None:
         self._sittings: dict[str, Sitting] = {}
         self._last_used: dict[str, float] = {}
+
+    def __contains__(self, key: str | None) -> bool:
+        return key in self._sittings
 
     def __getitem__(self, key: str) -> Sitting:
         if key not in self._sittings:
@@ -59,14 +65,28 @@ class OpenGames:
         self._sittings[key], self._last_used[key] = sitting, time.monotonic()
         return key
 
-    def close(self, key: str | None) -> None:
-        if key in self._sittings:
-            self._sittings[key].save()
-            del self._sittings[key], self._last_used[key]
+    def close(self, key: str | None) -> str | None:
+        """Return what went wrong with saving it, if anything."""
+        if key not in self._sittings:
+            return None
+        problem = _save(self._sittings[key])
+        del self._sittings[key], self._last_used[key]
+        return problem
 
-    def close_all(self) -> None:
-        for key in list(self._sittings):
-            self.close(key)
+    def save_all(self) -> None:
+        for sitting in list(self._sittings.values()):
+            _save(sitting)
+
+
+def _save(sitting: Sitting) -> str | None:
+    """The page deals as soon as it opens, so only the person's move shows that a game was meant."""
+    known = sitting.problem
+    if sitting.person_has_moved:
+        sitting.save()
+    if sitting.problem == known:
+        return None
+    _log.warning("%s", sitting.problem)
+    return sitting.problem
 
 
 def _choice(action: int, scene: Scene, words: Narrator) -> dict[str, Any]:
@@ -104,6 +124,7 @@ def frame(key: str, sitting: Sitting) -> dict[str, Any]:
         "cleared": cleared,
         "choices": [_choice(action, cleared, words) for action in legal],
         "rules": rules_in_words(view.settings),
+        "problem": sitting.problem,
     }
 
 
@@ -115,10 +136,11 @@ def table_routes(host: Host, games: OpenGames, offered: Sequence[str]) -> APIRou
         for name in new.agents:
             check_choice("an agent", name, offered)
         settings = Settings.from_name(new.table, host.settings.max_turns)
+        if new.replaces not in games:
+            games.make_room()
         sitting = host.deal(settings, new.agents)
-        games.close(new.replaces)
-        games.make_room()
-        return frame(games.add(sitting), sitting)
+        problem = games.close(new.replaces)
+        return frame(games.add(sitting), sitting) | {"problem": problem}
 
     @router.get("/{key}")
     async def look(key: str) -> Any:

@@ -23,7 +23,9 @@ function drawOpinion({ opinion, scene }) {
       played ? make("span", { class: "played" }, "played") : null,
       probability === null ? (chosen ? "its choice" : null) : percent(probability),
     ));
-  $("opinion").replaceChildren(...(opinion?.problem ? [make("li", {}, opinion.problem)] : rows));
+  const hidden = opinion && !rows.length && `Not shown from seat ${scene.viewer}: it would give away the mover's cards.`;
+  const note = opinion?.problem ?? hidden;
+  $("opinion").replaceChildren(...(note ? [make("li", {}, note)] : rows));
 }
 
 function beliefRow({ holder, place, chances, truth }, index, group, scene) {

@@ -27,7 +27,6 @@ const start = () => (setup.opening ? analysis.open(setup.opening) : deal(setup.t
 async function deal(table, agents) {
   await play.deal(table, agents);
   analysis.leave();
-  showProblem(null);
 }
 
 function listSeats(chosen) {

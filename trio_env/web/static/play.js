@@ -47,6 +47,7 @@ function schedule() {
 
 function show(next) {
   frame = next;
+  showProblem(frame.problem);
   lingering = frame.scene.lingering && frame.waiting_for !== null;
   draw();
   schedule();
@@ -63,7 +64,6 @@ async function step(action) {
       return request(`games/${id}`); // another tab has moved
     });
     if (frame?.id !== id) return schedule(); // a new game has begun meanwhile
-    showProblem(null);
     show(next);
   } catch (error) {
     if (frame?.id !== id) return schedule();
@@ -146,15 +146,16 @@ $("review").onclick = async () => {
   location.hash = address({ file: id, seat: frame.scene.viewer });
 };
 
-// A reload keeps these two settings.
+// A reload keeps these two settings, unless the command has been run again with other ones.
+const SETTINGS = `settings ${setup.pace} ${setup.memory_aid}`;
 function applySettings() {
   $("pace-shown").value = `${$("pace").valueAsNumber.toFixed(1)} s`;
   if (!frame) return;
-  sessionStorage.settings = JSON.stringify({ pace: $("pace").value, memory_aid: $("memory-aid").checked });
+  sessionStorage[SETTINGS] = JSON.stringify({ pace: $("pace").value, memory_aid: $("memory-aid").checked });
   draw();
   schedule();
 }
-const settings = JSON.parse(sessionStorage.settings ?? "null") ?? setup;
+const settings = JSON.parse(sessionStorage[SETTINGS] ?? "null") ?? setup;
 $("pace").max = Math.max(3, settings.pace);
 $("pace").value = settings.pace;
 $("memory-aid").checked = settings.memory_aid;
