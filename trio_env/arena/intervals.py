@@ -8,7 +8,7 @@ import numpy as np
 
 from trio_env.engine.structs import Array
 
-_Z = 1.959963984540054  # the normal distribution's 97.5% point
+_TAIL = 0.025
 
 
 class Estimate(NamedTuple):
@@ -19,21 +19,31 @@ class Estimate(NamedTuple):
 def mean_over_deals(counts: Array, out_of: int, lowest: float = 0.0) -> Estimate:
     """The mean of `counts / out_of`, one count a deal, where that share lies in [lowest, 1].
 
-    This is Agresti and Coull's interval, carried over from wins and losses to shares: the normal
-    interval after adding about two deals at each extreme. Without them it would shrink to a point
-    whenever all deals went alike, as they do at 0% and 100% and often among few deals.
+    This is Korn and Graubard's interval for clustered samples: Clopper and Pearson's, for the
+    number of independent games that would vary as much as these deals do.
     """
     values, deals = np.unique(counts, return_counts=True)
-    mean = int(counts.sum()) / (len(counts) * out_of)
-    shares = np.append(values / out_of, [lowest, 1.0])
-    weights = np.append(deals, [_Z**2 / 2] * 2)
-    centre = np.average(shares, weights=weights)
-    margin = _Z * math.sqrt(np.average((shares - centre) ** 2, weights=weights) / weights.sum())
-    # With a handful of deals that is too bold: a kind of deal this common can go unseen.
-    unseen = 1 - 0.025 ** (1 / len(counts))
-    low = min(float(centre - margin), mean - unseen * (mean - lowest))
-    high = max(float(centre + margin), mean + unseen * (1 - mean))
+    mean, span = int(counts.sum()) / (len(counts) * out_of), 1 - lowest
+    # However alike the deals went, a kind of deal this common can go unseen.
+    unseen = 1 - _TAIL ** (1 / len(counts))
+    low, high = mean - unseen * (mean - lowest), mean + unseen * (1 - mean)
+    if len(values) > 1:
+        variance = np.average((values / out_of - mean) ** 2, weights=deals) / span**2
+        least, most = _korn_graubard((mean - lowest) / span, float(variance), len(counts))
+        low, high = min(low, lowest + span * least), max(high, lowest + span * most)
     return Estimate(mean, (max(lowest, low), min(1.0, high)))
+
+
+def _korn_graubard(share: float, variance: float, deals: int) -> tuple[float, float]:
+    from scipy import special
+
+    # Student's correction for the variance being an estimate. It never makes for fewer games than
+    # deals, since shares vary most where each deal is won or lost outright.
+    correction = (special.ndtri(_TAIL) / special.stdtrit(deals - 1, _TAIL)) ** 2
+    games = max(deals, correction * (deals - 1) * share * (1 - share) / variance)
+    wins, losses = games * share, games * (1 - share)
+    low = special.betaincinv(wins, losses + 1, _TAIL)
+    return float(low), float(special.betaincinv(wins + 1, losses, 1 - _TAIL))
 
 
 def mean_of_independent(estimates: Sequence[Estimate]) -> Estimate:
