@@ -2,9 +2,11 @@
 
 import os
 import random
+import subprocess
 import time
+from pathlib import Path
 
-from trio_env import make_agent
+from trio_env import BatchAgent, make_agent
 
 
 class Wrapped:
@@ -62,6 +64,8 @@ class NotAnAction:
 class Chatty(Stubborn):
     def act(self, view):
         print("thinking")
+        if view.turn == 0 and view.moves_made == 0 and view.seat == 0:
+            subprocess.run("echo helping", shell=True, check=True)
         return super().act(view)
 
 
@@ -71,6 +75,48 @@ class Dice:
 
     def act(self, view):
         return self.rng.choice(view.legal_actions)
+
+
+class Picky:
+    def __init__(self, place=0):
+        self.place = place
+
+    def act(self, view):
+        return view.legal_actions[self.place]
+
+
+class Batched(BatchAgent):
+    reads_history = False
+
+    def __init__(self, fault=None):
+        self.fault = fault
+
+    def act_batch(self, views):
+        if self.fault == "raise":
+            raise KeyError("lost my notes")
+        return [34] * len(views) if self.fault else views.action_mask.argmax(1)
+
+
+def one_thread_network(size):
+    import torch
+
+    class Network(torch.nn.Linear):
+        def forward(self, observations):
+            assert len(observations) == 1 or torch.get_num_threads() == 1
+            return super().forward(observations)
+
+    return Network(size, 35)
+
+
+def saving_job(path):
+    try:
+        Path(path).write_text("started")
+        while Path(path).name != "quick" or len(list(Path(path).parent.iterdir())) < 2:
+            time.sleep(0.01)
+    except KeyboardInterrupt:
+        time.sleep(0.1)
+        Path(path).write_text("saved")
+        raise
 
 
 def job(task):

@@ -1,27 +1,32 @@
+import argparse
+import importlib
 import json
 import subprocess
 import sys
 import warnings
+from pathlib import Path
 
 import numba
 import pytest
 
+from trio_env import Game
 from trio_env.arena import evaluate, suites
 from trio_env.cli.common import plain_errors, saying_when_compiling
 from trio_env.cli.main import COMMANDS, main
 from trio_env.extras import require
+from trio_env.records import GameRecord, write_records
 
 pytestmark = pytest.mark.usefixtures("elsewhere", "few_draws")
 
 
 @pytest.fixture
-def trio(capsys):
+def trio(capfd):
     def run(line):
         try:
             code = main(line.split(" "))
         except SystemExit as exit:
             code = exit.code
-        return code, *capsys.readouterr()
+        return code, *capfd.readouterr()
 
     return run
 
@@ -36,6 +41,7 @@ def test_eval_prints_one_json_object_even_if_the_agent_prints(trio):
     assert (result["win_rate"], tuple(result["ci95"])) == (expected.win_rate, expected.ci95)
     assert result["mean_moves"] == expected.mean_moves
     assert "thinking" in errors
+    assert "helping" in errors
 
 
 def test_eval_says_which_side_of_the_fair_share_it_is(trio):
@@ -75,6 +81,11 @@ def test_score_is_the_mean_multiple_of_the_fair_share(trio, monkeypatch):
         ("tournament memory", "2 to 64 agents"),
         ("tournament --tables simple3", "one of 'simple-3', 'simple-4'"),
         ("tournament --tables simple-3 --players 4", "either by --tables or by --players"),
+        ("tournament --tables simple-4 --players 3", "either by --tables or by --players"),
+        ("tournament --tables all simple3", "not 'simple3'"),
+        ("tournament --out=", "out must be a path"),
+        ("eval memory --partner bayes", "--partner needs --teams"),
+        ("eval memory@depth=3", "no argument 'depth'"),
         ("score memory --suite v9", "one of 'classic-v1', 'full-v1'"),
     ],
 )
@@ -84,6 +95,45 @@ def test_bad_input_gets_one_line_and_writes_nothing(line, message, trio, elsewhe
     assert (code, printed) == (1, "")
     assert message in error
     assert not list(elsewhere.iterdir())
+
+
+RELEASED_FLAGS = {
+    "eval": "against deals seed players mode teams max-turns",
+    "tournament": "deals seed tables players mode teams max-turns",
+    "score": "suite",
+}
+
+
+@pytest.mark.parametrize("command", RELEASED_FLAGS)
+def test_every_abbreviation_of_the_first_release_still_stands_for_its_flag(command):
+    parser = argparse.ArgumentParser()
+    importlib.import_module(f"trio_env.cli.{COMMANDS[command][0]}").add_arguments(parser)
+    flags = f"{RELEASED_FLAGS[command]} json out records workers scheduler".split()
+    for flag in flags:
+        value = {"teams": [], "json": [], "mode": ["nana"]}.get(flag, ["4"])
+        expected = parser.parse_args(["memory", f"--{flag}", *value])
+        for short in (flag[:length] for length in range(1, len(flag))):
+            if sum(other.startswith(short) for other in flags) == 1:
+                assert parser.parse_args(["memory", f"--{short}", *value]) == expected
+
+
+def test_the_agent_may_follow_its_opponent(trio):
+    result = json.loads(trio("eval --against forgetful memory --deals 1 --json")[1])
+    assert (result["agent"], result["against"]) == ("memory", "forgetful")
+    assert trio("eval --against memory")[0] == 2
+
+
+@pytest.mark.parametrize("flag", ["--rec", "--records"])
+@pytest.mark.parametrize("command", ["eval memory", "tournament memory bayes", "score memory"])
+def test_records_replace_no_file_but_the_arenas_own(command, flag, trio, elsewhere):
+    evaluate("memory", "memory", deals=1, records="mine.jsonl")
+    write_records("mine.jsonl", [GameRecord.from_game(Game(seed=0))], append=True)
+    Path("notes.txt").write_text("Buy milk")
+    before = {path: path.read_bytes() for path in elsewhere.iterdir()}
+    for path in before:
+        code, _, errors = trio(f"{command} {flag} {path.name}")
+        assert (code, "choose another name" in errors) == (1, True)
+    assert {path: path.read_bytes() for path in elsewhere.iterdir()} == before
 
 
 def test_a_missing_extra_names_the_install_command(trio, monkeypatch):

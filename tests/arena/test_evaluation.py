@@ -5,7 +5,7 @@ import pytest
 
 from tests.arena import agents
 from trio_env import TABLES, Settings, make_agent
-from trio_env.arena import AgentFailure, evaluate, matches
+from trio_env.arena import AgentFailure, evaluate, matches, score, tournament
 from trio_env.engine.streams import Purpose
 from trio_env.records import read_records
 
@@ -67,6 +67,31 @@ def test_an_agent_against_itself_is_covered_in_about_95_percent_of_seeds():
     assert np.mean([result.win_rate for result in results]) == pytest.approx(1 / 3, abs=0.006)
 
 
+def test_the_champion_beats_bayes():
+    result = evaluate("champion", "bayes", deals=400)
+    assert result.ci95[0] > result.fair_share
+
+
+def test_max_turns_can_be_given_beside_a_tables_name():
+    assert evaluate("random", "random", "nana-2", 2, max_turns=5).mean_turns == 5
+    assert tournament(["random", "random"], "nana-2", 2, max_turns=5).tables[0].mean_turns == 5
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: evaluate("memory", "memory", num_players=4), "name a table"),
+        (lambda: evaluate("memory", "memory", worker=2), "did you mean workers"),
+        (lambda: tournament(["memory", "bayes"], partner="memory"), "evaluate takes one"),
+        (lambda: score("memory", deals=5), "a suite fixes its settings"),
+        (lambda: score("memory", threads=2), "it has workers, scheduler"),
+    ],
+)
+def test_a_misplaced_option_is_told_its_place(call, message):
+    with pytest.raises(TypeError, match=message):
+        call()
+
+
 def test_endless_games_are_truncated_and_are_not_wins():
     stubborn = agents.Stubborn()
     result = evaluate(stubborn, stubborn, Settings(max_turns=12), deals=4, seed=1)
@@ -112,7 +137,17 @@ def test_a_failing_agent_is_named_with_the_deal_and_the_move(name, cause):
         ({"workers": 0}, "workers must be"),
         ({"settings": "simple-9"}, "table must be one of"),
         ({"against": "bayse"}, "did you mean 'bayes'"),
-        ({"against": agents.Stubborn}, "not the class Stubborn"),
+        ({"against": lambda: {}}, "returned a dict, which has no act"),
+        ({"against": {"memory": 0.5}}, "has no weights"),
+        ({"against": ["memory"] * 3}, "simple-3 has 2, not 3"),
+        ({"agent": {"a": "memory", "b": "bayes"}}, "expected one agent"),
+        ({"agent": {"": "memory"}}, "name must be text"),
+        ({"max_turns": 0}, "max_turns must be"),
+        ({"out": ""}, "out must be a path"),
+        ({"records": True}, "records must be a path"),
+        ({"progress": True}, "progress must be a function"),
+        ({"out": "run", "records": "run/plan.json"}, "the run's folder needs that name"),
+        ({"out": "run", "records": "run"}, "the run's folder needs that name"),
         ({"against": agents.Stubborn(), "out": "unused"}, "needs its agents as names"),
         ({"records": "."}, "it is a folder"),
     ],

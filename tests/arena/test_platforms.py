@@ -1,5 +1,6 @@
 """What Windows does differently, simulated."""
 
+import concurrent.futures
 import errno
 import os
 import shlex
@@ -8,6 +9,7 @@ import sys
 import pytest
 
 from trio_env import files
+from trio_env.arena import workers
 from trio_env.cli.common import shell_command
 
 
@@ -16,9 +18,30 @@ def test_a_command_is_quoted_for_the_platforms_shell(monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     assert shlex.split(shell_command(words)) == words
     monkeypatch.setattr(sys, "platform", "win32")
-    assert (
-        shell_command(words) == r'trio runs\a "my runs\\" "bot:Bot@a=1,b=2" "R&D" "say ""hi""" ""'
-    )
+    quoted = shell_command(words)
+    assert quoted == r'trio runs\a "my runs\\" "bot:Bot@a=1,b=2" "R&D" "say ""hi""" ""'
+
+
+def test_windows_gets_at_most_61_workers_and_no_endless_wait(monkeypatch):
+    sizes, timeouts, wait = [], [], concurrent.futures.wait
+
+    def threads(count, *_):
+        sizes.append(count)
+        return concurrent.futures.ThreadPoolExecutor(2)
+
+    def timed_wait(futures, timeout, until):
+        timeouts.append(timeout)
+        return wait(futures, timeout, until)
+
+    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(os, "cpu_count", lambda: 128)
+    monkeypatch.setattr(concurrent.futures, "ProcessPoolExecutor", threads)
+    monkeypatch.setattr(concurrent.futures, "wait", timed_wait)
+    monkeypatch.setattr(workers, "_run_interruptibly", lambda function, job: function(job))
+    with pytest.warns(UserWarning, match="only 61 workers"):
+        assert dict(workers.map_jobs(abs, [-1, -2], workers=100)) == {-1: 1, -2: 2}
+    assert sizes == [workers.usable_cores()] == [61]
+    assert max(timeouts) < 1
 
 
 @pytest.fixture

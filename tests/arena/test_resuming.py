@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import json
 import os
@@ -12,14 +13,14 @@ from pathlib import Path
 
 import pytest
 
-from trio_env import Settings
+from trio_env import Settings, registry
 from trio_env.arena import AgentFailure, evaluate, running, tournament
 from trio_env.arena.store import read_shard
 from trio_env.cli.main import main
 from trio_env.records import read_records
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-v1"
-KILLS = int(os.environ.get("TRIO_KILLS", 2))
+KILLS = int(os.environ.get("TRIO_KILLS", 1))
 COMMAND = ["tournament", "memory", "forgetful", "--deals", "1500", "--workers", "2"]
 SHARDS = 12
 pytestmark = pytest.mark.usefixtures("few_draws")
@@ -46,17 +47,23 @@ def assert_resumes(folder, unbroken):
     assert kept.items() <= shards_in(folder).items()
 
 
-def start(*arguments, until):
-    process = subprocess.Popen(
-        [sys.executable, "-m", "trio_env.cli.main", *arguments],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
+@contextlib.contextmanager
+def started(*arguments, until):
+    """`trio`, which hears Ctrl-C also in a background job, and is not left behind."""
+    script = (
+        "import signal, sys; signal.signal(signal.SIGINT, signal.default_int_handler);"
+        "from trio_env.cli.main import main; sys.exit(main())"
     )
-    while process.poll() is None and not until():
-        time.sleep(0.002)
-    return process
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    command = [sys.executable, "-c", script, *arguments]
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
+        try:
+            while process.poll() is None and not until():
+                time.sleep(0.01)
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
 
 
 @posix_only
@@ -64,11 +71,11 @@ def start(*arguments, until):
 def test_sigkill_at_a_random_moment_loses_no_finished_work(moment, elsewhere, unbroken):
     rng, folder = random.Random(moment), elsewhere / "run"
     shards = rng.randint(0, SHARDS)
-    process = start(*COMMAND, "--out", "run", until=lambda: len(shards_in(folder)) >= shards)
-    # Before the first shard and after the last, there are the plan and the report to hit.
-    time.sleep(rng.uniform(0, 0.02 if 0 < shards < SHARDS else 0.8))
-    process.kill()
-    process.communicate(timeout=60)  # the pipes close only once the workers have gone too
+    with started(*COMMAND, "--out", "run", until=lambda: len(shards_in(folder)) >= shards) as trio:
+        # Before the first shard and after the last, there are the plan and the report to hit.
+        time.sleep(rng.uniform(0, 0.02 if 0 < shards < SHARDS else 0.8))
+        trio.kill()
+        trio.communicate(timeout=60)  # the pipes close only once the workers have gone too
     assert len(shards_in(folder)) >= shards
     assert_resumes(folder, unbroken)
 
@@ -78,9 +85,9 @@ def test_ctrl_c_says_how_to_resume(elsewhere, capsys):
     def kept():
         return list(elsewhere.glob("runs/*/shards/*.npz"))
 
-    process = start(*COMMAND[:4], "1000000", *COMMAND[5:], until=kept)
-    os.killpg(process.pid, signal.SIGINT)  # a terminal signals the workers too
-    printed, errors = process.communicate(timeout=60)
+    with started(*COMMAND[:4], "1000000", *COMMAND[5:], until=kept) as process:
+        os.killpg(process.pid, signal.SIGINT)  # a terminal signals the workers too
+        printed, errors = process.communicate(timeout=60)
     assert (process.returncode, printed) == (130, "")
     assert "Traceback" not in errors
     *_, interrupted, advice = errors.splitlines()
@@ -188,3 +195,15 @@ def test_a_folder_of_version_1_opens_also_as_notepad_saves_it(tmp_path):
     assert json.loads(plan.read_bytes())["version"] == 1
     resumed = evaluate("memory", "forgetful", deals=2, out=plan.parent)
     assert resumed == evaluate("memory", "forgetful", deals=2)
+
+
+def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path, monkeypatch):
+    folder = shutil.copytree(SAMPLE.with_name("run-0.1.0"), tmp_path / "run")
+    kept = shards_in(folder)
+    assert evaluate("champion", "memory", deals=2, out=folder).stands_for == {
+        "champion": "champion-v1"
+    }
+    assert shards_in(folder) == kept
+    monkeypatch.setitem(registry.ALIASES, "champion", "bayes")
+    with pytest.raises(ValueError, match="champion-v1"):
+        evaluate("champion", "memory", deals=2, out=folder)

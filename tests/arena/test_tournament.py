@@ -100,6 +100,14 @@ def test_a_tournament_in_which_nobody_wins_has_a_report(tmp_path):
     assert "too close to call" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("name", ["results.json", "report.html", "matches.csv"])
+def test_results_replace_only_a_tournaments_files(name, standings, tmp_path):
+    (tmp_path / name).write_text('{"scores": []}')
+    with pytest.raises(ValueError, match=f"a {name} of another kind"):
+        write_results(standings, tmp_path)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ['{"scores": []}']
+
+
 def test_plots_take_in_all_their_data():
     assert Axis.over([897, 1128]).ticks == [850, 900, 950, 1000, 1050, 1100, 1150]
     assert Axis.over([0.5, 0.5]).at(0.5) == "0.00%"

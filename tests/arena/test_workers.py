@@ -1,21 +1,29 @@
 import itertools
 import multiprocessing
 import os
+import pickle
 import socket
+import threading
 
+import numpy as np
 import pytest
 
-from tests.arena.agents import job
-from trio_env import Settings
-from trio_env.arena import AgentFailure, evaluate, running, tournament, workers
+from tests.arena.agents import Batched, job, one_thread_network, saving_job
+from trio_env import Settings, observation_layout
+from trio_env.arena import AgentFailure, digests, evaluate, running, tournament, workers
+from trio_env.arena.entrants import Entrant
+from trio_env.arena.matches import Match, Shard
 from trio_env.arena.workers import map_jobs
+from trio_env.policies.file import Description, Policy
+from trio_env.toolkits.agent import NetworkAgent
 
 pytestmark = pytest.mark.usefixtures("few_draws")
 
 
 def play(**options):
-    agents = ["forgetful", "tests.arena.agents:Wrapped"]
-    return tournament(agents, Settings(2, "nana", max_turns=12), deals=110, **options)
+    network = NetworkAgent(lambda rows: np.zeros((len(rows), 35)))  # pickle takes no lambda
+    agents = ["tests.arena.agents:Picky@place=-1", "tests.arena.agents:Wrapped", network]
+    return tournament(agents, Settings(2, "nana", max_turns=12), deals=30, **options)
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +69,53 @@ def test_a_cluster_reports_a_failing_agent_and_another_version(cluster, monkeypa
     address = cluster.scheduler.address
     with pytest.raises(AgentFailure, match=r"Raises' failed .* of deal 0 "):
         evaluate("tests.arena.agents:Raises", "memory", deals=2, scheduler=address)
-    monkeypatch.setattr(running, "playing_code_sha256", lambda: "newer")
+    monkeypatch.setattr(digests, "PLAYING_CODE", "newer")
     with pytest.raises(ValueError, match="another version of trio-env"):
         evaluate("memory", "memory", deals=2, scheduler=address)
+
+
+def test_a_cluster_plays_the_module_as_the_run_imported_it(cluster, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    cluster.run(exec, f"import sys; sys.path.append({str(tmp_path)!r})")
+    run = {"agent": "edited:Bot", "against": "memory", "deals": 1}
+
+    def write(act):
+        (tmp_path / "edited.py").write_text(f"class Bot:\n    def act(self, view): return {act}")
+
+    write("view.legal_actions[0]")
+    cluster.run(digests.source_sha256, "edited:Bot")
+    write("view.legal_actions[-1]")
+    assert evaluate(**run, scheduler=cluster.scheduler.address) == evaluate(**run)
+    write("view.legal_actions[1 - 0]")
+    cluster.run(exec, "import importlib, edited; importlib.reload(edited)")
+    with pytest.warns(UserWarning), pytest.raises(ValueError, match="another version of edited"):
+        evaluate(**run, scheduler=cluster.scheduler.address)
+
+
+def test_a_users_network_takes_one_core_in_a_worker(tmp_path):
+    torch = pytest.importorskip("torch")
+    factory, table = "tests.arena.agents:one_thread_network", Settings(max_turns=3)
+    module = one_thread_network(observation_layout("table").size)
+    weights = {name: one.numpy() for name, one in module.state_dict().items()}
+    description = Description(network=factory, observation="table", tables=("simple-3",))
+    (tmp_path / "policy.safetensors").write_bytes(Policy(description, weights).to_bytes())
+    entrant = Entrant.of(f"{tmp_path}@network={factory}", [table])
+    sent = pickle.dumps(Shard(Match(table, entrant, (entrant,), 2, 0), range(2)))
+    threads = torch.get_num_threads()
+    try:
+        torch.set_num_threads(2)
+        assert running._play_as_worker(digests.PLAYING_CODE, pickle.loads(sent)).turns.max() == 3
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(threads)
+
+
+def test_an_object_that_cannot_travel_is_named():
+    agent = Batched()
+    agent.lock = threading.Lock()
+    assert evaluate(agent, "memory", deals=1).games == 3
+    with pytest.raises(ValueError, match="'Batched' cannot be sent to a worker"):
+        evaluate(agent, "memory", deals=1, workers=2)
 
 
 def test_a_scheduler_that_does_not_answer_is_named(monkeypatch):
@@ -85,6 +137,16 @@ def test_jobs_are_drawn_as_needed_and_a_failure_ends_those_under_way():
     with pytest.raises(LookupError, match="no such job"):
         next(results)
     assert process_id not in [child.pid for child in multiprocessing.active_children()]
+
+
+def test_a_job_can_save_its_work_when_the_caller_is_interrupted(tmp_path):
+    jobs = [tmp_path / name for name in ("slow", "quick", "next", "never")]
+    results = map_jobs(saving_job, jobs, workers=2, saves_on_interrupt=True)
+    assert next(results) == (tmp_path / "quick", None)
+    with pytest.raises(KeyboardInterrupt):
+        results.throw(KeyboardInterrupt)
+    assert (tmp_path / "slow").read_text() == "saved"
+    assert not (tmp_path / "never").exists()
 
 
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():

@@ -1,38 +1,63 @@
-"""`evaluate`: one agent against another."""
+"""`evaluate`: one agent against others."""
 
+import os
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from trio_env.agents.base import Agent
-from trio_env.arena.entrants import Entrant
-from trio_env.arena.matches import Match, as_settings
+from trio_env.arena.entrants import Entrant, Named, listed, named_apart
+from trio_env.arena.matches import Match
+from trio_env.arena.options import Running, as_settings
 from trio_env.arena.results import Evaluation
-from trio_env.arena.running import Running, play_matches
+from trio_env.arena.running import play_matches
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
-from trio_env.registry import AgentSpec
 
 
 def evaluate(
-    agent: AgentSpec | Agent,
-    against: AgentSpec | Agent,
+    agent: Named,
+    against: Named | Iterable[Named],
     settings: Settings | str = "simple-3",
     deals: int = 1000,
     seed: int = 0,
     purpose: Purpose = Purpose.EVALUATION,
     *,
-    partner: AgentSpec | Agent | None = None,
+    partner: Named | None = None,
+    max_turns: int | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Play each deal once with `agent` on each side, and `against` in all other seats.
+    """Play each deal with `agent` on each side, and `against` on all other sides.
 
-    With teams, `partner` takes the agent's other seat, and each deal is played with the agent in
-    each seat. By default the agent is its own partner.
+    `against` may list an agent for each other side, and they then take every rotation. With teams,
+    `partner` takes the agent's other seat; by default the agent is its own partner.
 
     `options` are the fields of `Running`: workers, scheduler, out, records and progress.
     """
-    running, table = Running(**options), as_settings(settings)
-    entrant, opponent = Entrant.of(agent, [table]), Entrant.of(against, [table])
-    mate = None if partner is None else Entrant.of(partner, [table])
+    running, table = Running.of("evaluate", options), as_settings(settings, max_turns)
+    entrant, opponents = Entrant.of(agent, [table]), opponents_of(against, table)
+    is_alone = partner is None or (table.teams and _is_same(partner, agent))
+    mate = None if partner is None or is_alone else Entrant.of(partner, [table])
     keep_moves = running.records is not None
-    match = Match(table, entrant, (opponent,), deals, seed, purpose, keep_moves, mate)
+    match = Match(table, entrant, opponents, deals, seed, purpose, keep_moves, mate)
     return play_matches([match], running)[0].evaluation()
+
+
+def opponents_of(against: Named | Iterable[Named], table: Settings) -> tuple[Entrant, ...]:
+    """An agent that is listed twice is one entrant."""
+    agents = listed(against)
+    if len(agents) not in (1, table.num_sides - 1):
+        raise ValueError(
+            "name one opponent for all other sides, or one for each: "
+            f"{table.name} has {table.num_sides - 1}, not {len(agents)}"
+        )
+    places = [_first_place(agent, agents) for agent in agents]
+    distinct = sorted(set(places))
+    entrants = named_apart(Entrant.of(agents[place], [table]) for place in distinct)
+    return tuple(entrants[distinct.index(place)] for place in places)
+
+
+def _first_place(agent: Named, agents: Sequence[Named]) -> int:
+    return next(place for place, other in enumerate(agents) if _is_same(agent, other))
+
+
+def _is_same(one: object, other: object) -> bool:
+    return one is other or (isinstance(one, str | os.PathLike) and one == other)

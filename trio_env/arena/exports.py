@@ -15,16 +15,20 @@ from trio_env.arena.store import RESULT_FILES
 from trio_env.files import write_whole
 
 FORMAT_VERSION = 1
+_MARKS = ("Trio tournament", '"ratings"', "win_rate", "rating", "difference")  # of RESULT_FILES
 _FORMULA_STARTS = tuple("=+-@\t\r")
 
 
 def to_json(result: Any) -> str:
-    """An `Evaluation`, a `Score` or `Standings` as one object."""
+    """Any of the arena's results as one object."""
     return json.dumps({"version": FORMAT_VERSION} | dataclasses.asdict(result), indent=2)
 
 
 def write_results(standings: Standings, folder: str | os.PathLike[str]) -> None:
     """Write report.html, results.json, matches.csv, ratings.csv and differences.csv."""
+    if not isinstance(standings, Standings):
+        kind = type(standings).__name__
+        raise TypeError(f"expected a tournament's Standings, not {kind}: for that, use to_json")
     scopes: dict[str, Standings | TableStandings] = {one.table: one for one in standings.tables}
     if len(scopes) > 1:
         scopes = {"all": standings, **scopes}
@@ -35,9 +39,20 @@ def write_results(standings: Standings, folder: str | os.PathLike[str]) -> None:
         _csv((name, row) for name, scope in scopes.items() for row in scope.ratings),
         _csv((name, row) for name, scope in scopes.items() for row in scope.differences),
     )
-    Path(folder).mkdir(parents=True, exist_ok=True)
-    for name, text in zip(RESULT_FILES, texts, strict=True):
-        write_whole(Path(folder, name), text.encode(errors="backslashreplace"))
+    write_over_our_own(Path(folder).expanduser(), zip(RESULT_FILES, _MARKS, texts, strict=True))
+
+
+def write_over_our_own(folder: Path, files: Iterable[tuple[str, str, str]]) -> None:
+    """Write each (name, mark, text), unless one would replace a file that lacks its mark."""
+    files = list(files)
+    for name, mark, _ in files:
+        if (folder / name).exists() and mark.encode() not in (folder / name).read_bytes():
+            raise ValueError(
+                f"{folder} has a {name} of another kind: move it, or choose a new folder"
+            )
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, _, text in files:
+        write_whole(folder / name, text.encode(errors="backslashreplace"))
 
 
 def _csv(results: Iterable[tuple[str, Any]]) -> str:
@@ -52,7 +67,11 @@ def _csv(results: Iterable[tuple[str, Any]]) -> str:
 def _flat(result: Any) -> dict[str, Any]:
     row: dict[str, Any] = {}
     for name, value in vars(result).items():
-        if isinstance(value, tuple):
+        if name in ("partner", "seatings"):  # a tournament has neither
+            continue
+        if name == "stands_for":
+            row[name] = json.dumps(value, ensure_ascii=False) if value else ""
+        elif isinstance(value, tuple):
             row[f"{name}_low"], row[f"{name}_high"] = value
         elif isinstance(value, dict):
             row |= {f"{name}_{key}": inner for key, inner in value.items()}

@@ -29,10 +29,6 @@ class AgentFailure(ValueError):
     """An agent raised or moved illegally. The message names it, the deal and the move."""
 
 
-def as_settings(table: Settings | str) -> Settings:
-    return table if isinstance(table, Settings) else Settings.from_name(table)
-
-
 @dataclass(frozen=True, eq=False)
 class Match:
     """Each deal is played once in each *seating*.
@@ -51,12 +47,7 @@ class Match:
     partner: Entrant | None = None
 
     def __post_init__(self) -> None:
-        table, given = self.settings, len(self.opponents)
-        if given not in (1, table.num_sides - 1):
-            raise ValueError(
-                f"name one opponent for all other sides, or one for each: {table.name} has "
-                f"{table.num_sides - 1}, not {given}"
-            )
+        table = self.settings
         if self.partner is not None and not table.teams:
             raise ValueError(
                 f"a partner needs a table with teams, such as simple-4-teams, not {table.name}"
@@ -73,6 +64,10 @@ class Match:
         """The agent, each different opponent, and the partner if there is one."""
         partner = [] if self.partner is None else [self.partner]
         return (self.agent, *dict.fromkeys(self.opponents), *partner)
+
+    @property
+    def against(self) -> str:
+        return " + ".join(one.name for one in self.opponents)
 
     @property
     def is_batched(self) -> bool:
@@ -99,6 +94,11 @@ class Match:
     def lineups(self, deals: range) -> Array:
         """Who sits where, as [deal, seating, seat] of indices into `entrants`."""
         return np.asarray(self._lineups[np.array(deals) % len(self._lineups)])
+
+    def orders(self, deals: range) -> Array:
+        """Like `lineups`, but of the other sides alone, in turn after the agent's."""
+        later = self.agent_sides[:, None] + np.arange(1, self.settings.num_sides)
+        return np.take_along_axis(self.lineups(deals), later[None] % self.settings.num_sides, 2)
 
     @functools.cached_property
     def _lineups(self) -> Array:
@@ -145,6 +145,9 @@ class Outcomes:
     turns: Array
     num_moves: Array
     moves: Array  # flat: all games' actions in the arrays' order, if the match keeps them
+
+    def moves_by_game(self) -> list[Array]:
+        return np.split(self.moves, self.num_moves.cumsum()[:-1])
 
 
 def play_shard(shard: Shard) -> Outcomes:
@@ -235,6 +238,6 @@ class _Log:
 
 def warm_up(entrant: Entrant, settings: Settings) -> None:
     """Compile here what a built-in agent needs, so that each worker need not do so for itself."""
-    if entrant.is_batched:
+    if entrant.is_ours:
         one_turn = dataclasses.replace(settings, max_turns=1)
         play_shard(Shard(Match(one_turn, entrant, (entrant,), deals=1, seed=0), range(1)))

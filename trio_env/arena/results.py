@@ -1,15 +1,32 @@
 """What a match came to."""
 
-from collections import Counter
-from dataclasses import dataclass
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.intervals import mean_over_deals
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.engine.state import ENDINGS, NOBODY
+from trio_env.engine.structs import Array
 
 WAYS_TO_WIN = ("three_trios", "connected", "sevens")
+
+Order = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class SeatingResult:
+    """The games in which different opponents sat in one order."""
+
+    opponents: list[str]  # in the order in which they move after the agent
+    games: int
+    wins: int
+    win_rate: float
+    ci95: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -34,6 +51,8 @@ class Evaluation:
     first_player_win_rate: float
     first_player_ci95: tuple[float, float]
     partner: str | None = None  # None: no teams, or the agent plays both seats
+    seatings: list[SeatingResult] = field(default_factory=list)  # with different opponents only
+    stands_for: dict[str, str] = field(default_factory=dict)  # such as champion: champion-v1
 
     def __str__(self) -> str:
         return (
@@ -59,6 +78,8 @@ class Tally:
         self.endings: Counter[str | None] = Counter()
         self.lengths: Counter[int] = Counter()  # turns -> games
         self.moves = 0
+        # An order of the opponents and its games in a deal -> wins in a deal -> deals
+        self._by_order: defaultdict[tuple[Order, int], Counter[int]] = defaultdict(Counter)
 
     def add(self, shard: Shard, outcomes: Outcomes) -> None:
         deals = slice(shard.deals.start, shard.deals.stop)
@@ -69,6 +90,22 @@ class Tally:
         self.endings.update(ENDINGS[ending] for ending in outcomes.ending.ravel().tolist())
         self.lengths.update(outcomes.turns.ravel().tolist())
         self.moves += int(outcomes.num_moves.sum())
+        if len(self.match.opponents) > 1:
+            self._add_by_order(self.match.orders(shard.deals), won)
+
+    def _add_by_order(self, orders: Array, won: Array) -> None:
+        for of_deal, results in zip(orders.tolist(), won.tolist(), strict=True):
+            seated = list(map(tuple, of_deal))
+            wins = Counter(itertools.compress(seated, results))
+            for order, games in Counter(seated).items():
+                self._by_order[order, games][wins[order]] += 1
+
+    def _seating_results(self) -> Iterator[SeatingResult]:
+        for (order, games), deals in sorted(self._by_order.items()):
+            wins = np.repeat(np.array(list(deals), np.int8), list(deals.values()))
+            names = [self.match.entrants[index].name for index in order]
+            total = games * len(wins)
+            yield SeatingResult(names, total, int(wins.sum()), *mean_over_deals(wins, games))
 
     def evaluation(self) -> Evaluation:
         match, sides = self.match, self.match.settings.num_sides
@@ -76,7 +113,7 @@ class Tally:
         first_player = mean_over_deals(self.first_player_wins, match.seatings)
         return Evaluation(
             agent=match.agent.name,
-            against=" + ".join(one.name for one in match.opponents),
+            against=match.against,
             table=match.settings.name,
             max_turns=match.settings.max_turns,
             seed=match.seed,
@@ -93,4 +130,6 @@ class Tally:
             first_player_win_rate=first_player.value,
             first_player_ci95=first_player.ci95,
             partner=match.partner and match.partner.name,
+            seatings=list(self._seating_results()),
+            stands_for=what_names_stand_for(match.entrants),
         )

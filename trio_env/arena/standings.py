@@ -3,11 +3,12 @@
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from trio_env import __version__
+from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
 from trio_env.arena.ratings import Rating, fit_ratings, resampled_wins
 from trio_env.arena.results import WAYS_TO_WIN, Evaluation, Tally
@@ -61,6 +62,7 @@ class Standings:
     tables: list[TableStandings]
     env: str = ENV_VERSION
     package_version: str = __version__
+    stands_for: dict[str, str] = field(default_factory=dict)
 
 
 def standings_of(names: Sequence[str], tables: Sequence[Tallies]) -> Standings:
@@ -86,6 +88,7 @@ def standings_of(names: Sequence[str], tables: Sequence[Tallies]) -> Standings:
         ratings=ratings,
         differences=_differences(names, pairs, tables),
         tables=results,
+        stands_for=what_names_stand_for(tally.match.agent for tally in tables[0].values()),
     )
 
 

@@ -4,13 +4,15 @@ import dataclasses
 import hashlib
 import io
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from trio_env.arena.entrants import playing_code_sha256
+from trio_env.arena import digests
+from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.engine.settings import ENV_VERSION
 from trio_env.files import write_whole
@@ -18,6 +20,10 @@ from trio_env.files import write_whole
 FORMAT_VERSION = 1
 PLAN = "plan.json"
 RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "differences.csv")
+FOLDER_NAMES = (PLAN, "shards", *RESULT_FILES)
+_OF_TRAINING = ("checkpoint.safetensors",)  # training will write a results.json of its own
+# `digests.PLAYING_CODE` of version 0.1.0. Tests pin its rules and agents, so its games still hold.
+_RELEASED_CODE = "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083"
 
 
 def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
@@ -27,7 +33,8 @@ def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
         "version": FORMAT_VERSION,
         "env": ENV_VERSION,
         "agents": [entrant.name for entrant in entrants],
-        "partners": list(dict.fromkeys(one.partner.name for one in matches if one.partner)) or None,
+        "stands_for": what_names_stand_for(entrants),
+        "company": list(dict.fromkeys(filter(None, map(_company, matches)))),
         "tables": list(dict.fromkeys(match.settings.name for match in matches)),
         "matches": len(matches),
         "deals": matches[0].deals,
@@ -36,6 +43,21 @@ def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
         "purpose": matches[0].purpose.name.lower(),
         "policies": {one.name: one.policy_sha256 for one in entrants if one.policy_sha256},
     }
+
+
+def _company(match: Match) -> str:
+    """Empty for an agent that is its own partner, against one opponent."""
+    if match.partner is not None:
+        return f"with {match.partner.name} against {match.against}"
+    return f"against {match.against}" if len(match.opponents) > 1 else ""
+
+
+def _with_later_keys(plan: dict[str, Any]) -> dict[str, Any]:
+    """A plan of version 0.1.0 lacks them. It had one champion."""
+    champions = (
+        name for name in plan.get("agents", ()) if re.fullmatch(r"champion( \(\d+\))?", name)
+    )
+    return {"stands_for": dict.fromkeys(champions, "champion-v1"), "company": []} | plan
 
 
 def read_shard(path: Path) -> tuple[str, Outcomes]:
@@ -51,6 +73,8 @@ class Store:
         self._folder = folder
         self._number_of = {match: number for number, match in enumerate(matches)}
         self.outdated = 0  # shards met so far that are damaged, or were played by other code
+        entrants = {one for match in matches for one in match.entrants}
+        self._players = {one: (one.name, one.policy_sha256, one.code_sha256()) for one in entrants}
         plan = plan_of(matches)
         if (folder / PLAN).exists():
             self._check_same(plan)
@@ -63,14 +87,14 @@ class Store:
     def _check_unused(self) -> None:
         if self._folder.is_file():
             raise ValueError(f"{self._folder} is a file, not a folder")
-        for name in (*RESULT_FILES, "shards"):
+        for name in (*RESULT_FILES, "shards", *_OF_TRAINING):
             if (self._folder / name).exists():
                 raise ValueError(f"{self._folder} has a {name} but no {PLAN}: choose a new folder")
 
     def _check_same(self, plan: dict[str, Any]) -> None:
         path = self._folder / PLAN
         try:
-            stored = dict(json.loads(path.read_text(encoding="utf-8-sig")))
+            stored = _with_later_keys(dict(json.loads(path.read_text(encoding="utf-8-sig"))))
         except (ValueError, TypeError, RecursionError) as error:
             raise ValueError(f"{path} is not a run's plan ({error}): choose a new folder") from None
         for key, value in plan.items():
@@ -97,20 +121,24 @@ class Store:
             code, outcomes = read_shard(path)
         except Exception:  # a damaged archive can fail in a dozen ways
             code = None
-        if code != _code_of(shard):
+        is_ours = all(one.is_ours for one in shard.match.entrants)
+        valid = (digests.PLAYING_CODE, _RELEASED_CODE) if is_ours else (digests.PLAYING_CODE,)
+        if code not in (self._code_of(shard, playing_code) for playing_code in valid):
             self.outdated += 1
             return None
         return None if shard.match.keep_moves and not len(outcomes.moves) else outcomes
 
     def save(self, shard: Shard, outcomes: Outcomes) -> None:
         archive = io.BytesIO()
-        np.savez_compressed(archive, code=_code_of(shard), **vars(outcomes))
+        code = self._code_of(shard, digests.PLAYING_CODE)
+        np.savez_compressed(archive, code=code, **vars(outcomes))
         write_whole(self._path(shard), archive.getvalue())
 
-
-def _code_of(shard: Shard) -> str:
-    """So that a mended agent replays its own games, and those of the others are kept."""
-    match = shard.match
-    players = [(one.name, one.policy_sha256, one.code_sha256) for one in match.entrants]
-    games = match.settings.name, match.seed, shard.deals.start, shard.deals.stop
-    return hashlib.sha256(json.dumps([playing_code_sha256(), players, games]).encode()).hexdigest()
+    def _code_of(self, shard: Shard, playing_code: str) -> str:
+        """So that a mended agent replays its own games, and those of the others are kept."""
+        match = shard.match
+        games = [match.settings.name, match.seed, shard.deals.start, shard.deals.stop]
+        if company := _company(match):
+            games.append(company)
+        players = [self._players[one] for one in match.entrants]
+        return hashlib.sha256(json.dumps([playing_code, players, games]).encode()).hexdigest()

@@ -3,20 +3,19 @@
 A suite never changes. Other deals, or an opponent that plays differently, need a new name.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from trio_env import __version__
-from trio_env.agents.base import Agent
-from trio_env.arena.entrants import Entrant
+from trio_env.arena.entrants import Entrant, Named, what_names_stand_for
 from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
 from trio_env.arena.matches import Match
+from trio_env.arena.options import Running
 from trio_env.arena.results import Evaluation, Tally
-from trio_env.arena.running import Running, play_matches
+from trio_env.arena.running import play_matches
 from trio_env.engine.settings import ENV_VERSION, TABLES, Settings, check_choice
-from trio_env.registry import AgentSpec
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,7 @@ SUITES = {
     "full-v1": Suite(tuple(TABLES), deals=500),
 }
 DEFAULT_SUITE = "classic-v1"
+_FIXED = ("deals", "seed", "max_turns", "settings", "table", "tables", "against", "partner")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Score:
     matches: list[Evaluation]
     env: str = ENV_VERSION
     package_version: str = __version__
+    stands_for: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return (
@@ -54,13 +55,18 @@ class Score:
         )
 
 
-def score(agent: AgentSpec | Agent, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
+def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
     """Evaluate `agent` against each of the suite's opponents on each of its tables.
 
     `options` are the fields of `Running`.
     """
     check_choice("suite", suite, SUITES)
-    running, fixed = Running(**options), SUITES[suite]
+    if given := [name for name in _FIXED if name in options]:
+        raise TypeError(
+            f"score takes no {given[0]}: a suite fixes its settings, so that scores compare. "
+            "To choose them, use evaluate"
+        )
+    running, fixed = Running.of("score", options), SUITES[suite]
     tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
     entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
     keep_moves = running.records is not None
@@ -75,12 +81,13 @@ def score(agent: AgentSpec | Agent, suite: str = DEFAULT_SUITE, **options: Any) 
     )
     results = [tally.evaluation() for tally in tallies]
     games, truncated = sum(one.games for one in results), sum(one.truncated for one in results)
-    return Score(entrant.name, suite, value, ci95, games, truncated, results)
+    aliases = what_names_stand_for([entrant])
+    return Score(entrant.name, suite, value, ci95, games, truncated, results, stands_for=aliases)
 
 
 def _fair_shares(tallies: list[Tally]) -> Estimate:
     """Over one table's matches, which share their deals."""
     sides = tallies[0].match.settings.num_sides
     wins = np.sum([tally.wins for tally in tallies], axis=0)
-    rate, (low, high) = mean_over_deals(wins, sides * len(tallies))
+    rate, (low, high) = mean_over_deals(wins, sum(tally.match.seatings for tally in tallies))
     return Estimate(rate * sides, (low * sides, high * sides))

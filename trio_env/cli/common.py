@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import ctypes
 import io
 import os
 import re
@@ -24,10 +25,10 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
         type=int,
         default=default.num_players,
         metavar="N",
-        help="3 to 6; 4 or 6 with --teams; 2 to 5 in nana (default: %(default)s)",
+        help=f"3 to 6; 4 or 6 with --teams; 2 to 5 in nana (default: {default.num_players})",
     )
     table.add_argument(
-        "--mode", choices=MODES, default=default.mode, help="how to win (default: %(default)s)"
+        "--mode", choices=MODES, default=default.mode, help=f"how to win (default: {default.mode})"
     )
     table.add_argument("--teams", action="store_true", help="play in teams of two")
     table.add_argument(
@@ -112,6 +113,27 @@ def _describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return str(error)
+
+
+@contextlib.contextmanager
+def stdout_to_stderr() -> Iterator[None]:
+    """Keep stdout for the results, also from C libraries and from child processes."""
+    stdout = sys.stdout
+
+    def flush() -> None:
+        stdout.flush()
+        (ctypes.cdll.ucrtbase if os.name == "nt" else ctypes.CDLL(None)).fflush(None)
+
+    flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with contextlib.redirect_stdout(sys.stderr):
+            yield
+    finally:
+        flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 @contextlib.contextmanager

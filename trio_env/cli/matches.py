@@ -2,7 +2,11 @@
 
 import argparse
 import contextlib
+import itertools
+import os
+import re
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,13 +17,43 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from trio_env.cli.common import printable, shell_command
+from trio_env.cli.common import printable, shell_command, stdout_to_stderr
 
 AGENT_HELP = (
     "random, forgetful, forgetful@RATE, memory, bayes, champion, the path of a saved policy or of "
     "its run folder, or module:factory"
 )
+ENTRANT_HELP = f"{AGENT_HELP}; NAME=AGENT gives it a name"
 _PIPE_WIDTH = 10_000  # so that nothing wraps in a file
+
+
+def add_match_arguments(parser: argparse.ArgumentParser) -> None:
+    """An agent, its opponents and its partner. `seated_from` reads them."""
+    parser.add_argument("agent", nargs="?", type=entrant, metavar="AGENT", help=ENTRANT_HELP)
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        action="extend",
+        type=entrant,
+        metavar="AGENT",
+        help="one for all other sides, or one for each, in every rotation (default: bayes)",
+    )
+    parser.add_argument(
+        "--partner", type=entrant, metavar="AGENT", help="with --teams (default: the agent itself)"
+    )
+    parser.set_defaults(usage_error=parser.error)
+
+
+def seated_from(args: argparse.Namespace) -> tuple[Any, list[Any]]:
+    """The agent and its opponents."""
+    against = args.against or ["bayes"]
+    if args.partner is not None and not args.teams:
+        raise ValueError("--partner needs --teams, with --players 4 or 6")
+    if args.agent is not None:
+        return args.agent, against
+    if len(against) < 2:
+        args.usage_error("the following arguments are required: AGENT")
+    return against[-1], against[:-1]  # --against has taken the agent that follows it
 
 
 def add_deal_arguments(parser: argparse.ArgumentParser, deals: int) -> None:
@@ -33,6 +67,19 @@ def add_deal_arguments(parser: argparse.ArgumentParser, deals: int) -> None:
     parser.add_argument(
         "--seed", type=int, default=0, metavar="S", help="chooses the deals (default: %(default)s)"
     )
+
+
+def entrant(word: str) -> Any:
+    """`NAME=AGENT` as {NAME: AGENT}. A spec's arguments and a sweep's folders hold `=` too."""
+    named = re.fullmatch(r"([^=@:/\\]+)=(.+)", word)
+    is_path = os.path.lexists(word) or os.path.lexists(word.partition("@")[0])
+    return {named[1]: named[2]} if named and not is_path else word
+
+
+def new_folder(kind: str) -> Path:
+    stem = time.strftime(f"{kind}-%Y%m%d-%H%M%S")
+    folders = (Path("runs", f"{stem}-{number}" if number else stem) for number in itertools.count())
+    return next(folder for folder in folders if not folder.exists())
 
 
 def add_running_arguments(parser: argparse.ArgumentParser, out_help: str | None = None) -> None:
@@ -49,8 +96,9 @@ def add_running_arguments(parser: argparse.ArgumentParser, out_help: str | None 
 @contextlib.contextmanager
 def running(args: argparse.Namespace, default_out: Path | None = None) -> Iterator[dict[str, Any]]:
     """The arena's options, with a progress bar. If the run stops, its error says how to resume."""
-    out, command_line = args.out or default_out, args.command_line
-    if out and not args.out:
+    out, command_line = args.out, args.command_line
+    if out is None and default_out:
+        out = default_out
         command_line = [*command_line[:2], "--out", str(out), *command_line[2:]]
     console = Console(stderr=True)
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
@@ -67,10 +115,10 @@ def running(args: argparse.Namespace, default_out: Path | None = None) -> Iterat
 
     options = {name: getattr(args, name) for name in ("workers", "scheduler", "records")}
     try:
-        # What an agent prints must not mix with the results.
+        # What an agent prints must not mix with the results. Without --json, records may go there.
         with (
             contextlib.nullcontext() if bar.disable else bar,
-            contextlib.redirect_stdout(sys.stderr),
+            stdout_to_stderr() if args.json else contextlib.redirect_stdout(sys.stderr),
         ):
             yield options | {"out": out, "progress": show}
     except BaseException as error:
@@ -95,6 +143,11 @@ def print_table(title: str, header: list[str], rows: list[list[str]], names: int
         table.add_row(*(Text(printable(cell)) for cell in row))
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     console.print(Text(f"\n{printable(title)}", "bold"), table, sep="\n")
+
+
+def say_what_names_stand_for(result: Any) -> None:
+    for name, spec in result.stands_for.items():
+        say(f"{name} is {spec}")
 
 
 def with_interval(share: float, ci95: tuple[float, float]) -> str:

@@ -6,7 +6,7 @@ from trio_env.cli import matches
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("agent", metavar="AGENT", help=matches.AGENT_HELP)
+    parser.add_argument("agent", type=matches.entrant, metavar="AGENT", help=matches.ENTRANT_HELP)
     parser.add_argument(
         "--suite",
         default="classic-v1",
@@ -31,5 +31,6 @@ def run(args: argparse.Namespace) -> None:
     opponents = dict.fromkeys(f"against {match.against}" for match in result.matches)
     matches.say(str(result))
     matches.say("The score is its wins as a multiple of the fair share, averaged over the matches.")
+    matches.say_what_names_stand_for(result)
     title = f"Win rates (95% interval) in {result.games:,} games, {result.truncated:,} truncated"
     matches.print_table(title, ["table", "fair share", *opponents], list(rows.values()))

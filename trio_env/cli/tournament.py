@@ -1,14 +1,12 @@
 """`trio tournament`"""
 
 import argparse
-import itertools
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trio_env.cli import matches
-from trio_env.cli.common import add_table_arguments, settings_from
-from trio_env.engine.settings import TABLES, Settings
+from trio_env.cli.common import add_table_arguments
+from trio_env.engine.settings import Settings
 
 if TYPE_CHECKING:
     from trio_env.arena.standings import Standings, TableStandings
@@ -18,18 +16,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "agents",
         nargs="*",
+        type=matches.entrant,
         default=["random", "forgetful", "memory", "bayes"],
         metavar="AGENT",
-        help=f"{matches.AGENT_HELP} (default: the four scripted bots)",
+        help=f"{matches.ENTRANT_HELP} (default: the four scripted bots)",
     )
     matches.add_deal_arguments(parser, deals=1000)
     parser.add_argument(
         "--tables",
         nargs="+",
+        action="extend",
         metavar="TABLE",
         help="several tables by name, such as simple-3 spicy-4-teams nana-2, or all",
     )
     add_table_arguments(parser)
+    parser.set_defaults(players=None, mode=None)  # to tell whether they were given
     matches.add_running_arguments(
         parser, "the folder for the report, and to resume from (default: a new one in runs/)"
     )
@@ -38,9 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from trio_env.arena import to_json, tournament
 
-    tables = _tables_from(args)
-    with matches.running(args, _new_folder()) as options:
-        standings = tournament(args.agents, tables, args.deals, args.seed, **options)
+    tables, limit = _tables_from(args), args.max_turns
+    with matches.running(args, matches.new_folder("tournament")) as options:
+        standings = tournament(
+            args.agents, tables, args.deals, args.seed, max_turns=limit, **options
+        )
     if args.json:
         print(to_json(standings))
         return
@@ -51,25 +54,19 @@ def run(args: argparse.Namespace) -> None:
         _print_win_rates(standings.agents, table)
     _print_ranking(standings)
     matches.say()
+    matches.say_what_names_stand_for(standings)
     matches.say(f"Report: {Path(options['out'], 'report.html')}, with JSON and CSV beside it")
 
 
-def _tables_from(args: argparse.Namespace) -> list[Settings]:
-    table = settings_from(args)
+def _tables_from(args: argparse.Namespace) -> list[str]:
+    flags = {"num_players": args.players, "mode": args.mode, "teams": args.teams or None}
+    given = {name: value for name, value in flags.items() if value is not None}
     if not args.tables:
-        return [table]
-    if table.name != Settings().name:
-        raise ValueError("choose tables either by --tables or by --players, --mode and --teams")
+        return [Settings(**given).name]
     names = ",".join(args.tables).replace(",", " ").split()
-    return [
-        Settings.from_name(name, args.max_turns) for name in (TABLES if "all" in names else names)
-    ]
-
-
-def _new_folder() -> Path:
-    stem = time.strftime("tournament-%Y%m%d-%H%M%S")
-    folders = (Path("runs", f"{stem}-{number}" if number else stem) for number in itertools.count())
-    return next(folder for folder in folders if not folder.exists())
+    if given and names != [Settings(**given).name]:
+        raise ValueError("choose tables either by --tables or by --players, --mode and --teams")
+    return names
 
 
 def _print_win_rates(agents: list[str], table: "TableStandings") -> None:
