@@ -3,10 +3,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.viewer.support import SAMPLE, Script, look_alike, played
-from trio_env import Game, Settings
-from trio_env.play import sitting
-from trio_env.play.sitting import Host
+from tests.browser.support import button_for, host_for, reach_move
+from tests.viewer.support import SAMPLE, look_alike, played
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
@@ -16,43 +14,10 @@ from trio_env.web.server import Opening
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
 
-def host_for(table="simple-3", agent="memory", **options):
-    settings = Settings.from_name(table)
-    options = {"seed": 1, "pace": 0} | options
-    return Host(settings, [agent] * (settings.num_players - 1), "memory", **options)
-
-
-@pytest.fixture
-def scripted(visit, monkeypatch):
-    """A page on a record's deal, whose agents make the record's moves."""
-
-    def scripted(record, host_options=(), **page_options):
-        monkeypatch.setattr(Script, "record", record)
-        monkeypatch.setattr(
-            sitting, "Game", lambda settings, seed: Game(settings, deal=record.deal)
-        )
-        host = host_for(record.settings.name, "tests.viewer.support:Script", **dict(host_options))
-        return visit(host, **page_options)
-
-    return scripted
-
-
-def button_for(page, action, num_players):
-    """Found as a person would find it: by where it lies, or by its number."""
-    move = move_of(action, 0, num_players)
-    if move.end:
-        ends = page.locator(f'.seat[data-place="{move.holder}"] button.card')
-        return ends.first if move.end == "low" else ends.last
-    if move.place is not None:
-        return page.locator("#middle .slot").nth(move.place).locator("button")
-    name = f"Offer the {move.offer} " if move.offer else "Decline to swap"
-    return page.get_by_role("button", name=re.compile(f"^{name}")).first
-
-
 def click_through(page, record, ask_for_hints=False):
     for number, (view, action) in enumerate(record.decisions()):
         if view.seat == 0:
-            page.wait_for_selector(f'#table[data-moves="{number}"] #hint')
+            reach_move(page, number)
             if ask_for_hints and view.moves_made % 3 == 0:
                 page.click("#hint")
                 page.wait_for_selector(".hinted")
@@ -193,6 +158,7 @@ def test_stepping_through_a_replay(visit):
     expect(move).to_contain_text("Move 2 of")
     expect(page.locator("#table .card.down")).to_have_count(25)
     expect(page.locator("#belief .truth")).to_have_count(0)
+    page.select_option("#seat", "1")  # the one on move
     page.select_option("#agent", "memory")
     expect(page.locator("#opinion")).to_contain_text("its choice")
     page.fill("#game", "3")

@@ -6,7 +6,7 @@ from fastapi.testclient import TestClient
 from tests.viewer.support import COUNTING, Counting, Script, look_alike, played
 from trio_env import Game, Settings, make_agent
 from trio_env.cli.main import main
-from trio_env.play import analysis, sitting, terminal
+from trio_env.play import review, sitting, terminal
 from trio_env.play.advice import ask
 from trio_env.play.sitting import Host
 from trio_env.records import GameRecord, write_records
@@ -45,13 +45,18 @@ def on_the_board(record, *_):
     app = server.make_app(Host(Settings(), [GOSSIP, TELLTALE], COUNTING))
     with TestClient(app, base_url="http://127.0.0.1") as client:
         file = client.post("/api/files", content=to_line(record)).json()["id"]
-        return [
-            client.get(f"/api/files/{file}", params={"agent": agent, "seat": 0, "move": move})
-            .raise_for_status()
-            .text
-            for agent in (COUNTING, GOSSIP, TELLTALE)
-            for move in range(len(record.moves) + 1)
+        questions = [("", {"move": move}) for move in range(len(record.moves) + 1)]
+        questions += [
+            ("/moves", {}),
+            *(("/next", {"kind": k}) for k in ("mistake", "disagreement")),
         ]
+        answers = [
+            client.get(f"/api/files/{file}{route}", params={"agent": agent, "seat": 0} | query)
+            for agent in (COUNTING, GOSSIP, TELLTALE)
+            for route, query in questions
+        ]
+    assert all(answer.is_success or "stuck with" in answer.text for answer in answers)
+    return [answer.text for answer in answers]
 
 
 def in_a_pipe(record, tmp_path, capsys, _):
@@ -75,7 +80,7 @@ def as_hints(record, _, __, monkeypatch):
 
 
 def plant_opinions_of_all_seats(monkeypatch):
-    for module in (analysis, boards, terminal):
+    for module in (boards, review, terminal):
         monkeypatch.setattr(module, "may_follow", lambda seat, mover: True)
 
 

@@ -1,14 +1,12 @@
 """Self-play records, and the arrays that are made of records."""
 
-import argparse
-
 import numpy as np
 import pytest
 
 from tests.viewer.support import SAMPLE, Broken, Counting, played
 from trio_env import TABLES, Settings, make_agent
 from trio_env.arena import evaluate
-from trio_env.cli import selfplay as command
+from trio_env.cli.main import main
 from trio_env.policies.inputs import INPUTS
 from trio_env.records import (
     GameRecord,
@@ -95,11 +93,11 @@ def test_self_play_refuses_at_once_and_names_a_failing_agent():
         list(self_play(["random", Broken(), "random"], 1))
 
 
-def test_the_command_writes_a_new_file_only(tmp_path):
-    parser, path = argparse.ArgumentParser(), tmp_path / "games.jsonl"
-    command.add_arguments(parser)
-    words = ["memory", "--games", "3", "--players", "4", "--seed", "2", "--records", str(path)]
-    command.run(parser.parse_args(words))
-    with pytest.raises(ValueError, match="holds games already"):
-        command.run(parser.parse_args(words))
+def test_the_command_writes_a_new_file_only(tmp_path, capsys):
+    path = tmp_path / "games.jsonl"
+    words = ["selfplay", "memory", "--games", "3", "--players", "4", "--seed", "2", "--records"]
+    assert main([*words, str(path)]) == 0
+    with pytest.raises(SystemExit):
+        main([*words, str(path)])
+    assert "holds games already" in capsys.readouterr().err
     assert read_records(path) == list(self_play("memory", 3, "simple-4", seed=2))

@@ -94,7 +94,17 @@ def test_only_partners_see_what_they_swapped():
     game = read_records(SAMPLE)[1].replay(4)  # seats 1, 2, 3 and 0 offered 11, 1, 1 and 12
     assert seat_scene(game.view(0)).caption == "All teams swapped: gave 12, got 1."
     assert Card("swapped", 11) in seat_scene(game.view(3)).seats[3].cards
-    assert spectator_scene(game).caption == "All teams swapped."
+
+
+def test_the_spectator_sees_offers_and_swaps():
+    def marked(scene):
+        return [[c.number for c in seat.cards if c.look == "swapped"] for seat in scene.seats]
+
+    record = read_records(SAMPLE)[1]
+    assert marked(spectator_scene(record.replay(2))) == [[], [11], [1], []]
+    scene = spectator_scene(record.replay(4))
+    assert marked(scene) == [[1], [1], [12], [11]]
+    assert scene.caption == scene.log[-1].note == "Team A swapped 12 for 1, B 11 for 1."
 
 
 def test_a_single_seat_sees_every_card_since_its_last_move():

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import warnings
 from pathlib import Path
 
 from trio_env.cli.common import printable
@@ -20,9 +21,7 @@ _GIF_WIDTH = 720
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, metavar="FILE", help="game records, in JSON Lines")
-    parser.add_argument(
-        "--game", type=int, default=1, metavar="N", help="which game, from 1 (default: 1)"
-    )
+    parser.add_argument("--game", type=int, metavar="N", help="which game, from 1 (default: 1)")
     parser.add_argument(
         "--seat", type=int, metavar="N", help="show only what this seat saw (default: every card)"
     )
@@ -69,7 +68,12 @@ def run(args: argparse.Namespace) -> None:
 
     with args.file.expanduser().open("rb") as stream:
         file = RecordFile(stream, printable(str(args.file)))
-    record = file.game(args.game)
+    number = 1 if args.game is None else args.game
+    if args.web and args.game is None:  # the board leads to the other games
+        number, damage = file.first_whole_game()
+        if damage:
+            warnings.warn(damage, stacklevel=1)
+    record = file.game(number)
     settings, total = record.settings, len(record.moves)
     if args.seat is not None:
         check_whole("--seat", args.seat, 0, settings.num_players - 1)
@@ -82,7 +86,7 @@ def run(args: argparse.Namespace) -> None:
 
         spec = args.agent or DEFAULT_AGENT
         host = Host(settings, [spec] * (settings.num_players - 1), spec, pace=pace_from(args))
-        serve_page(args, host, Opening(file, args.game, start, args.seat))
+        serve_page(args, host, Opening(file, number, start, args.seat))
     elif args.gif:
         if stop - start > MAX_GIF_MOVES:
             raise ValueError(
@@ -95,4 +99,4 @@ def run(args: argparse.Namespace) -> None:
     else:
         check_table(agent, settings)
         show = step_through if sys.stdin.isatty() and sys.stdout.isatty() else print_game
-        show(record, args.seat, start, stop, args.agent, f"game {args.game:,} of {len(file):,}")
+        show(record, args.seat, start, stop, args.agent, f"game {number:,} of {len(file):,}")

@@ -5,7 +5,7 @@ import os
 import secrets
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,8 @@ from trio_env.play.leaving import uninterrupted
 from trio_env.records import GameRecord, write_records
 from trio_env.records.writing import cannot_write
 from trio_env.registry import make_agent
-from trio_env.render.words import YOU
+from trio_env.render.scene import Scene, seat_scene
+from trio_env.render.words import YOU, prompt
 
 PERSON = 0  # the person's seat; who moves first is drawn with the deal
 
@@ -72,6 +73,13 @@ class Sitting:
         if self._game.over:
             return None
         return "person" if self._game.player == PERSON else "agent"
+
+    def scene(self, *, remember: bool = True, linger: bool = True) -> Scene:
+        """It asks for the person's move only once the last turn's cards are cleared."""
+        view = self.view
+        scene = seat_scene(view, self.names, remember=remember, linger=linger)
+        can_move = self.waiting_for == "person" and not scene.lingering
+        return replace(scene, status=prompt(view)) if can_move else scene
 
     def play(self, action: int) -> None:
         self._require("person")

@@ -8,13 +8,14 @@ from rich.console import Console
 from rich.text import Text
 
 from trio_env.engine.actions import DECLINE, OFFER
+from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.analysis import Analysis, may_follow, positions
 from trio_env.play.leaving import saving_on_exit
 from trio_env.play.sitting import PERSON, Host, Sitting
 from trio_env.records import GameRecord
-from trio_env.render.scene import Scene, game_scene, seat_scene
+from trio_env.render.scene import Scene, game_scene
 from trio_env.render.text import draw_text
 from trio_env.render.words import Narrator, move_of, rules_in_words, shortened
 
@@ -70,6 +71,15 @@ def _how_to_move(view: View) -> str:
     return f"l1, h1: seat 1's lowest, highest card{middle} | {_OTHER_COMMANDS}"
 
 
+def _rules(settings: Settings) -> list[str]:
+    marks = (
+        "In the last round, (low 2) is the low end of seat 2's hand, and (mid 4) middle place 4."
+    )
+    if settings.mode != "simple":
+        marks += " The trio 2(~5,9) is connected to those of 5s and 9s."
+    return [*rules_in_words(settings), marks]
+
+
 def play_in_terminal(host: Host) -> None:
     screen = _Screen()
     while True:
@@ -88,8 +98,7 @@ def _save(sitting: Sitting) -> None:
 
 def _play_game(sitting: Sitting, host: Host, screen: _Screen) -> bool:
     while True:
-        view = sitting.view
-        scene = seat_scene(view, sitting.names, remember=host.memory_aid)
+        scene = sitting.scene(remember=host.memory_aid)
         if sitting.waiting_for != "person" or scene.lingering:
             screen.show(scene)
             if sitting.waiting_for is None:
@@ -98,8 +107,8 @@ def _play_game(sitting: Sitting, host: Host, screen: _Screen) -> bool:
         if sitting.waiting_for == "agent":
             sitting.let_agent_move()
             continue
-        scene = seat_scene(view, sitting.names, remember=host.memory_aid, linger=False)
-        screen.show(scene, _how_to_move(view))
+        scene = sitting.scene(remember=host.memory_aid, linger=False)
+        screen.show(scene, _how_to_move(sitting.view))
         action = _ask_for_move(sitting, screen)
         if action is None:
             return False
@@ -115,7 +124,7 @@ def _ask_for_move(sitting: Sitting, screen: _Screen) -> int | None:
         if answer == "hint":
             screen.say(_hint(sitting))
         elif answer in ("rules", "help", "?"):
-            screen.say("\n".join(f"- {line}" for line in rules_in_words(view.settings)))
+            screen.say("\n".join(f"- {line}" for line in _rules(view.settings)))
         else:
             screen.say(f"Type one of: {' '.join(actions)} | {_OTHER_COMMANDS}")
     return actions[answer]

@@ -1,5 +1,8 @@
 """Reading files of records, in JSON Lines."""
 
+import functools
+import hashlib
+import itertools
 import logging
 import math
 import os
@@ -8,11 +11,13 @@ from pathlib import Path
 from typing import BinaryIO
 
 from trio_env.engine.settings import check_whole
-from trio_env.records.lines import from_line
+from trio_env.records.lines import from_line, looks_like_record
 from trio_env.records.record import GameRecord
+from trio_env.records.summary import Summary, summarise
 
 MAX_LINE_BYTES = 8 * 2**20
 MAX_BROWSED_BYTES, MAX_BROWSED_GAMES = 512 * 2**20, 1_000_000
+_LINES_TO_TRY = 1000  # for a first game that is whole
 
 PathLike = str | os.PathLike[str]
 
@@ -83,6 +88,11 @@ class RecordFile:
                 )
         if not self._lines:
             raise ValueError(f"{name} holds no games")
+        head = [text for _, text in self._lines[:_LINES_TO_TRY]]
+        if not any('"moves"' in text for text in head) and not all(map(looks_like_record, head)):
+            raise ValueError(
+                f"{name} is not a file of game records, which is UTF-8 text, one game a line"
+            )
 
     def __len__(self) -> int:
         return len(self._lines)
@@ -91,3 +101,26 @@ class RecordFile:
         """Counted from 1."""
         number = check_whole(f"the game to show from {self.name}", number, 1, len(self))
         return _parse(self.name, *self._lines[number - 1])
+
+    def first_whole_game(self) -> tuple[int, str | None]:
+        """Its number and, unless that is 1, why."""
+        damage = None
+        for number in range(1, min(len(self), _LINES_TO_TRY) + 1):
+            try:
+                self.game(number)
+            except ValueError as error:
+                damage = damage or str(error)
+            else:
+                return number, damage and f"Game {number} is the first that is whole. {damage}"
+        raise ValueError(damage)
+
+    @functools.cached_property
+    def summaries(self) -> list[Summary]:
+        return [summarise(text) for _, text in self._lines]
+
+    def fingerprint(self, games: int) -> str:
+        """Of the first `games` games, so it holds while the file grows."""
+        digest = hashlib.sha256()
+        for _, text in itertools.islice(self._lines, games):
+            digest.update(text.encode(errors="replace"))
+        return digest.hexdigest()[:16]

@@ -87,16 +87,19 @@ def seat_scene(
         _recalled(known.get(place)) if place in places else Card("gone")
         for place in range(view.settings.middle_size)
     ]
-    if swapped := view.offer or _just_received(view):
-        hands[view.seat][view.hand.index(swapped)] = Card("swapped", swapped)
-    return _compose(view, view.seat, hands, middle, Narrator(view.settings, agents), linger)
+    _mark_swapped(hands[view.seat], view)
+    return _compose(view, view.seat, [view], hands, middle, Narrator(view.settings, agents), linger)
 
 
 def spectator_scene(game: Game, agents: Sequence[str] = ()) -> Scene:
     """The table with every card shown."""
     hands = [[Card("private", number) for number in hand] for hand in game.hands]
     middle = [Card("private" if number else "gone", number) for number in game.middle]
-    return _compose(game.view(), None, hands, middle, Narrator(game.settings, agents), True)
+    partners = [game.view(seat) for seat in range(len(hands)) if game.settings.teams]
+    for view in partners:
+        _mark_swapped(hands[view.seat], view)
+    words = Narrator(game.settings, agents)
+    return _compose(game.view(), None, partners[: game.settings.num_sides], hands, middle, words)
 
 
 def game_scene(game: Game, seat: int | None, agents: Sequence[str] = ()) -> Scene:
@@ -107,6 +110,11 @@ def _recalled(number: int | None) -> Card:
     return Card("remembered" if number else "down", number)
 
 
+def _mark_swapped(hand: Cards, view: View) -> None:
+    if swapped := view.offer or _just_received(view):
+        hand[view.hand.index(swapped)] = Card("swapped", swapped)
+
+
 def _just_received(view: View) -> int | None:
     for event in view.last_events(1):
         if isinstance(event, SwapRound) and view.seat % view.settings.num_sides in event.teams:
@@ -115,11 +123,18 @@ def _just_received(view: View) -> int | None:
 
 
 def _compose(
-    view: View, viewer: int | None, hands: list[Cards], middle: Cards, words: Narrator, linger: bool
+    view: View,
+    viewer: int | None,
+    swappers: list[View],
+    hands: list[Cards],
+    middle: Cards,
+    words: Narrator,
+    linger: bool = True,
 ) -> Scene:
+    """`swappers` has a view of each team whose swaps are on show."""
     settings = view.settings
     groups = _last_round(view)
-    log = _log(groups, view, viewer, words)
+    log = _log(groups, swappers, viewer, words)
     # A swap choice adds no event, but it too clears the table.
     chosen_since = view._public["events_at_last_move"].max() == view._public["num_events"]
     latest = None if chosen_since else groups[-1]
@@ -203,14 +218,19 @@ def _lay_out(turn: list[Reveal], hands: list[Cards], middle: Cards) -> tuple[Car
 
 
 def _log(
-    groups: list[list[Reveal] | SwapRound], view: View, viewer: int | None, words: Narrator
+    groups: list[list[Reveal] | SwapRound],
+    swappers: list[View],
+    viewer: int | None,
+    words: Narrator,
 ) -> tuple[Turn, ...]:
-    own_swaps, team = list(view.swaps), view.seat % view.settings.num_sides
+    swaps_of = {view.seat % words.settings.num_sides: list(view.swaps) for view in swappers}
     log = []
     for group in reversed(groups):
         if isinstance(group, SwapRound):
-            own = own_swaps.pop() if viewer is not None and team in group.teams else None
-            log.append(Turn("Swaps", note=words.swaps(group, own)))
+            seen = {team: swaps_of[team].pop() for team in group.teams if team in swaps_of}
+            own = next(iter(seen.values()), None)
+            note = words.all_swaps(seen) if viewer is None else words.swaps(group, own)
+            log.append(Turn("Swaps", note=note))
         else:
             sources = tuple(
                 f"mid {event.place}" if event.holder is None else f"{event.end} {event.holder}"

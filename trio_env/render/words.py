@@ -1,6 +1,6 @@
 """What happens at the table, in words. The terminal, the pictures and the page share them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trio_env.engine.actions import DECLINE, OFFER
@@ -16,7 +16,7 @@ _GOALS = {
     "spicy": "two connected trios",
     "nana": "three trios, two connected trios",
 }
-_WINS = {
+WINS = {
     "sevens": "the trio of 7s",
     "three_trios": "three trios",
     "connected": "two connected trios",
@@ -55,7 +55,8 @@ def rules_in_words(settings: Settings) -> list[str]:
         f"There are three cards of each number from 1 to {settings.top_number}. "
         "Every hand is sorted from low to high.",
         f"On your turn, reveal the lowest or highest card of any hand, yours too{middle}.",
-        "Go on while the numbers match. Three alike are a trio, which you keep. "
+        "Go on while the numbers match. Ask the same end of a hand again, and you get its next "
+        "card. Three alike are a trio, which you keep. "
         "A different number ends your turn and the cards go back, so remember them.",
         f"{goal_of(settings)}.",
     ]
@@ -116,6 +117,12 @@ class Narrator:
             teams = "All teams"
         return f"{teams} swapped{f': gave {own.gave}, got {own.received}' if own else ''}."
 
+    def all_swaps(self, swaps: Mapping[int, OwnSwap]) -> str:
+        """For the spectator. `swaps` has each team's swap, as its first seat made it."""
+        told = [(TEAM_NAMES[team], f"{own.gave} for {own.received}") for team, own in swaps.items()]
+        rest = "".join(f", {team[-1]} {cards}" for team, cards in told[1:])
+        return f"{told[0][0]} swapped {told[0][1]}{rest}." if told else "Nobody swapped."
+
     def status(self, view: View) -> str:
         """Who is on move, or how the game ended."""
         mover = self.names[view.player]
@@ -125,10 +132,20 @@ class Narrator:
             return f"{mover} forfeited the game."
         if view.ending:
             winners = " and ".join(self.names[seat] for seat in view.winners)
-            return f"{winners} won with {_WINS[view.ending]}."
+            return f"{winners} won with {WINS[view.ending]}."
+        if mover == YOU:
+            return "You are next."
         if view.phase == "swap":
-            if mover == YOU:
-                return "Offer your partner a card, or decline."
             return f"{mover} may offer a card to swap."
-        task = f"find another {view.face_up[0].number}" if view.face_up else "reveal a card"
-        return f"Your move: {task}." if mover == YOU else f"{mover} to {task}."
+        return f"{mover} to {_task(view)}."
+
+
+def prompt(view: View) -> str:
+    """For a person who can move now."""
+    if view.phase == "swap":
+        return "Offer your partner a card, or decline."
+    return f"Your move: {_task(view)}."
+
+
+def _task(view: View) -> str:
+    return f"find another {view.face_up[0].number}" if view.face_up else "reveal a card"

@@ -20,8 +20,9 @@ from trio_env.records.files import RecordFile
 from trio_env.registry import BUILT_IN
 from trio_env.render.scene import COLOURS
 from trio_env.render.words import title_of
-from trio_env.web.boards import GIVEN_FILE, board_routes
+from trio_env.web.boards import board_routes
 from trio_env.web.guard import MAX_UPLOAD_BYTES, Guard
+from trio_env.web.shelf import Shelf
 from trio_env.web.tables import OpenGames, table_routes
 
 _MEDIA_TYPES = {
@@ -55,7 +56,7 @@ class Opening:
 def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.0.1") -> FastAPI:
     # A request picks among these names. Paths and modules come only from the command line.
     offered = list(dict.fromkeys((*BUILT_IN, *host.specs, host.hint)))
-    games = OpenGames()
+    games, shelf = OpenGames(), Shelf(opening.file if opening else None)
 
     @contextlib.asynccontextmanager
     async def saving_open_games(_: FastAPI) -> AsyncIterator[None]:
@@ -84,11 +85,11 @@ def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.
             "memory_aid": host.memory_aid,
             "colours": COLOURS,
             "max_upload": MAX_UPLOAD_BYTES,
-            "opening": opening and vars(opening) | {"file": GIVEN_FILE},
+            "opening": opening and vars(opening) | {"file": shelf.given_key},
         }
 
     app.include_router(table_routes(host, games, offered))
-    app.include_router(board_routes(opening.file if opening else None, games, offered))
+    app.include_router(board_routes(shelf, games, offered))
     app.mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
 

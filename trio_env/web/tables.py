@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 
 from trio_env.engine.settings import Settings, check_choice
 from trio_env.play.sitting import PERSON, Host, Sitting
-from trio_env.render.scene import FACE_UP, Scene, seat_scene
+from trio_env.render.scene import FACE_UP, Scene
 from trio_env.render.words import Narrator, move_of, rules_in_words
 
 MAX_OPEN_GAMES = 64
@@ -112,7 +112,7 @@ def _choice(action: int, scene: Scene, words: Narrator) -> dict[str, Any]:
 
 def frame(key: str, sitting: Sitting) -> dict[str, Any]:
     view, names = sitting.view, sitting.names
-    words, cleared = Narrator(view.settings, names), seat_scene(view, names, linger=False)
+    words, cleared = Narrator(view.settings, names), sitting.scene(linger=False)
     legal = view.legal_actions if sitting.waiting_for == "person" else []
     return {
         "id": key,
@@ -120,7 +120,7 @@ def frame(key: str, sitting: Sitting) -> dict[str, Any]:
         "agents": names[1:],
         "moves": sitting.moves,
         "waiting_for": sitting.waiting_for,
-        "scene": seat_scene(view, names),
+        "scene": sitting.scene(),
         "cleared": cleared,
         "choices": [_choice(action, cleared, words) for action in legal],
         "rules": rules_in_words(view.settings),

@@ -1,5 +1,9 @@
 // The analysis board: any moment of a record, with a seat's belief and an agent's opinion.
-import { $, address, fillSelect, make, request, setup, showProblem } from "./dom.js";
+import { inSight, onSightChange } from "./attention.js";
+import { drawBelief } from "./belief.js";
+import { $, address, fillSelect, make, percent, query, request, setup, showProblem } from "./dom.js";
+import { listGames } from "./games.js";
+import { drawMoves } from "./moves.js";
 import { drawHeading, drawTable } from "./table.js";
 
 let wanted = null; // {file, game, move, seat, agent}
@@ -9,7 +13,10 @@ let loading = false;
 let playing = false;
 let timer;
 
-const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+function verdictOn({ mistake, disagrees }) {
+  const agent = disagrees === null ? "" : disagrees ? "The agent disagrees." : "The agent agrees.";
+  return [mistake && `Mistake: ${mistake}.`, agent].filter(Boolean).join(" ");
+}
 
 function drawOpinion({ opinion, scene }) {
   $("opinion-title").textContent = opinion
@@ -20,63 +27,34 @@ function drawOpinion({ opinion, scene }) {
       "li",
       { "--share": `${100 * (probability ?? chosen)}%`, title: label },
       make("span", { class: "label" }, label),
-      played ? make("span", { class: "played" }, "played") : null,
-      probability === null ? (chosen ? "its choice" : null) : percent(probability),
+      played ? make("span", { class: "tag played" }, "played") : null,
+      probability !== null ? percent(probability) : chosen ? "its choice" : opinion.disagrees ? null : "as good",
     ));
   const hidden = opinion && !rows.length && `Not shown from seat ${scene.viewer}: it would give away the mover's cards.`;
   const note = opinion?.problem ?? hidden;
   $("opinion").replaceChildren(...(note ? [make("li", {}, note)] : rows));
-}
-
-function beliefRow({ holder, place, chances, truth }, index, group, scene) {
-  const name = holder === null ? "Middle" : scene.seats[holder].name;
-  const end = index === 0 ? "low" : index === group.length - 1 ? "high" : "";
-  const cells = chances.map((chance, column) =>
-    make(
-      "td",
-      {
-        class: `${chance > 0.35 ? "bright" : ""} ${truth === column + 1 ? "truth" : ""}`,
-        "--share": `${100 * chance ** 0.7}%`, // so that small chances still show
-        title: `${column + 1}: ${percent(chance)}`,
-      },
-      chance >= 0.005 ? Math.round(100 * chance) : chance > 0 ? "·" : null,
-    ));
-  return make(
-    "tr",
-    {},
-    index ? null : make("th", { class: "holder", rowspan: group.length, colspan: 2, scope: "rowgroup" }, name),
-    make("th", { class: "place", scope: "row" }, holder === null ? place : end),
-    ...cells,
-  );
-}
-
-function drawBelief({ belief, believer, scene }) {
-  $("belief-title").textContent = `Belief of seat ${believer} (${scene.seats[believer].name})`;
-  $("belief-key").textContent = "Each row is a card, with the chance of each number in percent."
-    + (scene.viewer === null ? " Pink frames mark the truth." : "");
-  const numbers = (belief[0]?.chances ?? []).map((_, column) =>
-    make("th", { "--colour": setup.colours[column + 1], scope: "col" }, column + 1));
-  const groups = [...Map.groupBy(belief, (row) => row.holder).values()];
-  $("belief").replaceChildren(
-    make("thead", {}, make("tr", {}, make("td", { class: "corner", colspan: 3 }), ...numbers)),
-    ...groups.map((group) => make("tbody", {}, ...group.map((row, index) => beliefRow(row, index, group, scene)))),
-  );
+  $("opinion").scrollTop = 0;
+  $("verdict").textContent = opinion ? verdictOn(opinion) : "";
+  $("verdict").classList.toggle("fault", Boolean(opinion?.mistake || opinion?.disagrees));
 }
 
 function draw() {
-  const { scene, moves, games } = position;
-  const which = games > 1 ? `, game ${shown.game} of ${games}` : "";
-  drawHeading("analysis", `${position.name}${which}. ${scene.title}.`, position.rules);
-  drawTable(scene);
+  const { name, scene, moves, games, unfinished } = position;
+  const which = `game ${shown.game} of ${games}${unfinished ? ", unfinished" : ""}`;
+  drawHeading("analysis", `${name}, ${which}. ${scene.title}.`, position.rules);
+  drawTable(unfinished && shown.move === moves ? { ...scene, status: "The game was left unfinished here." } : scene);
   drawOpinion(position);
   drawBelief(position);
+  drawMoves(shown);
   Object.assign($("scrub"), { max: moves, value: wanted.move });
-  Object.assign($("game"), { max: games, value: wanted.game });
+  Object.assign($("game"), { max: games, value: wanted.game, defaultValue: wanted.game });
   $("move").value = `Move ${shown.move} of ${moves}, turn ${scene.turn}`;
   const seats = scene.seats.map(({ seat, name }) => [seat, `${seat}: ${name}`]);
   fillSelect($("seat"), [["", "Spectator"], ...seats], wanted.seat ?? "");
   fillSelect($("agent"), setup.offered.map((name) => [name, name]), wanted.agent);
 }
+
+const ask = ({ file, ...moment }, route = "") => request(`files/${encodeURIComponent(file)}${route}?${query(moment)}`);
 
 /** One request at a time, always for the latest wish, so that scrubbing builds no queue. */
 async function load() {
@@ -85,9 +63,13 @@ async function load() {
   try {
     while (wanted && shown !== wanted) {
       const asked = wanted;
-      const { file, ...query } = asked;
-      const answer = await request(`files/${encodeURIComponent(file)}?${address(query).slice(1)}`);
+      const answer = await ask(asked).catch((error) => {
+        const lacksSeat = shown && asked.seat !== null && error.message.startsWith("seat must be");
+        if (!lacksSeat) throw error;
+        wanted &&= { ...wanted, seat: null }; // this game has fewer seats than the last
+      });
       if (!wanted) return;
+      if (!answer) continue;
       [shown, position] = [asked, answer];
       showProblem(null);
       draw();
@@ -110,11 +92,25 @@ function change(fields) {
 
 const goTo = (move) => change({ move: Math.min(Math.max(move, 0), position.moves) });
 
+const showGame = (game) => change({ game, move: 0 });
+
+/** `kind` is "disagreement" or "mistake". */
+async function goToNext(kind) {
+  setPlaying(false);
+  const from = wanted;
+  const { move } = await ask({ ...from, kind }, "/next");
+  if (wanted !== from) return;
+  if (move !== null) return goTo(move);
+  $("verdict").textContent = `No later ${kind}${from.seat === null ? "" : " in this seat's moves"}.`;
+  $("verdict").classList.remove("fault");
+}
+
 function setPlaying(value) {
   playing = value && wanted.move < position.moves;
   $("autoplay").textContent = playing ? "Pause" : "Play";
   clearTimeout(timer);
-  if (playing) timer = setTimeout(() => goTo(wanted.move + 1), 1000 * setup.pace * (1 + position.scene.lingering));
+  if (!playing || !inSight()) return;
+  timer = setTimeout(() => goTo(wanted.move + 1), 1000 * setup.pace * (1 + position.scene.lingering));
 }
 
 export function open({ file, game = 1, move = 0, seat = null, agent = setup.adviser }) {
@@ -132,6 +128,9 @@ export const keys = {
   arrowleft: () => $("back").click(),
   home: () => $("to-start").click(),
   end: () => $("to-end").click(),
+  d: () => $("next-disagreement").click(),
+  m: () => $("next-mistake").click(),
+  g: () => $("list-games").click(),
   p: () => $("autoplay").click(),
   s: () => change({ seat: $("seat").options[$("seat").selectedIndex + 1]?.value ?? null }),
 };
@@ -147,4 +146,16 @@ $("autoplay").onclick = async () => {
 };
 $("seat").onchange = () => change({ seat: $("seat").value || null });
 $("agent").onchange = () => change({ agent: $("agent").value });
-$("game").onchange = () => change({ game: $("game").value, move: 0, seat: null });
+$("game").onchange = () => {
+  const { value, max } = $("game");
+  $("game").value = $("game").defaultValue = Math.min(Math.max(Math.round(value), 1), max);
+  return showGame($("game").value);
+};
+$("list-games").onclick = () => listGames(shown, showGame);
+$("next-disagreement").onclick = () => goToNext("disagreement");
+$("next-mistake").onclick = () => goToNext("mistake");
+$("moves").onclick = ({ target }) => {
+  const move = target.closest("button")?.dataset.move;
+  if (move) return goTo(Number(move));
+};
+onSightChange(() => setPlaying(playing));

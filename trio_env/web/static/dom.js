@@ -42,8 +42,11 @@ export async function request(path, body) {
   throw Object.assign(new Error(detail), { status: response.status });
 }
 
+export const query = (fields) => new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null));
+
 /** The address holds the game or the position, so a reload comes back to it. */
-export const address = (fields) =>
-  `#${new URLSearchParams(Object.entries(fields).filter(([, value]) => value != null))}`;
+export const address = (fields) => `#${query(fields)}`;
+
+export const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
 
 export const setup = await request("setup");

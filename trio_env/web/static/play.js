@@ -1,38 +1,46 @@
 // A game against agents. The page sets the pace: it asks the server for one move at a time.
+import { inSight, onSightChange } from "./attention.js";
 import { $, address, request, setup, showProblem } from "./dom.js";
+import { keepingFocus, moveFocus, playable } from "./focus.js";
 import { drawHeading, drawTable } from "./table.js";
 
 const TURN_END_PAUSE = 2; // times the pace
 let frame = null; // the server's latest word on the game
 let lingering = false; // the cards that ended a turn are still on show
+let hinted = null; // the choice that was advised for this move
 let paused = false;
 let busy = false;
 let timer;
-let lastPlayed = null; // the card to which the keyboard's focus returns
 
 export const currentGame = () => frame;
 const choices = () => (frame && !lingering ? frame.choices : []);
 const decline = () => choices().find((choice) => !choice.cards.length);
-const playable = () => [...document.querySelectorAll("button.card, #decline:not([hidden])")];
+const buttonFor = (choice) => playable().find((card) => card.dataset.key === choice.cards[0]) ?? $("decline");
+
+function statusOf(scene) {
+  if (hinted) return `Hint: ${hinted.label}.`;
+  return paused && frame.waiting_for && !choices().length ? `Paused. ${scene.status}` : scene.status;
+}
 
 function draw() {
   const over = frame.waiting_for === null;
   const scene = lingering || over ? frame.scene : frame.cleared;
-  drawHeading("play", `${scene.title}. ${scene.goal}.`, frame.rules);
-  drawTable(scene, { choices: choices(), remember: $("memory-aid").checked });
-  $("decline").hidden = !decline();
-  $("hint").hidden = !choices().length;
-  $("rematch").hidden = $("review").hidden = !over;
-  $("table").dataset.moves = frame.moves;
-  if (lastPlayed && !document.activeElement.matches("input, select, dialog *, aside *, nav *")) {
-    const cards = playable();
-    (over ? $("rematch") : cards.find((card) => card.dataset.key === lastPlayed) ?? cards[0])?.focus();
-  }
+  keepingFocus(() => {
+    drawHeading("play", `${scene.title}. ${scene.goal}.`, frame.rules);
+    drawTable({ ...scene, status: statusOf(scene) }, { choices: choices(), remember: $("memory-aid").checked });
+    $("decline").hidden = !decline();
+    $("decline").dataset.actions = decline()?.action ?? "";
+    $("decline").classList.remove("hinted");
+    if (hinted) buttonFor(hinted).classList.add("hinted");
+    $("hint").hidden = !choices().length;
+    $("rematch").hidden = $("review").hidden = !over;
+    $("table").dataset.moves = frame.moves;
+  });
 }
 
 function schedule() {
   clearTimeout(timer);
-  if (!frame || paused) return;
+  if (!frame || paused || !inSight()) return;
   const pace = $("pace").valueAsNumber * 1000;
   if (lingering) {
     timer = setTimeout(() => {
@@ -47,7 +55,8 @@ function schedule() {
 
 function show(next) {
   frame = next;
-  showProblem(frame.problem);
+  hinted = null;
+  if (frame.problem) showProblem(frame.problem);
   lingering = frame.scene.lingering && frame.waiting_for !== null;
   draw();
   schedule();
@@ -64,6 +73,7 @@ async function step(action) {
       return request(`games/${id}`); // another tab has moved
     });
     if (frame?.id !== id) return schedule(); // a new game has begun meanwhile
+    if (action !== undefined) showProblem(null); // not sooner, or nobody could read it
     show(next);
   } catch (error) {
     if (frame?.id !== id) return schedule();
@@ -76,8 +86,10 @@ async function step(action) {
 
 function setPaused(value) {
   paused = value;
+  sessionStorage.paused = paused ? frame.id : ""; // for a reload
   $("pause").textContent = paused ? "Resume" : "Pause";
   $("pause").classList.toggle("primary", paused);
+  draw();
   schedule();
 }
 
@@ -86,10 +98,9 @@ async function hint() {
   const { action, moves } = await request(`games/${id}/hint`);
   const choice = choices().find((each) => each.action === action);
   if (!choice || frame.id !== id || moves !== frame.moves) return;
-  const button = playable().find((card) => card.dataset.key === choice.cards[0]) ?? $("decline");
-  button.classList.add("hinted");
-  button.focus();
-  $("status").textContent = `Hint: ${choice.label}.`;
+  hinted = choice;
+  draw();
+  buttonFor(choice).focus();
 }
 
 export async function deal(table, agents) {
@@ -104,25 +115,14 @@ export async function resume(id) {
 }
 
 function enter(next) {
+  showProblem(null);
   show(next);
-  setPaused(false);
+  setPaused(sessionStorage.paused === next.id);
 }
 
 export function leave() {
   frame = null;
   clearTimeout(timer);
-}
-
-function moveFocus(steps) {
-  const cards = playable();
-  const from = cards.indexOf(document.activeElement);
-  cards.at(from < 0 && steps < 0 ? -1 : (from + steps) % cards.length)?.focus();
-}
-
-function choose(event, action, key) {
-  lastPlayed = event.detail === 0 ? key : null; // a click by key has no click count
-  $("decline").classList.remove("hinted");
-  step(action);
 }
 
 export const keys = {
@@ -133,18 +133,21 @@ export const keys = {
   arrowleft: () => moveFocus(-1),
 };
 
-$("table").addEventListener("click", (event) => {
-  const card = event.target.closest("button.card");
-  if (card) choose(event, parseInt(card.dataset.actions), card.dataset.key);
+$("table").addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-actions]");
+  if (button) step(parseInt(button.dataset.actions));
 });
-$("decline").onclick = (event) => choose(event, decline().action, "decline");
 $("hint").onclick = hint;
-$("pause").onclick = () => setPaused(!paused);
+$("pause").onclick = () => {
+  if (paused) showProblem(null); // an agent that failed is asked again
+  if (frame) setPaused(!paused);
+};
 $("rematch").onclick = () => deal(frame.table, frame.agents);
 $("review").onclick = async () => {
   const { id } = await request(`games/${frame.id}/review`, {});
   location.hash = address({ file: id, seat: frame.scene.viewer });
 };
+onSightChange(schedule);
 
 // A reload keeps these two settings, unless the command has been run again with other ones.
 const SETTINGS = `settings ${setup.pace} ${setup.memory_aid}`;

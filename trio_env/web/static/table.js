@@ -30,7 +30,7 @@ function slot(card, key, label, { scene, choices, remember, looks }) {
   element.dataset.key = key;
   looks.set(key, card.look);
   element.classList.toggle("turned", drawn.has(key) && drawn.get(key) !== card.look && card.look !== "gone");
-  return make("div", { class: "slot" }, element, make("small", {}, label));
+  return make("div", { class: "slot", tabindex: -1 }, element, make("small", {}, label));
 }
 
 function trioStack(number, scene) {
@@ -45,7 +45,7 @@ function seatPanel(seat, place, context) {
   return make(
     "section",
     {
-      class: `seat${seat.active ? " active" : ""}${seat.winner ? " winner" : ""}`,
+      class: `seat${place ? " other" : ""}${seat.active ? " active" : ""}${seat.winner ? " winner" : ""}`,
       "data-place": place,
       "data-team": seat.team ?? "",
       "aria-label": seat.name,
@@ -92,7 +92,9 @@ export function drawTable(scene, { choices = [], remember = true } = {}) {
   const count = scene.seats.length;
   const clockwise = scene.seats.map((_, place) => scene.seats[((scene.viewer ?? 0) + place) % count]);
   $("table").dataset.players = count;
+  $("marks").hidden = !Object.keys(scene.connections).length;
   $("table").classList.toggle("crowded", count > 3);
+  $("table").classList.toggle("packed", count > 4);
   $("seats").replaceChildren(...clockwise.map((seat, place) => seatPanel(seat, place, context)));
   drawMiddle(context);
   drawn = context.looks;

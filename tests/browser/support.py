@@ -1,0 +1,28 @@
+import re
+
+from trio_env import Settings
+from trio_env.play.sitting import Host
+from trio_env.render.words import move_of
+
+
+def host_for(table="simple-3", agent="memory", **options):
+    settings = Settings.from_name(table)
+    options = {"hint": "memory", "seed": 1, "pace": 0} | options
+    return Host(settings, [agent] * (settings.num_players - 1), **options)
+
+
+def button_for(page, action, num_players):
+    """Found as a person would find it: by where it lies, or by its number."""
+    move = move_of(action, 0, num_players)
+    if move.end:
+        ends = page.locator(f'.seat[data-place="{move.holder}"] button.card')
+        return ends.first if move.end == "low" else ends.last
+    if move.place is not None:
+        return page.locator("#middle .slot").nth(move.place).locator("button")
+    name = f"Offer the {move.offer} " if move.offer else "Decline to swap"
+    return page.get_by_role("button", name=re.compile(f"^{name}")).first
+
+
+def reach_move(page, number):
+    """Wait until the person can make that move."""
+    page.wait_for_selector(f'#table[data-moves="{number}"] #hint')
