@@ -6,12 +6,19 @@ import numpy as np
 
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.views import Views
-from trio_env.engine.settings import check_real
+from trio_env.engine.settings import check_choice, check_real
 from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View
 
 MAX_TEMPERATURE = 100
 _COLDEST = 1e-9  # the temperature that stands for 0, at which chance still decides exact ties
+
+
+def temperature_of(greedy: bool, temperature: float | None) -> float:
+    check_choice("greedy", greedy, (False, True))
+    if greedy and temperature:
+        raise ValueError("greedy play has no temperature: give one of the two")
+    return float(not greedy) if temperature is None else temperature
 
 
 class SoftmaxAgent(BatchAgent):

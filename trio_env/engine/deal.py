@@ -1,8 +1,6 @@
 """Seeded and chosen deals."""
 
-import difflib
 from collections import Counter
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +14,6 @@ from trio_env.engine.structs import Array, Struct, struct
 
 # The hands one after another, then the middle.
 DECK = struct(cards=("i1", COPIES * TOP_NUMBER), first_player="i1")
-_OPTIONS = ("hands", "middle", "first_player")
 
 
 @compiled
@@ -80,31 +77,6 @@ class Deal:
         deck["cards"][0, : len(cards)] = cards
         deck["first_player"] = self.first_player
         return deck
-
-
-def deal_from_options(
-    settings: Settings, options: Mapping[str, Any] | None, key: Key
-) -> Deal | None:
-    """The deal that `reset(options=...)` asks for, or None. `key` decides the rest."""
-    if options is None:
-        return None
-    if not isinstance(options, Mapping):
-        raise ValueError(f"options must be a dict with keys from {_OPTIONS}, not {options!r}")
-    # Toolkits pass keys of their own, so only a near miss is an error.
-    for name in options.keys() - set(_OPTIONS):
-        if close := difflib.get_close_matches(str(name).lower(), _OPTIONS, cutoff=0.8):
-            raise ValueError(f"unknown option {name!r}: did you mean {close[0]!r}?")
-    if not options.keys() & set(_OPTIONS):
-        return None
-    if "middle" in options and "hands" not in options:
-        raise ValueError("a chosen deal needs 'hands' as well as 'middle'")
-    drawn = Deal.from_key(settings, key)
-    return Deal.checked(
-        settings,
-        options.get("hands", drawn.hands),
-        options.get("middle", () if "hands" in options else drawn.middle),
-        options.get("first_player", drawn.first_player),
-    )
 
 
 def _listed(name: str, values: Any, length: int, what: str, settings: Settings) -> list[Any]:

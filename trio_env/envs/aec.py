@@ -6,16 +6,21 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
+from trio_env.attributes import fixed
 from trio_env.engine.actions import as_action
-from trio_env.engine.deal import Deal, deal_from_options
+from trio_env.engine.deal import Deal
 from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
 from trio_env.engine.streams import Key, Purpose, root_key
 from trio_env.engine.structs import Array
+from trio_env.envs.front import Front
+from trio_env.envs.guard import HALF_DONE, NotResetError
+from trio_env.envs.options import checked_options, deal_from_options
 from trio_env.envs.spaces import action_space, observation_space, unit_box
-from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES, explain_refusal
+from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
 from trio_env.games.single import Game, deal_key
 from trio_env.knowledge.view import View
-from trio_env.observation.layout import STATE_LAYOUT, observation_layout
+from trio_env.observation.encoders import PLAIN_LEVELS
+from trio_env.observation.layout import STATE_LAYOUT
 from trio_env.observation.truth import encode_states
 from trio_env.render import RENDER_MODES, Renderer
 
@@ -24,14 +29,7 @@ _SET_BY_RESET = frozenset(
 )
 
 
-class NotResetError(RuntimeError, AttributeError):
-    """An environment was used before its first `reset()`."""
-
-    def __init__(self, message: str = "call reset() before using the environment") -> None:
-        super().__init__(message)
-
-
-class TrioEnv(AECEnv[str, dict[str, Array], Any]):
+class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
     """Trio for 2 to 6 agents. docs/environment.md describes the arguments."""
 
     metadata = {  # noqa: RUF012
@@ -40,6 +38,7 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         "render_fps": 2,
         "is_parallelizable": False,
     }
+    render_mode: str | None = fixed()
 
     def __init__(
         self,
@@ -51,11 +50,13 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         illegal_action: str = "raise",
         render_mode: str | None = None,
         render_for: str | None = None,
+        *,
+        trio_reward: float = 0.0,
     ) -> None:
         super().__init__()
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self.settings = Settings(num_players, mode, teams, max_turns)
-        self.layout = observation_layout(observation)
+        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
+        self._is_plain = observation in PLAIN_LEVELS
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
@@ -63,7 +64,7 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         check_choice("render_for", render_for, (None, "spectator", *self._seats))
         self.render_for = render_for
-        self.observation_spaces = {a: observation_space(self.layout.size) for a in self._seats}
+        self.observation_spaces = {a: observation_space(self._inputs) for a in self._seats}
         self.action_spaces = {agent: action_space() for agent in self._seats}
         self.state_space = unit_box(STATE_LAYOUT.size)
         self._root: Key | None = None
@@ -71,7 +72,7 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
 
     def _missing_attribute(self, name: str) -> Any:
         if name in _SET_BY_RESET:
-            raise NotResetError
+            raise NotResetError(HALF_DONE) if self.__dict__.get("_root") else NotResetError
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
 
     __getattr__ = _missing_attribute
@@ -83,7 +84,7 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        root, episode = self._root, self._episode + 1
+        options, root, episode = checked_options(options), self._root, self._episode + 1
         if seed is not None or root is None:
             root, episode = root_key(seed, Purpose.PLAY), 0
         key = deal_key(root, 0, episode)
@@ -96,7 +97,8 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = self._infos_with([0.0] * len(self.agents))
+        self._paid_leads: Any = 0.0 if self._trio_reward else None
         self._skip_agent_selection = None
         if self.render_mode == "human":
             self.render()
@@ -109,23 +111,44 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
             self._was_dead_step(action)
             return
         action = as_action(action)
-        if not game._try_step(action):
-            if not self._forfeits:
-                raise ValueError(explain_refusal(game.view(), action))
-            game._forfeit()
-        if game.over:
-            self._finish()
-        else:
-            self.agent_selection = self.possible_agents[game.player]
+        try:
+            if self._trio_reward and self._paid_leads is None:  # it was set in mid-game
+                self._paid_leads = game._trio_leads()
+            if not game._try_step(action):
+                if not self._forfeits:
+                    raise ValueError(explain_refusal(game.view(), action) + FORFEIT_HINT)
+                game._forfeit()
+            if self._paid_leads is not None or game.over:
+                self._pay()
+            if not game.over:
+                self.agent_selection = self.possible_agents[game.player]
+        except (KeyboardInterrupt, MemoryError):
+            del self._game
+            raise
         if self.render_mode == "human":
             self.render()
 
-    def _finish(self) -> None:
-        truncated = self._game.view().ending == "truncated"
-        self.rewards = dict(zip(self.agents, self._game.payoffs, strict=True))
-        self._cumulative_rewards = dict(self.rewards)
-        self.terminations = dict.fromkeys(self.agents, not truncated)
-        self.truncations = dict.fromkeys(self.agents, truncated)
+    def _pay(self) -> None:
+        """For the move that the selected agent has just made."""
+        game, rewards = self._game, [0.0] * len(self.agents)
+        if game.over:
+            rewards = list(game.payoffs)
+            truncated = game.view().ending == "truncated"
+            self.terminations = dict.fromkeys(self.agents, not truncated)
+            self.truncations = dict.fromkeys(self.agents, truncated)
+            self.infos = self._infos_with(rewards)
+        if self._paid_leads is not None:
+            leads = game._trio_leads()
+            rewards = (rewards + self._trio_reward * (leads - self._paid_leads)).tolist()
+            self._paid_leads = leads
+        self.rewards = dict(zip(self.agents, rewards, strict=True))
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self._accumulate_rewards()
+
+    def _infos_with(self, payoffs: list[float]) -> dict[str, dict[str, Any]]:
+        # TorchRL wants the same keys from the reset on.
+        pairs = zip(self.agents, payoffs, strict=True)
+        return {agent: {"payoff": payoff} if self._trio_reward else {} for agent, payoff in pairs}
 
     def _seat_of(self, agent: str) -> int:
         if agent not in self._seats:
@@ -133,7 +156,10 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
         return self._seats[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
-        return self._game._observe(self._seat_of(agent), self.layout)
+        if self._is_plain:
+            return self._game._observe(self._seat_of(agent), self.layout)
+        view = self.view(agent)
+        return {"observation": self._inputs.encode(view), "action_mask": view.action_mask}
 
     def view(self, agent: str) -> View:
         """All that `agent` may know. This is what `Agent.act` takes."""
@@ -141,7 +167,8 @@ class TrioEnv(AECEnv[str, dict[str, Array], Any]):
 
     def state(self) -> Array:
         """The whole truth, laid out as `STATE_LAYOUT`."""
-        return encode_states(self._game._record)[0]
+        with self._game._lock:
+            return encode_states(self._game._record)[0]
 
     def render(self) -> Any:
         """The table as `render_for` sees it; by default, as the selected agent does."""

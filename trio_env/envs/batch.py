@@ -5,26 +5,32 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env.agents.views import Memories, Views
+from trio_env.attributes import fixed, unread
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.copying import prefetch_next
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_choice, check_whole
-from trio_env.engine.state import OVER, RULES, TRUNCATED, rules_of
+from trio_env.engine.state import MAX_SEATS, NOBODY, OVER, RULES, TRUNCATED, rules_of
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array, Struct, struct
-from trio_env.envs.aec import NotResetError
+from trio_env.envs.front import Front
+from trio_env.envs.guard import StepGuard
 from trio_env.envs.recycling import Recycler
+from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import Games, as_actions
-from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
+from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
+from trio_env.games.seating import agents_key, movers_views
 from trio_env.knowledge.tracking import VIEW, fill_view, play, prefetch_game, start_game, write_mask
-from trio_env.observation.encoders import write_observation
-from trio_env.observation.layout import observation_layout
+from trio_env.knowledge.view import View, check_view
+from trio_env.observation.encoders import PLAIN_LEVELS, write_observation
+from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
 
-_RESTART = -1  # the action with which `reset` asks the kernel for a new game
+_RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
 _SCRATCH = struct(rules=RULES, deck=DECK, mover=VIEW)  # one for each thread
+_NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
 
 class BatchStep(NamedTuple):
@@ -63,43 +69,50 @@ def _step(
     actions: Array,
     observations: Array,
     masks: Array,
+    takers: Array,
     players: Array,
-    rewards: Array,
+    payoffs: Array,
     terminated: Array,
     truncated: Array,
 ) -> None:
-    """`masks` come in as they were after the last step."""
+    """`masks` come in as they were after the last step. `observations` may be empty."""
     rules, deck, view = scratch[0].rules, scratch[0].deck, scratch[0].mover
     for index in range(start, stop):
-        game, action, row = games[index], actions[index], observations[index]
+        game, action = games[index], actions[index]
         public = game.state.public
         prefetch_game(games[min(index + 1, stop - 1)])
-        prefetch_next(row, 0)
-        if action != _RESTART:
+        if action >= 0:
+            side = public.player % public.rules.num_sides
+            trios = public.trios[side]
             if masks[index, action]:
                 play(game, action)
             else:
                 forfeit(public)
+            if public.trios[side] != trios:
+                takers[index] = side
             if public.phase == OVER:
                 truncated[index] = public.ending == TRUNCATED
                 terminated[index] = public.ending != TRUNCATED
                 for seat in range(public.rules.num_players):
-                    rewards[index, seat] = payoff(public, seat)
+                    payoffs[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
             _restart(game, rules, deck, branch(lanes[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
-        prefetch_next(row, 1)  # the encoder fetches the rest
         fill_view(view, game, public.player)
         write_mask(view, masks[index])
-        write_observation(view, row)
+        if len(observations):
+            write_observation(view, observations[index])
 
 
-class BatchEnv:
+class BatchEnv(Front):
     """`num_games` games, each waiting for the seat on move. Finished games restart by themselves.
 
     Game `i` plays the same deals for a seed whatever `num_games` and `threads` are.
     """
+
+    num_games: int = fixed()
+    threads = unread()
 
     def __init__(
         self,
@@ -111,17 +124,20 @@ class BatchEnv:
         max_turns: int = 10_000,
         illegal_action: str = "raise",
         threads: int = 1,
+        *,
+        trio_reward: float = 0.0,
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self.settings = Settings(num_players, mode, teams, max_turns)
-        self.layout = observation_layout(observation)
+        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
         self._scratch = np.zeros((check_whole("threads", threads, 1, 256), 1), _SCRATCH)
         self._scratch["rules"] = rules_of(self.settings)
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
         self.num_games = len(self._games)
         self._observations = Recycler(self.num_games * self.layout.size)
-        self._lanes: Array | None = None
+        self._guard, self._memories = StepGuard(), Memories(self.num_games * MAX_SEATS)
+        self._lanes = branch(root_key(None, Purpose.PLAY), self._games.all)
+        self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
         self._episodes = np.zeros(self.num_games, np.int64)
         self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
 
@@ -129,41 +145,83 @@ class BatchEnv:
         # An unpickled dtype is a new object, which slows every compiled call.
         self.__dict__.update(state, _scratch=state["_scratch"].view(_SCRATCH))
 
-    def reset(self, seed: int | None = None) -> BatchStep:
-        """Start every game anew. Without a seed, an earlier seed's deals go on."""
-        if seed is not None or self._lanes is None:
-            self._lanes = branch(root_key(seed, Purpose.PLAY), self._games.all)
-            self._episodes[:] = 0
-        return self._run(np.full(self.num_games, _RESTART))
+    def reset(self, seed: int | None = None, *, view: View | None = None) -> BatchStep:
+        """Start every game anew. Without a seed, an earlier seed's deals go on.
+
+        With `view`, each starts where that view is, on its own draw of the hidden cards.
+        """
+        if view is not None:
+            self._check_fits(check_view(view))
+        with self._guard.resetting():
+            if seed is not None:
+                self._lanes = branch(root_key(seed, Purpose.PLAY), self._games.all)
+                self._episodes[:] = 0
+            self._guard.begin_changes()
+            self._memories = Memories(self.num_games * MAX_SEATS)
+            if view is None:
+                return self._run(np.full(self.num_games, _RESTART))
+            key = branch(self._lanes[0], self._episodes[0])
+            self._games.records = games_that_fit(view, self.num_games, int(key))
+            self._episodes += 1
+            return self._run(np.full(self.num_games, _STAY))
+
+    def _check_fits(self, view: View) -> None:
+        if view.settings.name != self.settings.name:
+            raise ValueError(
+                f"the view is of {view.settings.name}, and this batch of {self.settings.name}"
+            )
+        if view.phase == "over":
+            raise ValueError("the view's game is over, so there is nothing to play from it")
 
     def step(self, actions: Any) -> BatchStep:
         """Play one action in every game. If one is refused, no game changes."""
-        self._check_started()
-        actions = as_actions(actions, self.num_games)
-        if not self._forfeits and not _all_allowed(self._masks, actions):
-            self._games.check(self._games.all, actions)
-        return self._run(actions)
+        with self._guard.stepping():
+            actions = as_actions(actions, self.num_games)
+            if not self._forfeits and not _all_allowed(self._masks, actions):
+                self._games.check(self._games.all, actions, FORFEIT_HINT)
+            self._guard.begin_changes()
+            return self._run(actions)
+
+    @property
+    def payoffs(self) -> Array:
+        """The last step's `rewards` without those for trios."""
+        return self._payoffs.copy()
+
+    def views(self) -> Views:
+        """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
+        with self._guard.reading():
+            luck = agents_key(branch(self._lanes, self._episodes - 1))
+            return movers_views(self._games, self._games.all, luck, self._memories)
 
     def state(self) -> Array:
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""
-        self._check_started()
-        return encode_states(self._games.records)
+        with self._guard.reading():
+            return encode_states(self._games.records)
 
-    def _check_started(self) -> None:
-        if self._lanes is None:
-            raise NotResetError
+    def _rewards(self, takers: Array) -> Array:
+        """`takers` has the side that took a trio in each game, or NOBODY."""
+        if not self._trio_reward:
+            return self.payoffs
+        sides = self.settings.num_sides
+        took = takers[:, None] == np.arange(self.settings.num_players) % sides
+        shares = np.where(took, 1.0, -1 / (sides - 1)) * (takers != NOBODY)[:, None]
+        return (self._payoffs + self._trio_reward * shares).astype(np.float32)
 
     def _run(self, actions: Array) -> BatchStep:
-        count, threads = self.num_games, len(self._scratch)
-        flat, players = self._observations.empty(), np.empty(count, np.int64)
-        rewards = np.zeros((count, self.settings.num_players), np.float32)
-        outcomes = (players, rewards, np.zeros(count, bool), np.zeros(count, bool))
-        arguments: list[Any] = [self._games.records, self._lanes, self._episodes, actions]
-        arguments += [np.frombuffer(flat, self.layout._struct), self._masks, *outcomes]
+        count, threads, games = self.num_games, len(self._scratch), self._games
+        observations = self._observations.empty().reshape(count, -1)
+        is_plain = self._inputs.name in PLAIN_LEVELS
+        rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
+        takers, players = np.full(count, NOBODY), np.empty(count, np.int64)
+        self._payoffs, endings = np.zeros_like(self._payoffs), np.zeros((2, count), bool)
+        arguments: list[Any] = [games.records, self._lanes, self._episodes, actions, rows]
+        arguments += [self._masks, takers, players, self._payoffs, *endings]
 
         def run_part(part: int) -> None:
             start, stop = count * part // threads, count * (part + 1) // threads
             _step(start, stop, self._scratch[part], *arguments)
+            if not is_plain and start < stop:
+                observations[start:stop] = self._inputs._encode(games.views(games.all[start:stop]))
 
         if threads == 1:
             run_part(0)
@@ -173,4 +231,4 @@ class BatchEnv:
                 others = pool.map(run_part, range(1, threads))
                 run_part(0)
                 list(others)
-        return BatchStep(flat.reshape(count, -1), self._masks.copy(), *outcomes)
+        return BatchStep(observations, self._masks.copy(), players, self._rewards(takers), *endings)

@@ -6,16 +6,19 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
+from trio_env.attributes import fixed
 from trio_env.engine.actions import DECLINE
 from trio_env.engine.structs import Array
-from trio_env.envs.aec import NotResetError, TrioEnv
+from trio_env.envs.aec import TrioEnv
+from trio_env.envs.front import Front
+from trio_env.envs.guard import NotResetError
 from trio_env.knowledge.view import View
 
 Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]
 
 
-class ParallelTrioEnv(ParallelEnv[str, dict[str, Array], Any]):
+class ParallelTrioEnv(Front, ParallelEnv[str, dict[str, Array], Any]):
     """A step plays the action of the one agent whose `info["on_move"]` is true, and ignores others.
 
     It takes the arguments of the AEC environment. A waiting agent's mask holds `decline` alone,
@@ -23,6 +26,7 @@ class ParallelTrioEnv(ParallelEnv[str, dict[str, Array], Any]):
     """
 
     metadata = TrioEnv.metadata
+    render_mode: str | None = fixed()
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         self._turns = turns = TrioEnv(*arguments, **keywords)
@@ -31,6 +35,22 @@ class ParallelTrioEnv(ParallelEnv[str, dict[str, Array], Any]):
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.possible_agents = list(turns.possible_agents)
         self.agents: list[str] = []
+
+    @property
+    def trio_reward(self) -> float:
+        return self._turns.trio_reward
+
+    @trio_reward.setter
+    def trio_reward(self, value: float) -> None:
+        self._turns.trio_reward = value
+
+    @property
+    def render_for(self) -> str | None:
+        return self._turns.render_for
+
+    @render_for.setter
+    def render_for(self, viewer: str | None) -> None:
+        self._turns.render_for = viewer
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -69,7 +89,8 @@ class ParallelTrioEnv(ParallelEnv[str, dict[str, Array], Any]):
         for agent, observation in observations.items():
             if agent != mover:
                 observation["action_mask"][DECLINE] = 1
-        return observations, {agent: {"on_move": agent == mover} for agent in observations}
+        infos = self._turns.infos.items()
+        return observations, {agent: {"on_move": agent == mover} | info for agent, info in infos}
 
     def view(self, agent: str) -> View:
         """All that `agent` may know. This is what `Agent.act` takes."""

@@ -1,77 +1,68 @@
-"""Many games with the learner in seat 0 and agents in all others.
+"""Many games with the learner in seat 0 and agents in the others.
 
-The Gymnasium env, its vector form and the training env are thin layers over this.
+The Gymnasium env, its vector form and the SB3 env are thin layers over `SeatBatch`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.agents.base import Agent
-from trio_env.engine.deal import deal_from_options
-from trio_env.engine.settings import Settings, check_choice
-from trio_env.engine.state import FORFEIT, MAX_SEATS, TRUNCATED
+from trio_env.engine.settings import check_choice, check_whole
+from trio_env.engine.state import FORFEIT, OVER, TRUNCATED
 from trio_env.engine.streams import branch
 from trio_env.engine.structs import Array
-from trio_env.envs.aec import NotResetError
+from trio_env.envs.front import Front
+from trio_env.envs.guard import StepGuard
+from trio_env.envs.lineup import Lineup, Mix, Opponents, Players
+from trio_env.envs.options import DEAL_OPTIONS, LINEUP_OPTIONS, checked_options, deal_from_options
 from trio_env.games.many import as_actions
-from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
-from trio_env.games.seating import OPEN, Seating
-from trio_env.registry import AgentSpec, make_agent
+from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
+from trio_env.games.seating import Seating, agents_key
 
 LEARNER = 0
-# From a random key for each new game: its index into the tables, and [game, 6] into the agents.
-Matchmaker = Callable[[Array], tuple[Array | int, Array]]
-Opponents = AgentSpec | Agent | Sequence[AgentSpec | Agent]
-# A shuffle uses the first 37 branches of a deal's key.
-_LUCK_BRANCH, _LINEUP_BRANCH = 100, 101
+_LINEUP_BRANCH = 101  # of a deal's key
+FORFEIT_WARNING = (
+    "an illegal action forfeited a game of Trio. Choose among action_masks(), as MaskablePPO "
+    "does, or pass illegal_action='raise' to be stopped. Later forfeits show only in info."
+)
+
+
+class SeatedGames:
+    """Games that each go through their own series of deals, with a line-up drawn for each deal."""
+
+    def __init__(
+        self, count: int, tables: Mix, partner_is_opponent: bool, keep_history: bool = False
+    ) -> None:
+        self.seating = Seating(count, tables.choices, [], keep_history)
+        self.games = self.seating.games
+        self.lineup = Lineup(self.seating, tables, partner_is_opponent)
+        self.guard = StepGuard()
+        self.lanes = np.zeros(len(self.games), np.uint64)  # the key of each game's series
+        self.episodes = np.zeros(len(self.games), np.int64)
+
+    def start_series(self, indices: Array, lanes: Array) -> None:
+        self.lanes[indices], self.episodes[indices] = lanes, 0
+        self.seating.renew_instances(indices)
+
+    def deal(self, indices: Array) -> None:
+        """Start these games on their next deals. No agent has moved yet."""
+        keys = branch(self.lanes[indices], self.episodes[indices])
+        self.episodes[indices] += 1
+        self.games.deal(indices, keys, self.lineup.seat(indices, branch(keys, _LINEUP_BRANCH)))
+        self.seating.luck[indices] = agents_key(keys)
 
 
 class Outcome(NamedTuple):
     rewards: Array
+    payoffs: Array  # the rewards without those for trios
     terminated: Array
     truncated: Array
     forfeited: Array
 
 
-@dataclass
-class FixedLineup:
-    """A matchmaker that seats the same agents at the first table every time."""
-
-    agent_of: Array
-
-    def __call__(self, keys: Array) -> tuple[int, Array]:
-        return 0, self.agent_of
-
-
-def fixed_lineup(
-    settings: Settings, opponents: Opponents, partner: AgentSpec | Agent | None = None
-) -> tuple[list[Agent], FixedLineup]:
-    """One agent for each other seat: `opponents` is one for all, or a list in seat order."""
-    partner_seat = settings.num_sides if settings.teams else None
-    if partner is not None and partner_seat is None:
-        raise ValueError("a partner needs teams=True")
-    seats = [seat for seat in range(1, settings.num_players) if seat != partner_seat]
-    chosen: list[Any] = (
-        list(opponents) if isinstance(opponents, list | tuple) else [opponents] * len(seats)
-    )
-    if len(chosen) != len(seats):
-        raise ValueError(f"{settings.name} needs 1 or {len(seats)} opponents, not {len(chosen)}")
-    if partner_seat is not None:
-        seats, chosen = [*seats, partner_seat], [*chosen, chosen[0] if partner is None else partner]
-    agent_of = np.full(MAX_SEATS, OPEN)
-    agent_of[seats] = range(len(seats))
-    agents = [
-        spec if isinstance(spec, Agent) else make_agent(spec, seed=seat)
-        for seat, spec in zip(seats, chosen, strict=True)
-    ]
-    return agents, FixedLineup(agent_of)
-
-
-class SeatBatch:
-    """Between calls, each game waits for the learner or is over.
+class SeatBatch(SeatedGames):
+    """Between calls, each game waits for the learner or is over. Callers hold `guard`.
 
     A game can be over before the learner's first move. Its next step then ignores the action and
     reports the ending, so that the learner still gets its payoff.
@@ -80,66 +71,99 @@ class SeatBatch:
     def __init__(
         self,
         count: int,
-        tables: Sequence[Settings],
-        agents: Sequence[Agent],
-        matchmaker: Matchmaker,
-        illegal_action: str = "raise",
+        tables: Mix,
+        illegal_action: str,
         keep_history: bool = False,
+        max_episode_steps: int | None = None,
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self.seating = Seating(count, tables, agents, keep_history)
-        self.games = self.seating.games
-        self._matchmaker = matchmaker
+        super().__init__(count, tables, partner_is_opponent=True, keep_history=keep_history)
         self._forfeits = illegal_action == "forfeit"
-        self.lanes: Array | None = None
-        self.episodes = np.zeros(count, np.int64)
+        self._max_steps = np.iinfo(np.int64).max
+        if max_episode_steps is not None:
+            self._max_steps = check_whole(
+                "max_episode_steps", max_episode_steps, 1, self._max_steps
+            )
+        self.steps = np.zeros(len(self.games), np.int64)  # the learner's, in each game
+        self._paid_leads = np.zeros(len(self.games))
 
-    def reset(self, lanes: Array | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Restart every game. New `lanes`, one key for each game, start new sequences of deals."""
-        episodes = self.episodes if lanes is None else np.zeros_like(self.episodes)
-        lanes = self.started_lanes() if lanes is None else lanes
-        keys = branch(lanes, episodes) if options is not None else ()
-        deals = [deal_from_options(self.games.tables[0], options, key) for key in keys]
-        self.lanes, self.episodes = lanes, episodes
-        self._deal(self.games.all)
+    def reset(self, lanes: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
+        """Restart every game with its options. Where `is_reseeded`, it starts a new series."""
+        options = [checked_options(each, DEAL_OPTIONS + LINEUP_OPTIONS) for each in options]
+        keys = branch(np.where(is_reseeded, lanes, self.lanes), self.episodes * ~is_reseeded)
+        table = self.games.tables[0]
+        deals = [deal_from_options(table, *pair) for pair in zip(options, keys, strict=True)]
+        if any(deals) and len(self.games.tables) > 1:
+            raise ValueError("a chosen deal needs an environment with one table")
+        self._choose_from(options)
+        self.guard.begin_changes()
+        self.start_series(np.flatnonzero(is_reseeded), lanes[is_reseeded])
+        self.deal(self.games.all)
         for index, deal in enumerate(deals):
             if deal:
                 self.games.set_up(index, deal)
         self.seating.advance()
 
+    def _choose_from(self, options: Sequence[Mapping[str, Any]]) -> None:
+        first, *others = ({n: each[n] for n in LINEUP_OPTIONS if n in each} for each in options)
+        if any(other != first for other in others):
+            raise ValueError("opponents and partner are for all games: give each the same")
+        if first:
+            self.lineup.choose(**{n: getattr(self.lineup, n) for n in LINEUP_OPTIONS} | first)
+
+    def deal(self, indices: Array) -> None:
+        super().deal(indices)
+        self.steps[indices] = self._paid_leads[indices] = 0
+
     def restart(self, indices: Array) -> None:
-        self._deal(indices)
+        self.guard.begin_changes()
+        self.deal(indices)
         self.seating.advance()
 
-    def step(self, actions: Any) -> Outcome:
+    def step(self, actions: Any, trio_reward: float) -> Outcome:
         """Play the learner's actions, then the agents' replies. Finished games stay finished."""
-        self.started_lanes()
-        games, actions = self.games, as_actions(actions, len(self.games))
-        live = np.flatnonzero(~games.over)
+        games, public, actions = self.games, self.games.public, as_actions(actions, len(self.games))
+        live = np.flatnonzero((public["phase"] != OVER) & (self.steps < self._max_steps))
         if not self._forfeits:
-            games.check(live, actions[live])
+            games.check(live, actions[live], FORFEIT_HINT)
+        self.guard.begin_changes()
         games.play(live, actions[live])
         self.seating.advance()
-        endings = games.public["ending"]
-        truncated = endings == TRUNCATED
-        rewards = games.payoffs(games.all)[:, LEARNER]
-        return Outcome(rewards, games.over & ~truncated, truncated, endings == FORFEIT)
+        self.steps += 1
+        payoffs, leads = (
+            games.payoffs(games.all)[:, LEARNER],
+            games.trio_leads(games.all)[:, LEARNER],
+        )
+        rewards, self._paid_leads = payoffs + trio_reward * (leads - self._paid_leads), leads
+        ran_out = public["ending"] == TRUNCATED
+        terminated, truncated = games.over & ~ran_out, ran_out | (self.steps >= self._max_steps)
+        return Outcome(rewards, payoffs, terminated, truncated, public["ending"] == FORFEIT)
 
     def views(self, indices: Array | None = None) -> Array:
         """The learner's VIEW records."""
-        self.started_lanes()
-        return self.games.views(self.games.all if indices is None else indices, LEARNER)
+        with self.guard.reading():
+            return self.games.views(self.games.all if indices is None else indices, LEARNER)
 
-    def started_lanes(self) -> Array:
-        if self.lanes is None:
-            raise NotResetError
-        return self.lanes
 
-    def _deal(self, indices: Array) -> None:
-        keys = branch(self.started_lanes()[indices], self.episodes[indices])
-        self.episodes[indices] += 1
-        tables, agent_of = self._matchmaker(branch(keys, _LINEUP_BRANCH))
-        self.games.deal(indices, keys, tables)
-        self.seating.agent_of[indices] = agent_of
-        self.seating.agent_of[indices, LEARNER] = OPEN
-        self.seating.luck[indices] = branch(keys, _LUCK_BRANCH)
+class SeatedFront(Front):
+    """An environment whose opponents and partner can be assigned, for the games dealt next."""
+
+    _batch: SeatedGames
+
+    @property
+    def opponents(self) -> Opponents | None:
+        return self._batch.lineup.opponents
+
+    @opponents.setter
+    def opponents(self, opponents: Opponents | None) -> None:
+        with self._batch.guard.waiting():
+            self._batch.lineup.choose(opponents, self.partner)
+
+    @property
+    def partner(self) -> Players | None:
+        return self._batch.lineup.partner
+
+    @partner.setter
+    def partner(self, partner: Players | None) -> None:
+        with self._batch.guard.waiting():
+            self._batch.lineup.choose(self.opponents, partner)

@@ -6,30 +6,27 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from trio_env.agents.base import Agent
+from trio_env.attributes import fixed
 from trio_env.engine.actions import as_action
-from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.envs.seat_batch import LEARNER, Opponents, SeatBatch, fixed_lineup
+from trio_env.envs.lineup import Mix, Opponents, Players
+from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, SeatedFront
+from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.knowledge.view import View
-from trio_env.observation.encoders import encode_views, masks_of
-from trio_env.observation.layout import observation_layout
+from trio_env.observation.encoders import masks_of
 from trio_env.observation.truth import encode_states
-from trio_env.registry import AgentSpec
 from trio_env.render import RENDER_MODES, Renderer
 
-FORFEIT_WARNING = (
-    "an illegal action forfeited a game of Trio. Choose among action_masks(), as MaskablePPO "
-    "does, or pass illegal_action='raise' to be stopped. Later forfeits show only in info."
-)
 
-
-class SingleSeatEnv(gymnasium.Env[dict[str, Array], Any]):
+class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array], Any]):
     """The learner is `player_0`, and the first player is drawn anew for each game."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
+    render_mode: str | None = fixed()
+    _batch: SeatBatch
 
     def __init__(
         self,
@@ -41,51 +38,54 @@ class SingleSeatEnv(gymnasium.Env[dict[str, Array], Any]):
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
         opponents: Opponents = "memory",
-        partner: AgentSpec | Agent | None = None,
+        partner: Players | None = None,
+        *,
+        trio_reward: float = 0.0,
     ) -> None:
-        self.settings = Settings(num_players, mode, teams, max_turns)
-        self.layout = observation_layout(observation)
-        self.observation_space = observation_space(self.layout.size)
+        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
+        self.observation_space = observation_space(self._inputs)
         self.action_space = action_space()
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
-        self._level = observation
-        agents, lineup = fixed_lineup(self.settings, opponents, partner)
         self._batch = SeatBatch(
-            1, [self.settings], agents, lineup, illegal_action, keep_history=True
+            1, Mix.of("tables", self.settings), illegal_action, keep_history=True
         )
+        self._batch.lineup.choose(opponents, partner)
         self._needs_reset = self._has_warned = False
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        lanes = None
-        if seed is not None or self._batch.lanes is None:
-            lanes = branch(root_key(seed, Purpose.PLAY), np.arange(1))
-        self._batch.reset(lanes, options)
-        super().reset(seed=None if seed is None else check_whole("seed", seed, 0))
-        self._needs_reset = False
-        return self._observe(forfeited=False)
+        with self._batch.guard.resetting():
+            of_deals = self._seed_of_deals(seed)
+            lanes = branch(root_key(of_deals or 0, Purpose.PLAY), np.arange(1))
+            self._batch.reset(lanes, np.array([of_deals is not None]), [options])
+            super().reset(seed=None if seed is None else of_deals)
+            self._follow_np_random()
+            self._needs_reset = False
+            return self._observe(forfeited=False, payoff=0.0)
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        if self._needs_reset:
-            raise ValueError("the game is over: call reset()")
-        outcome = self._batch.step([as_action(action)])
-        reward, terminated, truncated, forfeited = (values.item() for values in outcome)
-        self._needs_reset = terminated or truncated
+        with self._batch.guard.stepping():
+            if self._needs_reset:
+                raise ValueError("the game is over: call reset()")
+            outcome = self._batch.step([as_action(action)], self.trio_reward)
+            reward, payoff, terminated, truncated, forfeited = (one.item() for one in outcome)
+            self._needs_reset = terminated or truncated
+            observation, info = self._observe(forfeited, payoff)
         if forfeited and not self._has_warned:
             self._has_warned = True
             warnings.warn(FORFEIT_WARNING, stacklevel=2)
-        observation, info = self._observe(forfeited)
         return observation, reward, terminated, truncated, info
 
-    def _observe(self, forfeited: bool) -> tuple[dict[str, Array], dict[str, Any]]:
+    def _observe(self, forfeited: bool, payoff: float) -> tuple[dict[str, Array], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
         views = self._batch.views()
         mask = masks_of(views)[0]
-        observation = {"observation": encode_views(views, self._level)[0], "action_mask": mask}
-        return observation, {"action_mask": mask.copy(), "forfeit": forfeited}
+        observation = {"observation": self._inputs._encode(views)[0], "action_mask": mask}
+        info = {"action_mask": mask.copy(), "forfeit": forfeited}
+        return observation, info | {"payoff": payoff} if self.trio_reward else info
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, for MaskablePPO."""
@@ -93,13 +93,13 @@ class SingleSeatEnv(gymnasium.Env[dict[str, Array], Any]):
 
     def view(self) -> View:
         """All that the learner may know. This is what `Agent.act` takes."""
-        self._batch.started_lanes()
-        return self._batch.games.view(0, LEARNER)
+        with self._batch.guard.reading():
+            return self._batch.games.view(0, LEARNER)
 
     def state(self) -> Array:
         """The whole truth, laid out as `STATE_LAYOUT`."""
-        self._batch.started_lanes()
-        return encode_states(self._batch.games.records)[0]
+        with self._batch.guard.reading():
+            return encode_states(self._batch.games.records)[0]
 
     def render(self) -> Any:
         return self._renderer.render(self.view())

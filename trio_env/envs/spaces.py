@@ -6,15 +6,25 @@ import numpy as np
 from gymnasium import spaces
 
 from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.policies.inputs import InputSet
 
 
 def unit_box(size: int) -> spaces.Box:
     return spaces.Box(0.0, 1.0, (size,), np.float32)
 
 
-def observation_space(size: int) -> Any:
-    mask = spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
-    return spaces.Dict({"observation": unit_box(size), "action_mask": mask})
+def box_of(inputs: InputSet) -> spaces.Box:
+    if inputs.is_level:
+        return unit_box(inputs.size)
+    return spaces.Box(-np.inf, np.inf, (inputs.size,), np.float32)
+
+
+def mask_space() -> spaces.Box:
+    return spaces.Box(0, 1, (NUM_ACTIONS,), np.int8)
+
+
+def observation_space(inputs: InputSet) -> Any:
+    return spaces.Dict({"observation": box_of(inputs), "action_mask": mask_space()})
 
 
 def action_space() -> spaces.Discrete:

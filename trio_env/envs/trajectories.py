@@ -3,27 +3,28 @@
 A game ends on the winner's move, so a learner that reads only the mover's reward never sees a loss.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env.attributes import unread
+from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import TRUNCATED
-from trio_env.engine.streams import Purpose, root_key
+from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.games.many import Games, as_actions
-from trio_env.games.single import deal_key
-from trio_env.observation.encoders import encode_views, masks_of
-from trio_env.observation.layout import observation_layout
+from trio_env.envs.lineup import Mix, Opponents, Players
+from trio_env.envs.seat_batch import SeatedFront, SeatedGames
+from trio_env.games.many import as_actions
+from trio_env.games.seating import OPEN
+from trio_env.observation.encoders import masks_of
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
 Policy = Callable[[Array, Array, Array], Any]
 
 
-class Trajectory(NamedTuple):
-    """One seat's part in one game. A seat that never moved has no actions, but has its payoff."""
-
+class _TrajectoryFields(NamedTuple):
     game: int
     seat: int
     observations: Array  # [moves + 1, size]: before each of its moves, and at the end
@@ -33,13 +34,32 @@ class Trajectory(NamedTuple):
     truncated: bool
 
 
+class Trajectory(_TrajectoryFields):
+    """One seat's part in one game. A seat that never moved has no actions, but has its payoff."""
+
+    # Beside the tuple, whose length programs rely on as they unpack it.
+    _trio_rewards: Array | None = None
+
+    @property
+    def rewards(self) -> Array:
+        """For each move, all that the seat got until its next one: for trios, and the payoff."""
+        rewards = np.zeros(len(self.actions), np.float32)
+        rewards[-1:] = self.payoff
+        return rewards if self._trio_rewards is None else rewards + self._trio_rewards
+
+    def _replace(self, **changes: Any) -> "Trajectory":  # type: ignore[override]
+        changed = Trajectory(**self._asdict() | changes)
+        changed._trio_rewards = self._trio_rewards
+        return changed
+
+
 class Transitions(NamedTuple):
     """One row for each move, trajectory after trajectory. `next_` is of the same seat."""
 
     observation: Array
     action_mask: Array
     action: Array
-    reward: Array  # the seat's payoff on its last move, and 0 before
+    reward: Array  # the trajectories' `rewards`
     next_observation: Array
     next_action_mask: Array
     terminated: Array
@@ -47,7 +67,7 @@ class Transitions(NamedTuple):
     seat: Array
 
     @classmethod
-    def of(cls, trajectories: Sequence[Trajectory]) -> "Transitions":
+    def of(cls, trajectories: Iterable[Trajectory]) -> "Transitions":
         parts = [cls._of_one(trajectory) for trajectory in trajectories]
         if not parts:
             raise ValueError("there are no trajectories to take transitions from")
@@ -55,13 +75,18 @@ class Transitions(NamedTuple):
 
     @classmethod
     def _of_one(cls, trajectory: Trajectory) -> "Transitions":
+        if not isinstance(trajectory, Trajectory):
+            raise TypeError(
+                f"expected a list of a TrajectoryCollector's trajectories, but it holds a "
+                f"{type(trajectory).__name__}. For recorded games, see trio_env.records.read_arrays"
+            )
         moves = len(trajectory.actions)
         is_last = np.arange(moves) == moves - 1
         return cls(
             trajectory.observations[:-1],
             trajectory.action_masks[:-1],
             trajectory.actions,
-            np.where(is_last, trajectory.payoff, 0).astype(np.float32),
+            trajectory.rewards,
             trajectory.observations[1:],
             trajectory.action_masks[1:],
             is_last & (not trajectory.truncated),
@@ -70,11 +95,23 @@ class Transitions(NamedTuple):
         )
 
 
-class TrajectoryCollector:
+class _Rows(NamedTuple):
+    """What some seats saw and did at one moment."""
+
+    owners: Array  # game * players + seat
+    observations: Array
+    masks: Array
+    leads: Array
+    actions: Array
+
+
+class TrajectoryCollector(SeatedFront):
     """Plays `num_games` whole games at each call, on the deals that `BatchEnv` has for `seed`.
 
     Every game is played to its end, so short games are no likelier to be collected than long ones.
     """
+
+    num_games, seed = unread(), unread()
 
     def __init__(
         self,
@@ -85,52 +122,89 @@ class TrajectoryCollector:
         observation: str = "recall",
         max_turns: int = 10_000,
         seed: int | None = None,
+        *,
+        opponents: Opponents | None = None,
+        partner: Players | None = None,
+        trio_reward: float = 0.0,
     ) -> None:
-        self.settings = Settings(num_players, mode, teams, max_turns)
-        self.layout = observation_layout(observation)
-        self._level = observation
-        self._games = Games(num_games, [self.settings])
-        self._root = root_key(seed, Purpose.PLAY)
-        self._episode = 0
+        """`opponents` and `partner` are those of seat 0. The policy plays all other seats."""
+        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
+        tables = Mix.of("tables", self.settings)
+        self._batch = batch = SeatedGames(num_games, tables, partner_is_opponent=False)
+        batch.lineup.choose(opponents, partner)
+        batch.start_series(batch.games.all, branch(root_key(seed, Purpose.PLAY), batch.games.all))
 
     def collect(self, policy: Policy) -> list[Trajectory]:
-        """`policy` plays all seats. The result is ordered by game, and then by seat."""
-        games, num_players = self._games, self.settings.num_players
-        games.deal(games.all, deal_key(self._root, games.all, self._episode))
-        # For each trajectory: its observations, its masks and its actions.
-        logs: list[tuple[list[Any], ...]] = [([], [], []) for _ in range(len(games) * num_players)]
+        """The trajectories of the seats that `policy` played, by game and then by seat."""
+        if not callable(policy):
+            raise TypeError(
+                "policy must be a function of (observation, action_mask, player), "
+                f"not a {type(policy).__name__}. Agents go in opponents= and partner="
+            )
+        batch, games = self._batch, self._batch.games
+        with batch.guard.waiting():
+            batch.deal(games.all)
+            try:
+                moments = self._play(policy)
+            except BaseException:
+                batch.episodes -= 1  # so that the next call plays these deals
+                raise
+            indices, seats = np.nonzero(
+                batch.seating.agent_of[:, : self.settings.num_players] == OPEN
+            )
+            return self._close([*moments, self._look(indices.copy(), seats)])
+
+    def _play(self, policy: Policy) -> list[_Rows]:
+        games, moments = self._batch.games, []
+        self._batch.seating.advance()
         while len(live := np.flatnonzero(~games.over)):
             players = games.public["player"][live]
-            observations, masks = self._observe(live, players)
-            chosen = policy(observations.copy(), masks.copy(), players.copy())
-            actions = as_actions(chosen, len(live))
-            games.check(live, actions)
-            games.play(live, actions)
-            owners = (live * num_players + players).tolist()
-            for owner, *row in zip(owners, observations, masks, actions.tolist(), strict=True):
-                for column, value in zip(logs[owner], row, strict=True):
-                    column.append(value)
-        self._episode += 1
-        return self._close(logs)
+            rows = self._look(live, players)
+            chosen = policy(rows.observations.copy(), rows.masks.copy(), players.copy())
+            rows.actions[:] = as_actions(chosen, len(live))
+            games.check(live, rows.actions)
+            games.play(live, rows.actions)
+            moments.append(rows)
+            self._batch.seating.advance()
+        return moments
 
-    def _observe(self, indices: Array, seats: Array) -> tuple[Array, Array]:
-        views = self._games.views(indices, seats)
-        return encode_views(views, self._level), masks_of(views)
+    def _look(self, indices: Array, seats: Array) -> _Rows:
+        games = self._batch.games
+        views = games.views(indices, seats)
+        return _Rows(
+            indices * self.settings.num_players + seats,
+            self._inputs._encode(views),
+            masks_of(views),
+            games.trio_leads(indices)[np.arange(len(seats)), seats],
+            np.zeros(len(seats), np.int64),
+        )
 
-    def _close(self, logs: list[tuple[list[Any], ...]]) -> list[Trajectory]:
-        games = self._games
-        indices, seats = np.divmod(np.arange(len(logs)), self.settings.num_players)
-        last_observations, last_masks = self._observe(indices, seats)
-        payoffs, truncated = games.payoffs(games.all), games.public["ending"] == TRUNCATED
-        return [
-            Trajectory(
-                int(indices[row]),
-                int(seats[row]),
-                np.array([*observations, last_observations[row]]),
-                np.array([*masks, last_masks[row]]),
-                np.array(actions, np.int64),
-                float(payoffs[indices[row], seats[row]]),
-                bool(truncated[indices[row]]),
-            )
-            for row, (observations, masks, actions) in enumerate(logs)
+    def _close(self, moments: list[_Rows]) -> list[Trajectory]:
+        """The last of `moments` is the end of the games, with a row for each trajectory."""
+        games, owners = self._batch.games, moments[-1].owners
+        ends = np.cumsum(np.bincount(np.concatenate([rows.owners for rows in moments])))
+        starts = np.append(0, ends[:-1])
+        shapes = (self._inputs.size,), (NUM_ACTIONS,), (), ()
+        columns = [
+            np.empty((ends[-1], *shape), column.dtype)
+            for shape, column in zip(shapes, moments[-1][1:], strict=True)
         ]
+        places = starts.copy()
+        for rows in moments:
+            for column, values in zip(columns, rows[1:], strict=True):
+                column[places[rows.owners]] = values
+            places[rows.owners] += 1
+        payoffs, truncated = games.payoffs(games.all), games.public["ending"] == TRUNCATED
+        trajectories = []
+        for owner in owners.tolist():
+            game, seat = divmod(owner, self.settings.num_players)
+            # Copies, so that keeping one trajectory does not keep them all.
+            seen, masks, leads, actions = (
+                one[starts[owner] : ends[owner]].copy() for one in columns
+            )
+            outcome = float(payoffs[game, seat]), bool(truncated[game])
+            trajectories.append(Trajectory(game, seat, seen, masks, actions[:-1], *outcome))
+            if self.trio_reward:
+                leads[0] = 0  # trios taken before its first move are paid with that move
+                trajectories[-1]._trio_rewards = (self.trio_reward * np.diff(leads)).astype("f4")
+        return trajectories

@@ -8,24 +8,23 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from trio_env.agents.base import Agent
+from trio_env.attributes import fixed, unread
 from trio_env.engine.settings import Settings, check_choice, check_whole
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.envs.seat_batch import LEARNER, Opponents, SeatBatch, fixed_lineup
-from trio_env.envs.single_seat import FORFEIT_WARNING
+from trio_env.envs.lineup import Mix, Opponents, Players
+from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, SeatedFront
+from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.many import MAX_GAMES
-from trio_env.observation.encoders import encode_views, masks_of
-from trio_env.observation.layout import observation_layout
+from trio_env.observation.encoders import masks_of
 from trio_env.observation.truth import encode_states
-from trio_env.registry import AgentSpec
 from trio_env.render import RENDER_MODES, Renderer
 
 Seeds = int | Sequence[int | None] | None
 
 
-class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
+class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], Any, Array]):
     """What `gymnasium.make_vec` makes. It takes the arguments of the single environment."""
 
     metadata = {  # noqa: RUF012
@@ -33,6 +32,9 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
         "render_fps": 2,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
+    num_envs, render_mode, autoreset_mode = fixed(), fixed(), fixed()
+    max_episode_steps = unread()
+    _batch: SeatBatch
 
     def __init__(
         self,
@@ -45,8 +47,11 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
         opponents: Opponents = "memory",
-        partner: AgentSpec | Agent | None = None,
+        partner: Players | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        *,
+        trio_reward: float = 0.0,
+        max_episode_steps: int | None = None,
     ) -> None:
         mode_name = getattr(autoreset_mode, "value", autoreset_mode)
         check_choice("autoreset_mode", mode_name, [choice.value for choice in AutoresetMode])
@@ -54,17 +59,17 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
         self.autoreset_mode = AutoresetMode(mode_name)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = check_whole("num_envs", num_envs, 1, MAX_GAMES)
-        self.settings = Settings(num_players, mode, teams, max_turns)
-        self.layout, self._level = observation_layout(observation), observation
-        self.single_observation_space = observation_space(self.layout.size)
+        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
+        self.single_observation_space = observation_space(self._inputs)
         self.single_action_space = action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        agents, lineup = fixed_lineup(self.settings, opponents, partner)
+        tables, keep_history = Mix.of("tables", self.settings), render_mode is not None
         self._batch = SeatBatch(
-            self.num_envs, [self.settings], agents, lineup, illegal_action, render_mode is not None
+            self.num_envs, tables, illegal_action, keep_history, max_episode_steps
         )
+        self._batch.lineup.choose(opponents, partner)
         self._awaits_reset = np.zeros(self.num_envs, bool)  # its ending has been reported
         self._has_warned = False
 
@@ -75,43 +80,40 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
 
         With a list of seeds, each game goes as the single environment does for its seed.
         """
-        lanes, is_reseeded = self._lanes_for(seed)
-        if isinstance(options, dict) and "reset_mask" in options:
-            chosen = self._checked_reset_mask(options)
-            reseeded = chosen & is_reseeded
-            self._batch.started_lanes()[reseeded] = lanes[reseeded]
-            self._batch.episodes[reseeded] = 0
-            self._batch.restart(np.flatnonzero(chosen))
-        else:
-            chosen = np.ones(self.num_envs, bool)
-            self._reset_all(lanes, is_reseeded, options)
-        if isinstance(seed, int | np.integer):
-            super().reset(seed=int(seed))
-        self._awaits_reset &= ~chosen
-        observation = self._observe()
-        return observation, _info(observation, np.zeros(self.num_envs, bool), chosen)
+        batch, count = self._batch, self.num_envs
+        is_partial = isinstance(options, dict) and "reset_mask" in options
+        with batch.guard.stepping() if is_partial else batch.guard.resetting():
+            lanes, is_reseeded, np_seed = self._series_for(seed)
+            if options and is_partial:
+                chosen = self._checked_reset_mask(options)
+                batch.guard.begin_changes()
+                batch.start_series(
+                    np.flatnonzero(chosen & is_reseeded), lanes[chosen & is_reseeded]
+                )
+                batch.restart(np.flatnonzero(chosen))
+            else:
+                chosen = np.ones(count, bool)
+                batch.reset(lanes, is_reseeded, [options] * count)
+            super().reset(seed=np_seed)
+            self._follow_np_random()
+            self._awaits_reset &= ~chosen
+            observation = self._observe()
+        return observation, self._info(observation, np.zeros(count, bool), np.zeros(count), chosen)
 
-    def _lanes_for(self, seed: Any) -> tuple[Array, Array]:
-        """A key for each game's sequence of deals, and whether it replaces the present one."""
-        is_first, count = self._batch.lanes is None, self.num_envs
-        if not isinstance(seed, list | tuple):
-            lanes = branch(root_key(seed, Purpose.PLAY), np.arange(count))
-            return lanes, np.full(count, is_first or seed is not None)
-        if len(seed) != count:
+    def _series_for(self, seed: Any) -> tuple[Array, Array, int | None]:
+        """A key for each game's series of deals, whether it starts anew, and `np_random`'s seed."""
+        count, is_list = self.num_envs, isinstance(seed, list | tuple)
+        if is_list and len(seed) != count:
             raise ValueError(f"expected one seed, or a list of {count}, not of {len(seed)}")
-        lanes = branch(np.array([root_key(each, Purpose.PLAY) for each in seed]), 0)
-        return lanes, np.array([is_first or each is not None for each in seed])
-
-    def _reset_all(self, lanes: Array, is_reseeded: Array, options: dict[str, Any] | None) -> None:
-        batch = self._batch
-        before = batch.lanes, batch.episodes
-        batch.lanes = lanes if batch.lanes is None else np.where(is_reseeded, lanes, batch.lanes)
-        batch.episodes = np.where(is_reseeded, 0, batch.episodes)
-        try:
-            batch.reset(None, options)
-        except ValueError:  # a refused deal
-            batch.lanes, batch.episodes = before
-            raise
+        common = self._seed_of_deals(None if is_list else seed)
+        lanes = branch(root_key(common or 0, Purpose.PLAY), np.arange(count))
+        is_reseeded = np.full(count, common is not None)
+        if not is_list:
+            return lanes, is_reseeded, None if seed is None else common
+        own = [index for index, each in enumerate(seed) if each is not None]
+        lanes[own] = [branch(root_key(seed[index], Purpose.PLAY), 0) for index in own]
+        is_reseeded[own] = True
+        return lanes, is_reseeded, int(seed[own[0]]) if own else None
 
     def _checked_reset_mask(self, options: dict[str, Any]) -> Array:
         chosen = np.asarray(options["reset_mask"])
@@ -123,30 +125,31 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
         """Play one action in every game. If one is refused, no game changes."""
-        stale = self._awaits_reset
-        if self.autoreset_mode is AutoresetMode.DISABLED and stale.any():
-            raise ValueError(
-                f"game {stale.argmax()} is over: call reset(options={{'reset_mask': ...}})"
-            )
-        outcome = self._batch.step(actions)
-        rewards = np.where(stale, 0.0, outcome.rewards)
-        terminated, truncated, forfeited = (flags & ~stale for flags in outcome[1:])
-        if forfeited.any() and not self._has_warned:
+        with self._batch.guard.stepping():
+            stale = self._awaits_reset
+            if self.autoreset_mode is AutoresetMode.DISABLED and stale.any():
+                raise ValueError(
+                    f"game {stale.argmax()} is over: call reset(options={{'reset_mask': ...}})"
+                )
+            outcome = self._batch.step(actions, self.trio_reward)
+            rewards, payoffs = (np.where(stale, 0.0, values) for values in outcome[:2])
+            terminated, truncated, forfeited = (flags & ~stale for flags in outcome[2:])
+            ended, endings, any_forfeit = terminated | truncated, {}, forfeited.any()
+            if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+                self._awaits_reset = ended
+            elif ended.any():
+                endings = self._endings(ended, forfeited, payoffs)
+                stale, forfeited, payoffs = ended, np.zeros_like(forfeited), np.zeros_like(payoffs)
+            if stale.any():
+                self._batch.restart(np.flatnonzero(stale))
+            observation = self._observe()
+        if any_forfeit and not self._has_warned:
             self._has_warned = True
             warnings.warn(FORFEIT_WARNING, stacklevel=2)
-        ended, endings = terminated | truncated, {}
-        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
-            self._awaits_reset = ended
-        elif ended.any():
-            endings = self._endings(ended, forfeited)
-            stale, forfeited = ended, np.zeros_like(forfeited)
-        if stale.any():
-            self._batch.restart(np.flatnonzero(stale))
-        observation = self._observe()
-        info = _info(observation, forfeited, np.ones(self.num_envs, bool)) | endings
-        return observation, rewards, terminated, truncated, info
+        info = self._info(observation, forfeited, payoffs, np.ones(self.num_envs, bool))
+        return observation, rewards, terminated, truncated, info | endings
 
-    def _endings(self, ended: Array, forfeited: Array) -> dict[str, Any]:
+    def _endings(self, ended: Array, forfeited: Array, payoffs: Array) -> dict[str, Any]:
         """What a same-step reset would hide, in the form that Gymnasium's own vector envs give."""
         indices = np.flatnonzero(ended)
         last, final_obs = self._observe(indices), np.full(self.num_envs, None)
@@ -154,12 +157,18 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
         masks[indices] = last["action_mask"]
         for row, index in enumerate(indices):
             final_obs[index] = {name: values[row] for name, values in last.items()}
-        final_info = _info({"action_mask": masks}, forfeited, ended)
+        final_info = self._info({"action_mask": masks}, forfeited, payoffs, ended)
         return _flagged({"final_obs": final_obs, "final_info": final_info}, ended)
+
+    def _info(
+        self, observation: dict[str, Array], forfeited: Array, payoffs: Array, present: Array
+    ) -> dict[str, Any]:
+        info = {"action_mask": observation["action_mask"] * present[:, None], "forfeit": forfeited}
+        return _flagged(info | {"payoff": payoffs} if self.trio_reward else info, present)
 
     def _observe(self, indices: Array | None = None) -> dict[str, Array]:
         views = self._batch.views(indices)
-        return {"observation": encode_views(views, self._level), "action_mask": masks_of(views)}
+        return {"observation": self._inputs._encode(views), "action_mask": masks_of(views)}
 
     def action_masks(self) -> Array:
         """The legal actions of every game, as booleans."""
@@ -167,24 +176,19 @@ class TrioVectorEnv(VectorEnv[dict[str, Array], Any, Array]):
 
     def state(self) -> Array:
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""
-        self._batch.started_lanes()
-        return encode_states(self._batch.games.records)
+        with self._batch.guard.reading():
+            return encode_states(self._batch.games.records)
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        self._batch.started_lanes()
-        views = (self._batch.games.view(index, LEARNER) for index in range(self.num_envs))
+        with self._batch.guard.reading():
+            views = [self._batch.games.view(index, LEARNER) for index in range(self.num_envs)]
         return tuple(map(self._renderer.render, views))
 
     def close_extras(self, **_: Any) -> None:
         if hasattr(self, "_renderer"):  # older Gymnasiums also close an env whose arguments failed
             self._renderer.close()
-
-
-def _info(observation: dict[str, Array], forfeited: Array, present: Array) -> dict[str, Any]:
-    masks = observation["action_mask"] * present[:, None]
-    return _flagged({"action_mask": masks, "forfeit": forfeited}, present)
 
 
 def _flagged(values: dict[str, Any], present: Array) -> dict[str, Any]:

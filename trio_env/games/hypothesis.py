@@ -1,4 +1,4 @@
-"""Builds a whole game around one seat's view, drawing what that seat cannot know."""
+"""Builds whole games around one seat's view, drawing what that seat cannot know."""
 
 import numpy as np
 
@@ -12,22 +12,26 @@ from trio_env.knowledge.view import View
 
 @kernel
 def _look_at_own_hands(games: Array) -> None:
-    look_at_own_hands(games[0])
+    for index in range(len(games)):
+        look_at_own_hands(games[index])
 
 
-def game_that_fits(view: View, seed: Seed) -> Array:
-    """One GAME record in which the view's seat has exactly this view."""
+def games_that_fit(view: View, count: int, seed: Seed) -> Array:
+    """GAME records in which the view's seat has exactly this view."""
     rng = np.random.default_rng(seed)
-    (deal,), seen, record = sample_deals(view, 1, rng), view._record, np.zeros(1, GAME)
-    state = record["state"]
-    state["public"], record["recall"] = seen["public"], seen["recall"]
-    for seat, hand in enumerate(deal.hands):
-        state["hands"][0, seat] = np.bincount(np.array(hand, int), minlength=BY_NUMBER)
-    state["middle"][0, : len(deal.middle)] = [card or 0 for card in deal.middle]
-    _look_at_own_hands(record)
-    if view.settings.teams:
-        _fill_team_secrets(record, view, deal.hands, rng)
-    return record
+    deals, seen, records = sample_deals(view, count, rng), view._record, np.zeros(count, GAME)
+    state, settings = records["state"], view.settings
+    state["public"], records["recall"] = seen["public"], seen["recall"]
+    for seat in range(settings.num_players):
+        cards = np.array([deal.hands[seat] for deal in deals], int)[..., None]
+        state["hands"][:, seat] = (cards == np.arange(BY_NUMBER)).sum(1)
+    state["middle"][:, : settings.middle_size] = [
+        [card or 0 for card in one.middle] for one in deals
+    ]
+    _look_at_own_hands(records)
+    for index in range(count if settings.teams else 0):
+        _fill_team_secrets(records[index : index + 1], view, deals[index].hands, rng)
+    return records
 
 
 def _fill_team_secrets(

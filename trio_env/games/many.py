@@ -8,7 +8,7 @@ import numpy as np
 from trio_env.compiling import kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
-from trio_env.engine.rules import forfeit, payoff
+from trio_env.engine.rules import count_trios, forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
 from trio_env.engine.structs import Array
@@ -17,20 +17,21 @@ from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, s
 from trio_env.knowledge.view import View
 
 MAX_GAMES = 1_000_000
+_FIRST_EVENTS = 64
 
 
-def as_actions(values: Any, count: int) -> Array:
+def as_actions(values: Any, count: int, row: str = "game") -> Array:
     """`values` as `count` int64 actions, or a ValueError that names the first bad one."""
-    actions = np.asarray(values)
+    actions = np.array(values)  # a copy, which no other thread changes once it is checked
     if actions.shape != (count,):
-        raise ValueError(f"expected {count} actions, one for each game, not shape {actions.shape}")
+        raise ValueError(f"expected {count} actions, one for each {row}, not shape {actions.shape}")
     # Unsigned, a negative action is a huge one.
     if actions.dtype.kind not in "iu" or actions.astype(np.uint64).max() >= NUM_ACTIONS:
         for index, action in enumerate(np.asarray(values, object).tolist()):
             try:
                 as_action(action)
             except ValueError as error:
-                raise ValueError(f"game {index}: {error}") from None
+                raise ValueError(f"{row} {index}: {error}") from None
     return np.ascontiguousarray(actions, np.int64)
 
 
@@ -83,6 +84,18 @@ def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
             payoffs[row, seat] = payoff(public, seat)
 
 
+@kernel
+def write_trio_leads(games: Array, indices: Array, leads: Array) -> None:
+    for row in range(len(indices)):
+        public = games[indices[row]].state.public
+        sides, taken = public.rules.num_sides, 0
+        for side in range(sides):
+            taken |= public.trios[side]
+        for seat in range(public.rules.num_players if taken else 0):
+            own = count_trios(public.trios[seat % sides])
+            leads[row, seat] = own - (count_trios(taken) - own) / (sides - 1)
+
+
 class Games:
     """Methods take `indices`, an int64 array of the games concerned, and rows that match it."""
 
@@ -90,11 +103,20 @@ class Games:
         """`keep_history` is needed for `view`, which agents written in Python read."""
         count = check_whole("the number of games", count, 1, MAX_GAMES)
         self.tables = tuple(tables)
+        self._rules = b"".join(bytes(rules_of(table)) for table in tables)
         self.records = np.zeros(count, GAME)
         self.public["phase"] = OVER
         self.all = np.arange(count)
         self.table_of = np.zeros(count, np.int64)  # an index into `tables`
-        self._histories = np.zeros((count if keep_history else 0, 64), np.int32)
+        self._histories = np.zeros((0, _FIRST_EVENTS), np.int32)
+        if keep_history:
+            self.keep_history()
+
+    def keep_history(self) -> None:
+        """From now on. The games under way lack what came before."""
+        if not len(self._histories):
+            room = _FIRST_EVENTS + self.public["num_events"].max()
+            self._histories = np.zeros((len(self), room), np.int32)
 
     def __len__(self) -> int:
         return len(self.records)
@@ -115,7 +137,7 @@ class Games:
     def deal(self, indices: Array, keys: Array, tables: Array | int = 0) -> None:
         """Start new games on the deals of `keys`, each at its index into `self.tables`."""
         self.table_of[indices] = tables
-        rules = np.frombuffer(bytearray().join(map(bytes, map(rules_of, self.tables))), RULES)
+        rules = np.frombuffer(bytearray(self._rules), RULES)
         _deal(self.records, indices, rules, self.table_of[indices], keys)
 
     def set_up(self, index: int, deal: Deal) -> None:
@@ -134,16 +156,27 @@ class Games:
         events = self._histories[index, : self.public["num_events"][index]].copy()
         return View(self.views(np.array([index]), seat), events.view(EVENT))
 
-    def check(self, indices: Array, actions: Array) -> None:
+    def bare_view(self, index: int) -> View:
+        """The mover's view without its history."""
+        return View(self.views(np.array([index])), np.zeros(0, EVENT))
+
+    def histories(self, indices: Array) -> Array:
+        """These games' events, as [game, event]. Past a game's last event are zeros."""
+        counts = self.public["num_events"][indices]
+        return self._histories[indices, : counts.max()] * (
+            np.arange(counts.max()) < counts[:, None]
+        )
+
+    def check(self, indices: Array, actions: Array, hint: str = "") -> None:
         """Raise a ValueError for the first illegal one of these actions."""
         row = first_illegal(self.records, indices, actions)
         if row >= 0:
-            view = View(self.views(indices[row : row + 1]), np.zeros(0, EVENT))
-            raise ValueError(f"game {indices[row]}: {explain_refusal(view, int(actions[row]))}")
+            cause = explain_refusal(self.bare_view(indices[row]), int(actions[row]))
+            raise ValueError(f"game {indices[row]}: {cause}{hint}")
 
     def play(self, indices: Array, actions: Array) -> None:
         """Play int64 actions from 0 to 34. An illegal one forfeits; finished games stay put."""
-        if len(self._histories) and self.public["num_events"].max() == self._histories.shape[1]:
+        if len(self._histories) and self.public["num_events"].max() >= self._histories.shape[1]:
             self._histories = np.tile(self._histories, 2)
         _play(self.records, indices, actions, self._histories.view(EVENT))
 
@@ -152,3 +185,9 @@ class Games:
         payoffs = np.zeros((len(indices), MAX_SEATS))
         _write_payoffs(self.records, indices, payoffs)
         return payoffs
+
+    def trio_leads(self, indices: Array) -> Array:
+        """As [game, 6]: a side's trios less the other sides' mean. `trio_reward` pays its rise."""
+        leads = np.zeros((len(indices), MAX_SEATS))
+        write_trio_leads(self.records, indices, leads)
+        return leads

@@ -5,6 +5,7 @@ from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES
 from trio_env.knowledge.view import View
 
 ILLEGAL_ACTION_CHOICES = ("raise", "forfeit")
+FORFEIT_HINT = '. For a tool that ignores masks, make the env with illegal_action="forfeit"'
 
 
 def explain_refusal(view: View, action: int) -> str:

@@ -1,18 +1,21 @@
 """`Game`: one game, with no RL framework around it."""
 
+import threading
 from typing import Any
 
 import numpy as np
 
+from trio_env.attributes import fixed
 from trio_env.compiling import kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
-from trio_env.engine.state import EVENT, OVER, RECENT_EVENTS, rules_of
+from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.games.hypothesis import game_that_fits
+from trio_env.games.hypothesis import games_that_fit
+from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.belief import Seed
 from trio_env.knowledge.tracking import (
@@ -24,7 +27,7 @@ from trio_env.knowledge.tracking import (
     start_game,
     write_mask,
 )
-from trio_env.knowledge.view import View, cards_of
+from trio_env.knowledge.view import View, cards_of, check_view
 from trio_env.observation.encoders import write_observation
 from trio_env.observation.layout import Layout
 
@@ -82,20 +85,36 @@ def deal_key(root: Any, lane: Any, episode: Any) -> Any:
 class Game:
     """One game from its deal to its end. It knows every card, so give agents only `view`."""
 
+    settings: Settings = fixed()
+    deal: Deal | None = fixed()
+
     def __init__(
-        self, settings: Settings | None = None, *, seed: int | None = None, deal: Deal | None = None
+        self,
+        settings: Settings | str | None = None,
+        *,
+        seed: int | None = None,
+        deal: Deal | None = None,
     ) -> None:
         """Start on `deal`, or else on the deal that the environments play first for `seed`."""
-        settings = settings or Settings()
+        settings = Settings() if settings is None else settings
+        if isinstance(settings, str):
+            settings = Settings.from_name(settings)
+        if not isinstance(settings, Settings):
+            raise TypeError(
+                f"settings must be a Settings or a table's name, not {settings!r}. "
+                "A seed goes as Game(seed=...), and a deal as Game(deal=...)"
+            )
         if deal is None:
             deal = Deal.from_key(settings, deal_key(root_key(seed, Purpose.PLAY), 0, 0))
-        else:
+        elif isinstance(deal, Deal):
             deal = Deal.checked(settings, deal.hands, deal.middle, deal.first_player)
+        else:
+            raise TypeError(f"deal must be a Deal(hands, middle, first_player), not {deal!r:.60}")
         self._begin(settings, deal)
 
     def _begin(self, settings: Settings, deal: Deal) -> None:
         self._adopt(settings, np.zeros(1, GAME), np.zeros(0, EVENT))
-        self.deal: Deal | None = deal
+        self.deal = deal
         self._player = int(_start(self._record, rules_of(settings), deal.deck()))
 
     def _adopt(self, settings: Settings, record: Array, events: Array) -> None:
@@ -105,6 +124,8 @@ class Game:
         self._history.view(np.int32)[: len(events)] = events.view(np.int32)
         self._room = _FIRST_CAPACITY  # moves that surely fit in the history
         self._moves: list[int] = []
+        self._moves_before = int(record["state"]["public"]["moves_made"].sum())
+        self._lock = threading.Lock()  # the kernels let other threads run
         self._scratch_view = np.zeros(1, VIEW)
 
     @classmethod
@@ -120,17 +141,19 @@ class Game:
         Hidden cards come from the exact belief. Its `deal` is None, and `moves` starts empty.
         """
         game = cls.__new__(cls)
-        game._adopt(view.settings, game_that_fits(view, seed), view._events)
+        game._adopt(check_view(view).settings, games_that_fit(view, 1, seed), view._events)
         game.deal, game._player = None, _ENDED if view.phase == "over" else view.player
         return game
 
     def __getstate__(self) -> dict[str, Any]:
         # As plain bytes: an unpickled dtype is a new object, which slows every compiled call.
-        arrays = {name: getattr(self, name).tobytes() for name in ("_record", "_history")}
-        return self.__dict__ | arrays | {"_moves": list(self._moves), "_scratch_view": None}
+        with self._lock:
+            arrays = {name: getattr(self, name).tobytes() for name in ("_record", "_history")}
+            rest = {"_moves": list(self._moves), "_scratch_view": None, "_lock": None}
+            return self.__dict__ | arrays | rest
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state)
+        self.__dict__.update(state, _lock=threading.Lock())
         self._record = np.frombuffer(bytearray(state["_record"]), GAME)
         self._history = np.frombuffer(bytearray(state["_history"]), EVENT)
         self._scratch_view = np.zeros(1, VIEW)
@@ -179,8 +202,9 @@ class Game:
         last_seat = self.settings.num_players - 1
         seat = self.player if seat is None else check_whole("seat", seat, 0, last_seat)
         record = np.zeros(1, VIEW)
-        events = _view(self._record, seat, record)
-        return View(record, self._history.view(np.int32)[:events].copy().view(EVENT))
+        with self._lock:
+            events = _view(self._record, seat, record)
+            return View(record, self._history.view(np.int32)[:events].copy().view(EVENT))
 
     def step(self, action: Any) -> None:
         """Play `action` for the seat on move. An illegal one raises, with nothing changed."""
@@ -189,22 +213,43 @@ class Game:
             raise ValueError(explain_refusal(self.view(), action))
 
     def _try_step(self, action: int) -> bool:
-        if not self._room:
-            self._room = len(self._history)
-            self._history = np.tile(self._history.view(np.int32), 2).view(EVENT)
-        player = _step(self._record, self._history, action)
-        if player == _ILLEGAL:
-            return False
-        self._player = int(player)
-        self._room -= 1
-        self._moves.append(action)
+        with self._lock:
+            if self._room <= 0:
+                self._history = np.tile(self._history.view(np.int32), 2).view(EVENT)
+                self._room = len(self._history) // 2
+            self._room -= 1
+            try:
+                player = _step(self._record, self._history, action)
+                if player == _ILLEGAL:
+                    self._room += 1
+                    return False
+                self._player = int(player)
+                self._moves.append(action)
+            except BaseException:
+                self._catch_up(action)
+                raise
         return True
 
+    def _catch_up(self, action: int) -> None:
+        """Ctrl-C can land between the kernel's move and our note of it."""
+        public = self._record["state"]["public"][0]
+        self._player = _ENDED if public["phase"] == OVER else int(public["player"])
+        if public["moves_made"].sum() > self._moves_before + len(self._moves):
+            self._moves.append(action)
+
     def _forfeit(self) -> None:
-        _forfeit(self._record)
-        self._player = _ENDED
+        with self._lock:
+            _forfeit(self._record)
+            self._player = _ENDED
+
+    def _trio_leads(self) -> Array:
+        leads = np.zeros((1, MAX_SEATS))
+        write_trio_leads(self._record, np.zeros(1, np.int64), leads)
+        return leads[0, : self.settings.num_players]
 
     def _observe(self, seat: int, layout: Layout) -> dict[str, Array]:
+        """On a plain level."""
         flat, mask = np.empty(layout.size, np.float32), np.empty(NUM_ACTIONS, np.int8)
-        _observe(self._record, seat, self._scratch_view, flat.view(layout._struct), mask)
+        with self._lock:
+            _observe(self._record, seat, self._scratch_view, flat.view(layout._struct), mask)
         return {"observation": flat, "action_mask": mask}

@@ -1,4 +1,4 @@
-"""The encoders of the three levels. They are given a view and nothing else."""
+"""The encoders of the levels. They are given a view and nothing else."""
 
 from typing import Any
 
@@ -24,8 +24,9 @@ from trio_env.engine.state import (
 from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.odds import REASONING, work_out_odds
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
-from trio_env.knowledge.view import View, write_masks
+from trio_env.knowledge.view import View, check_view, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
+from trio_env.observation.odds import write_odds
 from trio_env.observation.rows import THIRD, mark_copies, mark_equal, write_thirds
 
 # Looking a fraction up is quicker than converting and multiplying.
@@ -126,28 +127,34 @@ def _write_known_reveal(out: Struct, action: int, number: int, target: int, tall
     out.next_copies[action] = _THIRDS[copies_in(tally, number)]
 
 
-@kernel
-def _write_belief(view: Struct, out: Struct) -> None:
+@compiled
+def _write_belief(odds: Struct, view: Struct, out: Struct) -> None:
     write_recall(view, out)
-    reasonings, num_players = np.empty(1, REASONING), view.public.rules.num_players
-    work_out_odds(reasonings[0], view)
+    num_players = view.public.rules.num_players
     for source in range(NUM_SOURCES):
         if can_reveal(view.public, source):
             action, chance = action_for(source, view.seat, num_players), 0.0
             for number in range(1, BY_NUMBER):
-                out.belief[action, number - 1] = min(reasonings[0].odds.shows[source, number], 1.0)
-                chance += reasonings[0].odds.completes[source, number]
+                out.belief[action, number - 1] = min(odds.shows[source, number], 1.0)
+                chance += odds.completes[source, number]
             out.trio_chance[action] = min(chance, 1.0)
 
 
-_WRITERS = {
-    LAYOUTS[level]._struct.itemsize: writer
-    for level, writer in dict(table=_write_table, recall=write_recall, belief=_write_belief).items()
-}
+@kernel
+def _write_beliefs(views: Array, out: Array) -> None:
+    reasonings = np.empty(1, REASONING)
+    for index in range(len(views)):
+        work_out_odds(reasonings[0], views[index])
+        _write_belief(reasonings[0].odds, views[index], out[index])
+
+
+# These levels need no belief, so a kernel can write them game by game as it plays.
+PLAIN_LEVELS = {"table": _write_table, "recall": write_recall}
+_WRITERS = {LAYOUTS[level]._struct.itemsize: writer for level, writer in PLAIN_LEVELS.items()}
 
 
 def write_observation(view: Struct, out: Struct) -> None:
-    """Write the level that `out` has room for. Compiled, the other levels are left out."""
+    """Write the plain level that `out` has room for. Compiled, the other is left out."""
     _WRITERS[out.itemsize](view, out)
 
 
@@ -163,10 +170,14 @@ def _write_observations(views: Array, out: Array) -> None:
         write_observation(views[index], out[index])
 
 
+_ENCODERS = dict.fromkeys(PLAIN_LEVELS, _write_observations)
+_ENCODERS |= {"belief": _write_beliefs, "odds": write_odds}
+
+
 def encode_views(views: Array, level: str) -> Array:
     layout = observation_layout(level)
     out = np.empty(len(views), layout._struct)
-    _write_observations(views, out)
+    _ENCODERS[level](views, out)
     return out.view(np.float32).reshape(len(views), layout.size)
 
 
@@ -178,4 +189,5 @@ def masks_of(views: Array) -> Array:
 
 def observe(view: View, level: str = "recall") -> dict[str, Array]:
     """The observation that the environments give the seat of `view`."""
-    return {"observation": encode_views(view._record, level)[0], "action_mask": view.action_mask}
+    observation = encode_views(check_view(view)._record, level)[0]
+    return {"observation": observation, "action_mask": view.action_mask}

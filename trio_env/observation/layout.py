@@ -1,4 +1,4 @@
-"""The named parts of an observation. Each level appends to the one before it.
+"""The named parts of an observation. `table`, `recall` and `belief` each append to the last.
 
 Seats count from the viewer, who is 0. An axis of 12 is `number - 1`, and one of 22 follows the
 revealing actions as the viewer would play them. All values lie between 0 and 1.
@@ -50,6 +50,41 @@ _BELIEF: Parts = {
     "belief": ((22, 12), "the probability that each reveal shows each number"),
     "trio_chance": ((22,), "the chance of a trio this turn, going on with each reveal"),
 }
+_ODDS: Parts = {
+    "trio_share": ((22,), "each reveal's chance of a trio this turn, as a share of the best one's"),
+    "trio_root": ((22,), "the square root of that chance"),
+    "win_root": ((22,), "the square root of its chance of a trio that wins the game"),
+    "matches": ((22,), "its chance of showing the number being collected"),
+    "known": ((22,), "the viewer knows its card"),
+    "public": ((22,), "everyone knows its card"),
+    "gives": ((22,), "if no trio comes of a new card: expected other copies in public reach / 2"),
+    "gives_win": ((22,), "the same with the card itself / 3, for numbers that a rival wins with"),
+    "offer_held": ((12,), "during swaps: own copies of each number / 3"),
+    "offer_at_end": ((12,), "it is the viewer's lowest or highest card"),
+    "offer_lands": ((12,), "the chance that it would lie at an end of the partner's hand"),
+    "offer_reach": ((12,), "its expected copies within the viewer's reach once it is given / 3"),
+    "offer_uncovers": ((12,), "copies within reach of the number that giving it uncovers / 3"),
+    "best_trio": ((1,), "the best reveal's chance of a trio"),
+    "face_up_count": ((2,), "at least 1, 2 cards are face up"),
+    "target_wins": ((2,), "the number being collected wins for the viewer's side; for a rival"),
+    "target_public": ((1,), "its copies in public reach / 3"),
+    "target_links": ((1,), "numbers in play that it is connected to / 2, where that wins"),
+    "own_trios": ((2,), "the viewer's side has at least 1, 2 trios"),
+    "rival_trios": ((2,), "some other side has at least 1, 2 trios"),
+    "hand_size": ((1,), "own cards / 10"),
+    "stale": ((1,), "rounds since anything new was shown / 2, at most 1"),
+    "swapping": ((1,), "1 during swaps, when the reveals' parts hold zeros"),
+    "waiting": ((1,), "the viewer is not on move, or the game is over"),
+    "players": ((1,), "players / 6"),
+    "teams": ((1,), "1 on team tables"),
+    "mode": ((3,), "one-hot: simple, spicy, nana"),
+}
+_HIDDEN_CARDS: Parts = {
+    "all_hands": ((6, 12), "copies in each hand / 3"),
+    "all_middle": ((10, 12), "one-hot: the number at each place"),
+    "all_offers": ((6, 12), "one-hot: each seat's offer in the swaps under way"),
+    "all_next": ((12, 12), "one-hot: the next card at each hand's low and high end"),
+}
 
 
 class Layout(Mapping[str, slice]):
@@ -96,23 +131,17 @@ LAYOUTS = {
     "table": Layout(_TABLE),
     "recall": Layout(_TABLE | _RECALL),
     "belief": Layout(_TABLE | _RECALL | _BELIEF),
+    "odds": Layout(_ODDS),
 }
 
 # The whole truth, for centralised critics. Seats count from player_0.
+HIDDEN_CARDS_LAYOUT = Layout(_HIDDEN_CARDS)
 STATE_LAYOUT = Layout(
-    {
-        "all_hands": ((6, 12), "copies in each hand / 3"),
-        "all_middle": ((10, 12), "one-hot: the number at each place"),
-        "all_offers": ((6, 12), "one-hot: each seat's offer in the swaps under way"),
-        "all_next": ((12, 12), "one-hot: the next card at each hand's low and high end"),
-        "turn": ((1,), "finished turns / max_turns"),
-    }
-    | _TABLE
-    | _RECALL
+    _HIDDEN_CARDS | {"turn": ((1,), "finished turns / max_turns")} | _TABLE | _RECALL
 )
 
 
 def observation_layout(level: str = "recall") -> Layout:
-    """The named parts of the level "table", "recall" or "belief"."""
+    """The named parts of the level "table", "recall", "belief" or "odds"."""
     check_choice("observation", level, LAYOUTS)
     return LAYOUTS[level]

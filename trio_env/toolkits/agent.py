@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.agents.softmax import SoftmaxAgent
+from trio_env.agents.softmax import SoftmaxAgent, temperature_of
 from trio_env.agents.views import Views
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.settings import check_choice
 from trio_env.engine.structs import Array
 from trio_env.policies.inputs import input_set
 
@@ -32,10 +31,7 @@ class NetworkAgent(SoftmaxAgent):
     ) -> None:
         if not callable(logits):
             raise ValueError(f"logits must be a function of observations, not {logits!r:.60}")
-        check_choice("greedy", greedy, (False, True))
-        if greedy and temperature:
-            raise ValueError("greedy play has no temperature: give one of the two")
-        super().__init__(seed, float(not greedy) if temperature is None else temperature)
+        super().__init__(seed, temperature_of(greedy, temperature))
         self._logits, self._inputs = logits, input_set(observation)
 
     def logits(self, views: Views) -> Array:

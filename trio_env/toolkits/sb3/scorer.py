@@ -1,8 +1,4 @@
-"""Stable-Baselines3: the examples' networks as a MaskablePPO policy. The env needs no adapter."""
-
-from trio_env.toolkits import require_toolkit
-
-require_toolkit("sb3")
+"""The networks of `trio_env.toolkits.networks` as a MaskablePPO policy."""
 
 from typing import Any
 

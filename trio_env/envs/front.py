@@ -1,0 +1,31 @@
+"""What all environments share: a table, what the learner reads, and the reward for a trio."""
+
+from typing import Any
+
+from trio_env.attributes import fixed, unread
+from trio_env.engine.settings import Settings, check_real
+from trio_env.observation.layout import LAYOUTS
+from trio_env.policies.inputs import input_set
+
+MAX_TRIO_REWARD = 1000
+
+
+class Front:
+    settings: Settings = fixed()
+    layout: Any = fixed()
+    num_players, mode, teams, observation = unread(), unread(), unread(), unread()
+    max_turns, illegal_action, opponents, partner = unread(), unread(), unread(), unread()
+
+    def _set_up(self, settings: Settings, observation: str, trio_reward: float) -> None:
+        self._inputs = input_set(observation)
+        self.settings, self.layout = settings, LAYOUTS.get(observation, self._inputs)
+        self.trio_reward = trio_reward
+
+    @property
+    def trio_reward(self) -> float:
+        """What a trio pays its taker's side. It may be changed at any time."""
+        return self._trio_reward
+
+    @trio_reward.setter
+    def trio_reward(self, value: float) -> None:
+        self._trio_reward = check_real("trio_reward", value, 0, MAX_TRIO_REWARD)

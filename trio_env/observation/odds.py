@@ -1,0 +1,149 @@
+"""The encoder of the `odds` level: what each action is likely to bring, and little else."""
+
+import numpy as np
+
+from trio_env.compiling import compiled, kernel
+from trio_env.engine.actions import action_for, seat_after
+from trio_env.engine.copying import clear_struct
+from trio_env.engine.rules import (
+    can_reveal,
+    count_trios,
+    open_connections,
+    win_by,
+)
+from trio_env.engine.state import (
+    BY_NUMBER,
+    COPIES,
+    FIRST_MIDDLE,
+    MAX_PLACES,
+    MAX_SEATS,
+    NUM_SOURCES,
+    OVER,
+    SWAPPING,
+    UNDECIDED,
+)
+from trio_env.engine.structs import Array, Struct
+from trio_env.knowledge.odds import REASONING, work_out_odds
+from trio_env.knowledge.recall import copies_in, known_next_card
+
+
+@compiled
+def _write_game(view: Struct, out: Struct) -> None:
+    public, rules = view.public, view.public.rules
+    out.players[0], out.teams[0], out.mode[rules.mode] = (
+        rules.num_players / MAX_SEATS,
+        rules.teams,
+        1,
+    )
+    out.swapping[0] = public.phase == SWAPPING
+    out.waiting[0] = public.phase == OVER or public.player != view.seat
+    for steps in range(rules.num_sides):
+        trios = count_trios(public.trios[(view.seat + steps) % rules.num_sides])
+        counts = out.rival_trios if steps else out.own_trios
+        for count in range(min(trios, 2)):
+            counts[count] = 1
+    for count in range(public.num_face_up):
+        out.face_up_count[count] = 1
+    out.hand_size[0] = public.hand_sizes[view.seat] / MAX_PLACES
+    out.stale[0] = min((public.turn - view.recall.last_news_turn) / (2 * rules.num_players), 1.0)
+
+
+@compiled
+def _winning_numbers(public: Struct, side: int) -> int:
+    """One bit for each number whose trio would win the game for `side`."""
+    numbers = 0
+    for number in range(1, BY_NUMBER):
+        numbers |= int(win_by(public, side, number) != UNDECIDED) << number
+    return numbers
+
+
+@compiled
+def _write_reveals(odds: Struct, view: Struct, out: Struct) -> None:
+    public, rules, middle = view.public, view.public.rules, view.recall.middle
+    own_wins, rival_wins = _winning_numbers(public, view.seat % rules.num_sides), 0
+    for steps in range(1, rules.num_sides):
+        rival_wins |= _winning_numbers(public, (view.seat + steps) % rules.num_sides)
+    best, has_unseen = 0.0, False
+    for source in range(NUM_SOURCES):
+        if not can_reveal(public, source):
+            continue
+        is_known = known_next_card(public, view.hands, middle, source) != 0
+        if source >= FIRST_MIDDLE and not is_known:
+            if has_unseen:
+                continue
+            has_unseen = True
+        is_public = known_next_card(public, view.recall.hands, middle, source) != 0
+        trio = win = gives = gives_win = 0.0
+        for number in range(1, BY_NUMBER):
+            completes = odds.completes[source, number]
+            trio += completes
+            win += completes * ((own_wins >> number) & 1)
+            if not is_public:
+                in_vain = max(odds.shows[source, number] - completes, 0.0)
+                reach = min(copies_in(odds.public, number) + 1, COPIES)
+                gives += in_vain * (reach - 1) / 2
+                gives_win += in_vain * ((rival_wins >> number) & 1) * reach / COPIES
+        action = action_for(source, view.seat, rules.num_players)
+        out.trio_share[action], best = trio, max(best, trio)
+        out.trio_root[action] = np.sqrt(min(trio, 1.0))
+        out.win_root[action] = np.sqrt(min(win, 1.0))
+        out.matches[action] = min(odds.shows[source, public.target], 1.0)
+        out.known[action], out.public[action] = is_known, is_public
+        out.gives[action], out.gives_win[action] = min(gives, 1.0), min(gives_win, 1.0)
+    for action in range(NUM_SOURCES):
+        out.trio_share[action] = min(out.trio_share[action] / best, 1.0) if best > 0 else 0.0
+    out.best_trio[0] = min(best, 1.0)
+    if public.target:
+        out.target_wins[0] = (own_wins >> public.target) & 1
+        out.target_wins[1] = (rival_wins >> public.target) & 1
+        out.target_public[0] = copies_in(odds.public, public.target) / COPIES
+        out.target_links[0] = open_connections(public, public.target) / 2
+
+
+@compiled
+def _next_held(hand: Array, number: int, step: int) -> int:
+    """The nearest number in a hand above (`step` 1) or below (-1) `number`, or 0."""
+    for other in range(number + step, BY_NUMBER if step > 0 else 0, step):
+        if hand[other]:
+            return other
+    return 0
+
+
+@compiled
+def _write_offers(odds: Struct, view: Struct, out: Struct) -> None:
+    rules = view.public.rules
+    partner = seat_after(view.seat, rules.num_sides, rules.num_players)
+    for number in range(1, BY_NUMBER):
+        held = view.hand[number]
+        if not held:
+            continue
+        lands = 0.0
+        for end in range(1, BY_NUMBER):
+            lands += odds.shows[2 * partner, end] * (number <= end)
+            lands += odds.shows[2 * partner + 1, end] * (number >= end)
+        lands = min(lands, 1.0)
+        lower, higher = _next_held(view.hand, number, -1), _next_held(view.hand, number, 1)
+        at_end = min(lower, higher) == 0
+        reach = copies_in(odds.reachable, number) - int(at_end) + lands
+        out.offer_held[number - 1], out.offer_at_end[number - 1] = held / COPIES, at_end
+        out.offer_lands[number - 1], out.offer_reach[number - 1] = lands, min(reach / COPIES, 1.0)
+        uncovered = lower + higher
+        if at_end and held == 1 and uncovered:
+            copies = copies_in(odds.reachable, uncovered)
+            if _next_held(view.hand, uncovered, 1 if higher else -1):  # else it is the other end
+                copies += view.hand[uncovered]
+            out.offer_uncovers[number - 1] = min(copies / COPIES, 1.0)
+
+
+@kernel
+def write_odds(views: Array, rows: Array) -> None:
+    reasonings = np.empty(1, REASONING)
+    for index in range(len(views)):
+        view, out = views[index], rows[index]
+        clear_struct(out)
+        _write_game(view, out)
+        work_out_odds(reasonings[0], view)
+        if view.public.phase == SWAPPING:
+            _write_offers(reasonings[0].odds, view, out)
+        else:
+            _write_reveals(reasonings[0].odds, view, out)
