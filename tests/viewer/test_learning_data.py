@@ -76,9 +76,24 @@ class Forgetting(Counting):
         return super().act(view)
 
 
-@pytest.mark.parametrize("agent", [Forgetting(), f"{__name__}:Forgetting"])
+@pytest.mark.parametrize("agent", [Forgetting, f"{__name__}:Forgetting"])
 def test_an_agent_with_state_has_one_seat_of_one_game(agent):
     assert len(list(self_play(agent, 3, Settings(max_turns=9)))) == 3
+
+
+def test_one_object_with_state_in_several_seats_is_warned_of():
+    class First:
+        def __init__(self):
+            self.views = []
+
+        def act(self, view):
+            self.views.append(view)
+            return view.legal_actions[0]
+
+    agent = First()
+    with pytest.warns(UserWarning, match="pass its class"):
+        (record,) = self_play(agent, 1, Settings(max_turns=3))
+    assert len(agent.views) == len(record.moves)
 
 
 def test_self_play_refuses_at_once_and_names_a_failing_agent():
@@ -89,7 +104,7 @@ def test_self_play_refuses_at_once_and_names_a_failing_agent():
     ]:
         with pytest.raises(ValueError, match=cause):
             self_play(*arguments)
-    with pytest.raises(ValueError, match=r"agent 'Broken' failed at move \d+ of deal 0"):
+    with pytest.raises(ValueError, match=r"agent 'Broken' failed at move \d+ of game 0"):
         list(self_play(["random", Broken(), "random"], 1))
 
 

@@ -8,6 +8,7 @@ import signal
 import socket
 import sys
 import tempfile
+import threading
 import time
 import types
 
@@ -153,6 +154,16 @@ def test_a_console_that_windows_closes(monkeypatch):
         assert handlers[0](0) == 0 and not saves  # Ctrl-C, which comes as a signal
         assert handlers[0](2) == 0 and saves
     assert not handlers
+
+
+def test_a_game_can_be_saved_in_the_middle_of_a_move(path):
+    table = sitting.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=path).deal()
+    table.let_agent_move()
+    with table._game._lock:
+        saving = threading.Thread(target=table.save, daemon=True)
+        saving.start()
+        saving.join(60)
+        assert len(read_records(path)) == 1
 
 
 def test_a_game_that_its_file_cannot_take_is_kept_elsewhere(tmp_path, monkeypatch):

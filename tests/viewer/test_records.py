@@ -37,7 +37,7 @@ def test_every_table_and_ending_survives_a_file(tmp_path):
     assert forfeited.ending == "forfeit" and sorted(forfeited.payoffs) == [-1, 0.5, 0.5]
 
 
-@pytest.mark.parametrize("level", ["table", "recall", "belief"])
+@pytest.mark.parametrize("level", ["table", "recall", "belief", "odds"])
 def test_episodes_are_what_the_environment_gave(level):
     record = read_records(SAMPLE)[1]
     env = trio_v0.env(4, "spicy", True, observation=level)

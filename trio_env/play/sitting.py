@@ -100,6 +100,7 @@ class Sitting:
 
     def record(self) -> GameRecord:
         """It holds every card, so the person may see it only after the game."""
+        # Not `from_game`: a signal's handler may get here while a move holds the game's lock.
         game = self._game
         assert game.deal is not None
         return GameRecord(game.settings, game.deal, game.moves, self.names, {"seed": self._seed})

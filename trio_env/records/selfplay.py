@@ -1,27 +1,21 @@
 """Records of agents' games among themselves, each game on a deal of its own."""
 
-import copy
-import os
 import secrets
 from collections.abc import Iterator, Sequence
-from typing import cast
 
 import numpy as np
 
-from trio_env.agents.base import Agent, plays_in_batches
+from trio_env.agents.base import plays_in_batches
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings, check_whole
-from trio_env.engine.streams import Key, Purpose, branch, root_key
+from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.games.seating import AgentError, Seating
+from trio_env.envs.lineup import Player, _agent_for, _name_of
+from trio_env.games.seating import AgentError, Seating, agents_key
 from trio_env.records.record import GameRecord
-from trio_env.registry import AgentSpec, is_agent, make_agent
 
 MAX_GAMES = 100_000_000
 _GAMES_AT_ONCE = 512
-_CARDS, _LUCK, _SEEDS = range(3)
-
-Player = AgentSpec | Agent
 
 
 def self_play(
@@ -41,26 +35,21 @@ def self_play(
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
     players = _one_for_each_seat(agent, settings)
     names = [_name_of(player) for player in players]
-    # Seeds of 31 bits, since many generators take no larger one.
-    seeds = _keys(root, _SEEDS, range(len(players))) >> np.uint64(33)
-    agents = list(map(_instance, players, seeds.tolist()))
-    # Any other agent may keep state, so it plays one game at a time.
-    at_once = min(games, _GAMES_AT_ONCE) if all(map(plays_in_batches, agents)) else 1
-    seating = Seating(at_once, [settings], agents)
-    seating.agent_of[:, : len(agents)] = range(len(agents))
+    seating = _seat(players, settings, games)
+    at_once = len(seating.games)
 
     def play() -> Iterator[GameRecord]:
         for first in range(0, games, at_once):
             numbers = range(first, min(first + at_once, games))
-            cards = _keys(root, _CARDS, numbers)
+            keys = branch(root, np.array(numbers, np.uint64))
             try:
-                played = _play(seating, cards, _keys(root, _LUCK, numbers))
+                played = _play(seating, keys)
             except AgentError as error:
-                raise ValueError(
-                    f"agent {names[error.agent]!r} failed at move {error.move} of deal "
-                    f"{first + error.game}: {error.cause}"
+                game = first + error.game
+                raise AgentError(
+                    error.agent, game, error.move, error.cause, error.name
                 ) from error.__cause__
-            for number, key, moves in zip(numbers, cards, played, strict=True):
+            for number, key, moves in zip(numbers, keys, played, strict=True):
                 info = {"seed": seed, "deal": number}
                 yield GameRecord(settings, Deal.from_key(settings, key), moves, names, info)
 
@@ -77,36 +66,24 @@ def _one_for_each_seat(agent: Player | Sequence[Player], settings: Settings) -> 
     return players * (settings.num_players // len(players))
 
 
-def _name_of(player: Player) -> str:
-    if isinstance(player, str | os.PathLike):
-        return os.fspath(player)
-    return str(getattr(player, "name", type(player).__name__))
+def _seat(players: list[Player], settings: Settings, games: int) -> Seating:
+    distinct = {id(player): player for player in players}
+    agents = {key: _agent_for(player) for key, player in distinct.items()}
+    # Any other agent needs an instance for each seat in play, and those may be large.
+    in_batches = all(map(plays_in_batches, agents.values()))
+    seating = Seating(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
+    numbers = {key: seating.add(agent, _name_of(distinct[key])) for key, agent in agents.items()}
+    for number in numbers.values():
+        seating.check_tables(number)
+    seating.agent_of[:, : len(players)] = [numbers[id(player)] for player in players]
+    return seating
 
 
-def _instance(player: Player, seed: int) -> Agent:
-    """An agent for one seat, which shares no memory with any other."""
-    if not is_agent(player):
-        return make_agent(cast(AgentSpec, player), seed)
-    if plays_in_batches(player):
-        return player
-    try:
-        return copy.deepcopy(cast(Agent, player))
-    except Exception as error:
-        raise ValueError(
-            f"each seat needs its own copy of agent {_name_of(player)!r}, which cannot be copied "
-            f"({error}): name it as module:factory instead"
-        ) from error
-
-
-def _keys(root: Key, stream: int, numbers: range) -> Array:
-    return np.asarray(branch(Key(branch(root, stream)), np.array(numbers, np.uint64)))
-
-
-def _play(seating: Seating, cards: Array, luck: Array) -> list[bytearray]:
-    """Play a game on each of these deals to its end, and return their moves."""
-    places = seating.games.all[: len(cards)]
-    seating.games.deal(places, cards)
-    seating.luck[places] = luck
+def _play(seating: Seating, keys: Array) -> list[bytearray]:
+    """Play a game on the deal of each key to its end, and return their moves."""
+    places = seating.games.all[: len(keys)]
+    seating.games.deal(places, keys)
+    seating.luck[places] = agents_key(keys)
     moves = [bytearray() for _ in places]
     while len((step := seating.step())[0]):
         for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):
