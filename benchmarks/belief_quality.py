@@ -7,17 +7,16 @@ whose number that seat does not know are counted.
 """
 
 import argparse
+import timeit
 from collections.abc import Iterator
 from time import perf_counter
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from trio_env import TABLES, Game, View, belief, make_agent
 from trio_env.engine.structs import Array
-from trio_env.knowledge.approximate import approximate_belief
-from trio_env.knowledge.evidence import BELIEF
+from trio_env.knowledge.odds import odds_of
 from trio_env.knowledge.tracking import VIEW
 
 NAMES = (
@@ -40,20 +39,10 @@ class Position(NamedTuple):
     exact_seconds: float
 
 
-@numba.njit(error_model="numpy")
-def approximate_all(beliefs: Array, views: Array) -> None:
-    for index in range(len(views)):
-        approximate_belief(beliefs[0], views[index])
-
-
-def microseconds_a_call(views: list[View]) -> float:
-    """From compiled code, as the bots and the observation call it."""
+def microseconds_a_view(views: list[View]) -> float:
+    """Many at once and with the odds of every reveal, as the bots and the observations need it."""
     records = np.frombuffer(bytearray().join(view._record.tobytes() for view in views), VIEW)
-    beliefs, times = np.zeros(1, BELIEF), []
-    for _ in range(6):
-        started = perf_counter()
-        approximate_all(beliefs, records)
-        times.append(perf_counter() - started)
+    times = timeit.repeat(lambda: list(odds_of(records)), number=1, repeat=9)
     return 1e6 * float(np.median(times)) / len(views)
 
 
@@ -111,7 +100,7 @@ def main() -> None:
         errors = np.concatenate([abs(row.exact - row.approximate).sum(axis=1) / 2 for row in rows])
         print(
             f"| `{table}` | {len(rows):,} | {errors.mean():.4f} | {np.quantile(errors, 0.99):.3f} "
-            f"| {microseconds_a_call([row.view for row in rows]):.1f} "
+            f"| {microseconds_a_view([row.view for row in rows]):.1f} "
             f"| {1e6 * np.mean([row.exact_seconds for row in rows]):,.0f} |"
         )
     print("\n| Probability given | Without teams | With teams |\n|---|---|---|")

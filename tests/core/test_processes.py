@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 
 import trio_env
-from trio_env import BatchEnv, Game, Settings, make_agent
+from trio_env import BatchEnv, Game, Settings, belief, make_agent
 
 ROOT = Path(__file__).parents[2]
 
@@ -42,10 +42,12 @@ def fingerprint(threads=1):
             now = batch.step([actions[7 * move % len(actions)] for actions in legal])
             digest.update(b"".join(array.tobytes() for array in now))
     game = Game(Settings(4, "spicy", teams=True, max_turns=12), seed=0)
-    bots = [make_agent(name, seed=0) for name in ("random", "forgetful", "memory", "memory")]
+    bots = [make_agent(name, seed=0) for name in ("random", "forgetful", "memory", "bayes")]
     while not game.over:
         game.step(bots[game.player].act(game.view()))
     digest.update(bytes(game.moves))
+    champion = make_agent("champion-v1").probabilities(Game(seed=0).view())
+    digest.update(champion.round(3).tobytes() + belief(game.view(), exact=False).hands.tobytes())
     return digest.hexdigest()
 
 

@@ -1,10 +1,14 @@
 """What each move is worth, in trios, looking one round ahead. `bayes` plays the best one."""
 
+from collections.abc import Iterator
+
+import numpy as np
+
 from trio_env.agents.swapping import grip_gained, partner_of
-from trio_env.compiling import compiled
+from trio_env.compiling import compiled, inlined, lean_kernel
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, OFFER, action_for, seat_after
 from trio_env.engine.copying import clear_struct
-from trio_env.engine.rules import can_reveal, open_connections, win_by
+from trio_env.engine.rules import can_reveal, open_connections, side_of, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -15,8 +19,8 @@ from trio_env.engine.state import (
     SWAPPING,
     UNDECIDED,
 )
-from trio_env.engine.structs import Struct, struct
-from trio_env.knowledge.odds import REASONING, work_out_odds
+from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 
 # Fitted by a random search against `memory` and against earlier settings. Suites pin this play.
@@ -36,18 +40,31 @@ VALUES = struct(
     outlook=("f8", BY_NUMBER),  # what each number should bring the viewer in the coming round
     if_shown=("f8", BY_NUMBER),  # the change in that if an unseen copy is shown
     if_own_shown=("f8", BY_NUMBER),  # the change if one of the viewer's own is shown
+    prize=("f8", BY_NUMBER),  # of taking each trio now, which also keeps it from the others
+    price=("f8", (2, BY_NUMBER)),  # of showing each number in vain: unseen, and one's own
     lands=("f8", BY_NUMBER),  # the chance that a card given to the partner lies at an end
     exposure=("f8", NUM_ACTIONS),  # the part of an action's value that comes from what it shows
     action=("f8", NUM_ACTIONS),
 )
-APPRAISAL = struct(reasoning=REASONING, values=VALUES)
+
+
+def appraisals_of(views: Array) -> Iterator[tuple[Array, Array, Array]]:
+    """What `odds_of` yields, and the VALUES too. Only the legal actions' entries mean anything."""
+    for rows, odds in odds_of(views):
+        values = np.empty(len(rows), VALUES)
+        _write_values(views, rows, odds, values)
+        yield rows, odds, values
+
+
+@lean_kernel
+def _write_values(views: Array, rows: Array, odds: Array, values: Array) -> None:
+    for index in range(len(rows)):
+        _appraise(odds[index], values[index], views[rows[index]])
 
 
 @compiled
-def appraise(appraisal: Struct, view: Struct) -> None:
-    """Fill in `values`. Only the legal actions' entries mean anything."""
-    work_out_odds(appraisal.reasoning, view)
-    odds, values, public = appraisal.reasoning.odds, appraisal.values, view.public
+def _appraise(odds: Struct, values: Struct, view: Struct) -> None:
+    public = view.public
     clear_struct(values)
     for number in range(1, public.rules.top_number + 1):
         if public.taken_by[number] != NOBODY:
@@ -55,13 +72,13 @@ def appraise(appraisal: Struct, view: Struct) -> None:
         for side in range(public.rules.num_sides):
             values.worth[side, number] = _trio_worth(public, side, number)
         mine, known = copies_in(odds.reachable, number), copies_in(odds.public, number)
-        now = values.outlook[number] = _outlook(appraisal, view, number, mine, known)
-        values.if_shown[number] = _outlook(appraisal, view, number, mine + 1, known + 1) - now
-        values.if_own_shown[number] = _outlook(appraisal, view, number, mine, known + 1) - now
+        now = values.outlook[number] = _outlook(odds, values, view, number, mine, known)
+        values.if_shown[number] = _outlook(odds, values, view, number, mine + 1, known + 1) - now
+        values.if_own_shown[number] = _outlook(odds, values, view, number, mine, known + 1) - now
     if public.phase == SWAPPING:
-        _appraise_offers(appraisal, view)
+        _appraise_offers(odds, values, view)
     else:
-        _appraise_reveals(appraisal, view)
+        _appraise_reveals(odds, values, view)
 
 
 @compiled
@@ -74,24 +91,25 @@ def _trio_worth(public: Struct, side: int, number: int) -> float:
     return 1.0 if public.trios[side] else 1.0 + links / 2
 
 
-@compiled
-def _outlook(appraisal: Struct, view: Struct, number: int, mine: int, known: int) -> float:
+@inlined
+def _outlook(
+    odds: Struct, values: Struct, view: Struct, number: int, mine: int, known: int
+) -> float:
     """Who takes `number` before the viewer's next turn is over, and what that is worth to it,
     if the viewer can reach `mine` copies and everyone `known`."""
-    odds, worth, rules = appraisal.reasoning.odds, appraisal.values.worth, view.public.rules
-    loose = appraisal.reasoning.belief.evidence.loose[number]
+    worth, rules, loose = values.worth, view.public.rules, odds.loose[number]
     still_loose = (loose - mine + copies_in(odds.reachable, number)) / loose if loose else 0.0
-    own_side, outlook, untaken = view.seat % rules.num_sides, 0.0, 1.0
+    own_side, outlook, untaken = side_of(rules, view.seat), 0.0, 1.0
     for steps in range(1, rules.num_players):
         seat = seat_after(view.seat, steps, rules.num_players)
         takes = 1.0
         if known < COPIES:
-            ends, lacking = odds.holds_at_end, COPIES - known
-            takes = ends[2 * seat, number, lacking] + ends[2 * seat + 1, number, lacking]
-            takes = min(takes, 1.0) * max(still_loose, 0.0) * _HIDDEN_COPIES
+            lacking = COPIES - known
+            holds_them = min(odds.at_an_end[seat, number, lacking], 1.0)
+            takes = holds_them * max(still_loose, 0.0) * _HIDDEN_COPIES
             if lacking == 1 and mine < COPIES:
                 takes += (1 - takes) * _LUCKY_GUESS
-        side = seat % rules.num_sides
+        side = side_of(rules, seat)
         stake = 1.0 if side == own_side else -1.0 / (rules.num_sides - 1)
         outlook += untaken * takes * _OTHERS_STAKE * stake * worth[side, number]
         untaken *= 1 - takes
@@ -100,34 +118,41 @@ def _outlook(appraisal: Struct, view: Struct, number: int, mine: int, known: int
 
 
 @compiled
-def _appraise_reveals(appraisal: Struct, view: Struct) -> None:
-    odds, values, public = appraisal.reasoning.odds, appraisal.values, view.public
-    worth = values.worth[view.seat % public.rules.num_sides]
+def _appraise_reveals(odds: Struct, values: Struct, view: Struct) -> None:
+    public = view.public
     # Cautious players could pass for ever, so after a round without news it takes its best bet.
     stalled = public.turn - view.recall.last_news_turn > public.rules.num_players
     caution = 1e-6 if stalled else 1.0
+    worth = values.worth[side_of(public.rules, view.seat)]
+    for number in range(1, BY_NUMBER):
+        values.prize[number] = worth[number] - _BLOCKING * min(values.outlook[number], 0.0)
+        values.price[0, number] = _CAUTION * values.if_shown[number]
+        values.price[1, number] = _CAUTION * values.if_own_shown[number] - _SECRECY
     for source in range(NUM_SOURCES):
         if not can_reveal(public, source):
             continue
-        is_news = not known_next_card(public, view.recall.hands, view.recall.middle, source)
+        action = action_for(source, view.seat, public.rules.num_players)
+        twin = twin_of(odds, view, source)
+        if twin != source:
+            values.exposure[action] = values.exposure[twin]
+            values.action[action] = values.action[twin]
+            continue
         is_known = known_next_card(public, view.hands, view.recall.middle, source) != 0
-        gain = exposure = 0.0
+        gain, exposure, price = 0.0, 0.0, values.price[int(is_known)]
         for number in range(1, BY_NUMBER):
             completes = odds.completes[source, number]
-            gain += completes * (worth[number] - _BLOCKING * min(values.outlook[number], 0.0))
-            if is_news:
-                change = values.if_own_shown[number] if is_known else values.if_shown[number]
-                price = _CAUTION * change + (-_SECRECY if is_known else 0.0)
-                exposure += (odds.shows[source, number] - completes) * price
-        action = action_for(source, view.seat, public.rules.num_players)
+            gain += completes * values.prize[number]
+            exposure += (odds.shows[source, number] - completes) * price[number]
+        if known_next_card(public, view.recall.hands, view.recall.middle, source):
+            exposure = 0.0  # everyone knows that card
         values.exposure[action] = exposure
         values.action[action] = gain + caution * (exposure - 1e-6 * (source >> 1 == view.seat))
 
 
 @compiled
-def _appraise_offers(appraisal: Struct, view: Struct) -> None:
-    odds, values, partner = appraisal.reasoning.odds, appraisal.values, partner_of(view)
-    worth = values.worth[view.seat % view.public.rules.num_sides]
+def _appraise_offers(odds: Struct, values: Struct, view: Struct) -> None:
+    partner = partner_of(view)
+    worth = values.worth[side_of(view.public.rules, view.seat)]
     for number in range(1, BY_NUMBER):
         if view.hand[number]:
             lands = 0.0

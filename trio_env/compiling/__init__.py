@@ -45,6 +45,12 @@ def compiled(function: Function) -> Function:
     return function
 
 
+def inlined(function: Function) -> Function:
+    """`compiled`, for a helper in an inner loop: passing it arrays costs more than its work."""
+    extending.register_jitable(**_CALLEE, forceinline=True)(function)
+    return function
+
+
 def compiled_as(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give `function` another body in compiled code, chosen by the types of its arguments."""
     return cast(Any, extending.overload(function, _CALLEE, strict=False, prefer_literal=True))

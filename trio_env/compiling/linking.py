@@ -44,8 +44,8 @@ class _KernelLibrary(_Library):
                 function.linkage = "internal"
         # One round at level 2 gives code as fast as numba's three rounds, the last at level 3.
         options = llvm.create_pipeline_tuning_options(speed_level=min(int(config.OPT), 2))
-        options.loop_vectorization = options.loop_unrolling = True
-        options.loop_interleaving = False  # the loops here are short
+        # Our loops are too short to gain from LLVM's vectoriser: see engine/lanes.py instead.
+        options.loop_unrolling, options.loop_vectorization = True, False
         builder = llvm.create_pass_builder(self.codegen._tm, options)
         builder.getModulePassManager().run(self._final_module, builder)
 

@@ -62,6 +62,12 @@ def start(state: Struct, rules: Struct, deck: Struct) -> None:
 
 
 @compiled
+def side_of(rules: Struct, seat: int) -> int:
+    """`seat % rules.num_sides`, without a division."""
+    return seat_after(seat, 0, rules.num_sides)
+
+
+@compiled
 def cards_left(public: Struct, seat: int) -> int:
     """The cards in a hand that are not face up."""
     return public.hand_sizes[seat] - public.face_up[2 * seat] - public.face_up[2 * seat + 1]

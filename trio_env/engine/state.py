@@ -95,7 +95,8 @@ def _settings(num_players: int, mode: int, teams: bool, max_turns: int) -> Setti
     return Settings(num_players, MODES[mode], teams, max_turns)
 
 
-def settings_of(rules: np.void) -> Settings:
+def settings_of(rules: Array) -> Settings:
+    """The reverse of `rules_of`."""
     return _settings(
         *(rules[name].item() for name in ("num_players", "mode", "teams", "max_turns"))
     )

@@ -27,3 +27,8 @@ def struct(**fields: Any) -> np.dtype[Any]:
     if tail := -sum(kind.itemsize for _, kind in typed) % _alignment(typed[0][1]):
         typed.append(("padding", np.dtype(("u1", tail))))
     return np.dtype((np.record, np.dtype(typed, align=True)))
+
+
+def zeroed(count: int, kind: np.dtype[Any]) -> Array:
+    """`np.zeros(count, kind)`, which spends several microseconds on looking through the fields."""
+    return np.frombuffer(bytearray(count * kind.itemsize), kind)

@@ -11,7 +11,7 @@ from trio_env.engine.deal import DECK, Deal, shuffle
 from trio_env.engine.rules import count_trios, forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
-from trio_env.engine.structs import Array
+from trio_env.engine.structs import Array, zeroed
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
 from trio_env.knowledge.view import View
@@ -148,7 +148,7 @@ class Games:
         """VIEW records for `seats`; by default, for the seats on move."""
         viewers = np.empty(len(indices), np.int64)
         viewers[:] = self.public["player"][indices] if seats is None else seats
-        views = np.zeros(len(indices), VIEW)
+        views = zeroed(len(indices), VIEW)
         _fill_views(self.records, indices, viewers, views)
         return views
 

@@ -4,24 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import kernel
-from trio_env.engine.actions import source_of
+from trio_env.compiling import compiled, lean_kernel
+from trio_env.engine.actions import action_for
+from trio_env.engine.lanes import Scratch, first_lane
+from trio_env.engine.rules import can_reveal
 from trio_env.engine.settings import check_whole
-from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_PLACES, NUM_SOURCES
-from trio_env.engine.structs import Array
-from trio_env.knowledge.approximate import approximate_belief
+from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_PLACES, NUM_SOURCES, TOP_NUMBER
+from trio_env.engine.structs import Array, Struct
+from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import (
-    BELIEF,
+    FILLS,
+    FIRST_ROW,
     HOLDERS,
     MIDDLE,
-    write_hand_place,
-    write_middle_place,
-    write_next_cards,
+    SPANS_SHAPE,
+    gather_evidence,
 )
 from trio_env.knowledge.exact import ExactBelief
+from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View, cards_of, check_view
 
 Seed = int | np.random.Generator | None
+_belief = Scratch(BELIEF)
 
 
 class Belief(NamedTuple):
@@ -39,27 +43,67 @@ class SampledDeal(NamedTuple):
     middle: tuple[int | None, ...]  # None where a card has been taken
 
 
-@kernel
-def _approximate(beliefs: Array, views: Array) -> None:
-    approximate_belief(beliefs[0], views[0])
+@lean_kernel
+def _write_approximate_spans(beliefs: Array, views: Array, rows: Array, spans: Array) -> None:
+    belief, evidence = beliefs[0], beliefs[0].evidence
+    gather_evidence(evidence, views, rows)
+    first_sweep(belief)
+    for index in range(evidence.num_holders):
+        holder = evidence.order[index]
+        solve_holder(belief, holder)
+        for number in range(1, BY_NUMBER):
+            for copies in range(COUNTS):
+                for lower in range(evidence.most_room[holder] - copies + 1):
+                    spans[holder, number, lower, copies] = first_lane(
+                        span(belief, number, lower, copies)
+                    )
 
 
-@kernel
-def _write_places(beliefs: Array, views: Array, places: Array, reveals: Array) -> None:
-    belief, view, rules = beliefs[0], views[0], views[0].public.rules
-    for seat in range(rules.num_players):
-        for place in range(view.public.hand_sizes[seat]):
-            write_hand_place(belief, view, seat, place, places[seat, place])
-    for place in range(rules.middle_size):
-        if view.public.in_middle[place]:
-            write_middle_place(belief, view, place, places[MIDDLE, place])
-    by_source = np.zeros((NUM_SOURCES, BY_NUMBER))
-    write_next_cards(belief, view, by_source)
-    for action in range(NUM_SOURCES):
-        if action < 2 * rules.num_players or action >= FIRST_MIDDLE:
-            source = source_of(action, view.seat, rules.num_players)
-            for number in range(1, BY_NUMBER):
-                reveals[action, number] = by_source[source, number]
+@compiled
+def _write_hand(spans: Array, known: Array, places: Array) -> None:
+    known_below = 0
+    for number in range(1, BY_NUMBER):
+        for copies in range(COUNTS):
+            for lower in range(FILLS):
+                chance = spans[number, lower, copies]
+                if chance:
+                    start = known_below + lower
+                    for place in range(start, start + known[number] + copies):
+                        places[place, number - 1] += chance
+        known_below += known[number]
+
+
+@compiled
+def _write_middle(spans: Array, view: Struct, places: Array) -> None:
+    in_middle, known, unseen = view.public.in_middle, view.recall.middle, 0
+    for place in range(MAX_PLACES):
+        unseen += in_middle[place] and not known[place]
+    for number in range(1, BY_NUMBER):
+        expected = 0.0
+        for copies in range(1, COUNTS):
+            for lower in range(unseen):
+                expected += spans[number, lower, copies] * copies
+        for place in range(MAX_PLACES):
+            if in_middle[place]:
+                chance = known[place] == number if known[place] else expected / unseen
+                places[place, number - 1] = chance
+
+
+@lean_kernel
+def _write_places(spans: Array, views: Array, places: Array, reveals: Array) -> None:
+    view, public = views[0], views[0].public
+    for seat in range(public.rules.num_players):
+        _write_hand(spans[seat], view.hands[seat].at_least, places[seat])
+    _write_middle(spans[MIDDLE], view, places[MIDDLE])
+    for source in range(NUM_SOURCES):
+        if can_reveal(public, source):
+            holder, place = MIDDLE, source - FIRST_MIDDLE
+            if source < FIRST_MIDDLE:
+                holder, depth = source >> 1, public.face_up[source]
+                place = public.hand_sizes[holder] - 1 - depth if source & 1 else depth
+            action = action_for(source, view.seat, public.rules.num_players)
+            for number in range(TOP_NUMBER):
+                reveals[action, number] = places[holder, place, number]
 
 
 def belief(view: View, exact: bool = True) -> Belief:
@@ -70,18 +114,15 @@ def belief(view: View, exact: bool = True) -> Belief:
     """
     check_view(view)
     if exact:
-        solved = ExactBelief(view._record).spans()
+        spans = ExactBelief(view._record).spans()
     else:
-        solved = np.empty(1, BELIEF)
-        _approximate(solved, view._record)
-    places, reveals = np.zeros((HOLDERS, MAX_PLACES, BY_NUMBER)), np.zeros((NUM_SOURCES, BY_NUMBER))
-    _write_places(solved, view._record, places, reveals)
-    settings = view.settings
-    return Belief(
-        places[: settings.num_players, : settings.hand_size, 1:],
-        places[MIDDLE, : settings.middle_size, 1:],
-        reveals[:, 1:],
-    )
+        spans = np.zeros(SPANS_SHAPE)
+        _write_approximate_spans(_belief.array, view._record, FIRST_ROW, spans)
+    places = np.zeros((HOLDERS, MAX_PLACES, TOP_NUMBER))
+    reveals, settings = np.zeros((NUM_SOURCES, TOP_NUMBER)), view.settings
+    _write_places(spans, view._record, places, reveals)
+    hands = places[: settings.num_players, : settings.hand_size]
+    return Belief(hands, places[MIDDLE, : settings.middle_size], reveals)
 
 
 def sample_deals(view: View, count: int = 1, seed: Seed = None) -> list[SampledDeal]:

@@ -1,149 +1,152 @@
-"""A view, restated as the counting problem that both kinds of belief solve.
+"""Views, restated as the counting problem that both kinds of belief solve.
 
 Every card that the viewer cannot place is *loose*. Each holder (a hand, or the unseen middle) has
 room for a known number of loose cards, and the question is how many of each number it has.
 Physical deals are equally likely, so a holder with `k` copies of a number weighs `1 / k!`.
+
+The evidence is of a *block* of views, each in its own lane. They must be of one `kind_of_view`.
 """
+
+import numpy as np
 
 from trio_env.compiling import compiled
 from trio_env.engine.actions import seat_after
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.rules import can_reveal
-from trio_env.engine.state import (
-    BY_NUMBER,
-    COPIES,
-    FIRST_MIDDLE,
-    MAX_PLACES,
-    MAX_SEATS,
-    MAX_TEAMS,
-    NOBODY,
-    NUM_SOURCES,
-)
+from trio_env.engine.lanes import LANES, Row, in_lanes, lanes, spread, where
+from trio_env.engine.state import BY_NUMBER, COPIES, MAX_PLACES, MAX_SEATS, MAX_TEAMS, NOBODY
 from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.recall import copies_in, one_copy
 from trio_env.knowledge.swaps import COUNTS
 
 MIDDLE = MAX_SEATS
 HOLDERS = MAX_SEATS + 1
 FILLS = MAX_PLACES + 1
-_INVERSE_FACTORIAL = (1.0, 1.0, 1 / 2, 1 / 6)
+FIRST_ROW = np.zeros(1, np.int64)  # the rows of a block with a single view
 
 EVIDENCE = struct(
-    loose=("i8", BY_NUMBER),
-    room=("i8", HOLDERS),
+    loose=in_lanes(BY_NUMBER),
+    room=in_lanes(HOLDERS),
+    known=in_lanes(MAX_SEATS, BY_NUMBER),  # the copies that are known to be in each hand
+    at_most=in_lanes(MAX_SEATS, BY_NUMBER),
+    given=in_lanes(BY_NUMBER),  # of the partner's known copies, those that the viewer handed over
+    weight=in_lanes(HOLDERS, BY_NUMBER, COUNTS),  # of holding 0 to 3 of the loose copies
+    tie=in_lanes(MAX_TEAMS, BY_NUMBER, COUNTS, COUNTS),  # a further weight on two tied hands
+    # The rest holds for all lanes. It fills three rows, so that what follows stays aligned.
     order=("i8", HOLDERS),  # the holders from the viewer on, so that its seat changes nothing
-    weight=("f8", (HOLDERS, BY_NUMBER, COUNTS)),  # of holding 0 to 3 of the loose copies
     tied_to=("i8", HOLDERS),  # the partner with whom an unseen swap has mixed this hand
+    most_room=("i8", HOLDERS),  # in any lane
+    num_players="i8",
+    num_holders="i8",  # the players and the middle
+    partner="i8",
 )
 
-BELIEF = struct(
-    evidence=EVIDENCE,
-    tie=("f8", (MAX_TEAMS, BY_NUMBER, COUNTS, COUNTS)),  # a further weight on two tied hands
-    # The answer: the probability that a holder has [this many] loose cards below a number,
-    # and [this many] loose copies of it. Only entries that fit its room are written.
-    span=("f8", (HOLDERS, BY_NUMBER, FILLS, COUNTS)),
-    # Working memory of the approximation.
-    claim=("f8", (HOLDERS, BY_NUMBER, COUNTS)),
-    offer=("f8", (HOLDERS, BY_NUMBER, COUNTS)),
-    below=("f8", (HOLDERS, BY_NUMBER, FILLS + COPIES)),
-    above=("f8", (HOLDERS, BY_NUMBER, FILLS + COPIES)),
-)
+# What either kind of belief answers for one view: the probability that a holder has [this many]
+# loose cards below a number, and [this many] loose copies of it.
+SPANS_SHAPE = (HOLDERS, BY_NUMBER, FILLS, COUNTS)
 
 
 @compiled
-def gather_evidence(belief: Struct, view: Struct) -> None:
-    evidence, public, rules = belief.evidence, view.public, view.public.rules
-    clear_struct(evidence)
-    for number in range(1, rules.top_number + 1):
-        if public.taken_by[number] == NOBODY:
-            evidence.loose[number] = COPIES
-    for place in range(rules.middle_size):
-        if view.recall.middle[place]:
-            evidence.loose[view.recall.middle[place]] -= 1
-        elif public.in_middle[place]:
-            evidence.room[MIDDLE] += 1
-    for seat in range(rules.num_players):
-        evidence.room[seat] = public.hand_sizes[seat]
-        for number in range(1, BY_NUMBER):
-            evidence.room[seat] -= view.hands[seat].at_least[number]
-            evidence.loose[number] -= view.hands[seat].at_least[number]
-    partner = (view.seat + rules.num_sides) % rules.num_players if rules.teams else NOBODY
-    for holder in range(HOLDERS):
-        evidence.tied_to[holder], evidence.order[holder] = NOBODY, holder
-        if holder < rules.num_players:
-            evidence.order[holder] = seat_after(view.seat, holder, rules.num_players)
-        for number in range(1, BY_NUMBER):
-            most, known = min(evidence.loose[number], evidence.room[holder]), 0
-            if holder < rules.num_players:
-                known = view.hands[holder].at_least[number]
-                most = min(most, view.hands[holder].at_most[number] - known)
-                if holder == partner:  # cards that were handed over were not dealt to it
-                    known -= view.partnership.given[number]
-            for copies in range(most + 1):
-                evidence.weight[holder, number, copies] = _INVERSE_FACTORIAL[known + copies]
+def _is_tied(view: Struct, team: int) -> bool:
+    return view.recall.has_swapped[team] != 0 and team != view.seat % view.public.rules.num_sides
+
+
+@compiled
+def kind_of_view(view: Struct) -> int:
+    """Below 1,024. Views of one kind have the same holders, in the same order, tied alike."""
+    rules = view.public.rules
+    kind = (2 * rules.num_players + rules.teams) * MAX_SEATS + view.seat
     for team in range(MAX_TEAMS):
-        if view.recall.has_swapped[team] and team != view.seat % rules.num_sides:
-            _tie_hands(belief, view, team)
+        kind = 2 * kind + _is_tied(view, team)
+    return kind
 
 
 @compiled
-def _tie_hands(belief: Struct, view: Struct, team: int) -> None:
-    evidence, other = belief.evidence, team + view.public.rules.num_sides
-    evidence.tied_to[team], evidence.tied_to[other] = other, team
+def view_in_lane(views: Array, rows: Array, lane: int) -> Struct:
+    """The block holds `views[rows]`. Spare lanes repeat the last one."""
+    return views[rows[min(lane, len(rows) - 1)]]
+
+
+@compiled
+def gather_evidence(evidence: Struct, views: Array, rows: Array) -> None:
+    _seat_holders(evidence, views[rows[0]])
+    for lane in range(LANES):
+        _read_view(evidence, view_in_lane(views, rows, lane), lane)
+    loose, room, known = lanes(evidence.loose), lanes(evidence.room), lanes(evidence.known)
+    for seat in range(evidence.num_players):
+        for number in range(1, BY_NUMBER):
+            room[seat] -= known[seat, number]
+            loose[number] -= known[seat, number]
+    for index in range(evidence.num_holders):
+        _weigh_holder(evidence, evidence.order[index])
+    for team in range(MAX_TEAMS):
+        for lane in range(LANES if evidence.tied_to[team] > team else 0):
+            _tie_hands(evidence, view_in_lane(views, rows, lane), team, lane)
+
+
+@compiled
+def _seat_holders(evidence: Struct, view: Struct) -> None:
+    players, sides = view.public.rules.num_players, view.public.rules.num_sides
+    evidence.num_players, evidence.num_holders = players, players + 1
+    evidence.partner = seat_after(view.seat, sides, players) if sides < players else NOBODY
+    for index in range(HOLDERS):
+        evidence.order[index] = seat_after(view.seat, index, players) if index < players else MIDDLE
+        evidence.tied_to[index] = NOBODY
+    for team in range(MAX_TEAMS):
+        if _is_tied(view, team):
+            evidence.tied_to[team], evidence.tied_to[team + sides] = team + sides, team
+
+
+@compiled
+def _read_view(evidence: Struct, view: Struct, lane: int) -> None:
+    """`loose` and the hands' `room` still include the cards known to be in hands."""
+    public, in_middle, unseen = view.public, 0, 0
+    for place in range(MAX_PLACES):
+        is_seen = view.recall.middle[place] != 0
+        in_middle += is_seen * one_copy(view.recall.middle[place])
+        unseen += public.in_middle[place] - is_seen
+    evidence.room[MIDDLE, lane] = unseen
     for number in range(1, BY_NUMBER):
-        first, second = view.hands[team].at_least[number], view.hands[other].at_least[number]
-        loose = evidence.loose[number]
+        in_play = (number <= public.rules.top_number) & (public.taken_by[number] == NOBODY)
+        evidence.loose[number, lane] = COPIES * in_play - copies_in(in_middle, number)
+    for number in range(1, BY_NUMBER if public.rules.teams else 0):
+        evidence.given[number, lane] = view.partnership.given[number]
+    for seat in range(public.rules.num_players):
+        evidence.room[seat, lane], bounds = public.hand_sizes[seat], view.hands[seat]
+        for number in range(1, BY_NUMBER):
+            evidence.known[seat, number, lane] = bounds.at_least[number]
+            evidence.at_most[seat, number, lane] = bounds.at_most[number]
+
+
+@compiled
+def _inverse_factorial(count: Row) -> Row:
+    return where(count < 2, 1.0, where(count == 2, spread(1 / 2), 1 / 6))
+
+
+@compiled
+def _weigh_holder(evidence: Struct, holder: int) -> None:
+    room, weight, most_room = lanes(evidence.room)[holder], lanes(evidence.weight), 0.0
+    for lane in range(LANES):
+        most_room = max(most_room, evidence.room[holder, lane])
+    evidence.most_room[holder] = int(most_room)
+    for number in range(1, BY_NUMBER):
+        loose, dealt, spare = lanes(evidence.loose)[number], spread(0), spread(COPIES)
+        if holder != MIDDLE:
+            dealt = lanes(evidence.known)[holder, number]
+            spare = lanes(evidence.at_most)[holder, number] - dealt
+        if holder == evidence.partner:
+            dealt = dealt - lanes(evidence.given)[number]
+        for copies in range(COUNTS):
+            fits = (copies <= loose) & (copies <= room) & (copies <= spare)
+            weight[holder, number, copies] = where(fits, _inverse_factorial(dealt + copies), 0.0)
+
+
+@compiled
+def _tie_hands(evidence: Struct, view: Struct, team: int, lane: int) -> None:
+    first, second = view.hands[team].at_least, view.hands[evidence.tied_to[team]].at_least
+    for number in range(1, BY_NUMBER):
+        loose = evidence.loose[number, lane]
         for a in range(COUNTS):
-            for b in range(COUNTS):
+            for b in range(COUNTS - a):
                 fit = 1.0 if a + b == 0 else 0.0
                 if 0 < loose >= a + b:
-                    fit = view.pairs.fit[team, number, first + a, second + b]
-                belief.tie[team, number, a, b] = fit
-
-
-@compiled
-def write_hand_place(belief: Struct, view: Struct, seat: int, place: int, out: Array) -> None:
-    """The probability of each number at one place of a hand, counted from its low end."""
-    room, known_below = belief.evidence.room[seat], 0
-    for number in range(1, BY_NUMBER):
-        known, chance = view.hands[seat].at_least[number], 0.0
-        for copies in range(min(belief.evidence.loose[number], room) + 1):
-            first = max(place - known_below - known - copies + 1, 0)
-            for below in range(first, min(place - known_below, room - copies) + 1):
-                chance += belief.span[seat, number, below, copies]
-        out[number] = chance
-        known_below += known
-
-
-@compiled
-def write_middle_place(belief: Struct, view: Struct, place: int, out: Array) -> None:
-    room, known = belief.evidence.room[MIDDLE], view.recall.middle[place]
-    for number in range(1, BY_NUMBER):
-        chance = 1.0 if number == known else 0.0
-        if not known:
-            for copies in range(1, min(belief.evidence.loose[number], room) + 1):
-                for below in range(room - copies + 1):
-                    chance += belief.span[MIDDLE, number, below, copies] * copies
-            chance /= room
-        out[number] = chance
-
-
-@compiled
-def write_next_cards(belief: Struct, view: Struct, out: Array) -> None:
-    """For each source, the probability of each number being revealed; zeros if it has no card."""
-    public, first_unseen = view.public, NOBODY
-    for source in range(NUM_SOURCES):
-        place = source - FIRST_MIDDLE
-        if not can_reveal(public, source):
-            for number in range(BY_NUMBER):
-                out[source, number] = 0.0
-        elif place < 0:
-            seat, depth = source >> 1, public.face_up[source]
-            from_low = public.hand_sizes[seat] - 1 - depth if source & 1 else depth
-            write_hand_place(belief, view, seat, from_low, out[source])
-        elif view.recall.middle[place] or first_unseen == NOBODY:
-            write_middle_place(belief, view, place, out[source])
-            if not view.recall.middle[place]:
-                first_unseen = source
-        else:
-            for number in range(1, BY_NUMBER):
-                out[source, number] = out[first_unseen, number]
+                    fit = view.pairs.fit[team, number, first[number] + a, second[number] + b]
+                evidence.tie[team, number, a, b, lane] = fit

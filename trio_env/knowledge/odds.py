@@ -1,131 +1,114 @@
-"""From belief to odds: what each reveal may show, and its chance of leading to a trio.
+"""The odds of each view: what every reveal may show, and its chance of leading to a trio."""
 
-A trio needs all three copies found without a miss, so a turn that succeeds has bet on one exact
-way of sharing them among the holders. The chance of a reveal is that of the best bet it starts.
-"""
+from collections.abc import Iterator
 
-from trio_env.compiling import compiled
+import numpy as np
+
+from trio_env.compiling import compiled, inlined, lean_kernel
 from trio_env.engine.copying import clear_struct
+from trio_env.engine.lanes import LANES, Scratch
 from trio_env.engine.rules import can_reveal
-from trio_env.engine.state import (
-    BY_NUMBER,
-    FIRST_MIDDLE,
-    MAX_SEATS,
-    MAX_TEAMS,
-    NOBODY,
-    NUM_SOURCES,
-)
-from trio_env.engine.structs import Struct, struct
-from trio_env.knowledge.approximate import approximate_belief
-from trio_env.knowledge.evidence import BELIEF, HOLDERS, MIDDLE, write_next_cards
+from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, NOBODY, NUM_SOURCES
+from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.chances import CHANCES, UNSEEN, work_out_chances
+from trio_env.knowledge.evidence import FIRST_ROW, HOLDERS, MIDDLE, kind_of_view
 from trio_env.knowledge.recall import count_reachable
 from trio_env.knowledge.swaps import COUNTS
 
 ODDS = struct(
+    # Of these two, the unseen middle places have only their `twin_of` filled in.
     shows=("f8", (NUM_SOURCES, BY_NUMBER)),
     completes=("f8", (NUM_SOURCES, BY_NUMBER)),  # this turn, starting with this source
     best=("f8", BY_NUMBER),  # the same, starting with the best source
-    best_in_middle=("f8", BY_NUMBER),  # the same, starting with an unseen middle card
-    holds=("f8", (MAX_SEATS, BY_NUMBER, COUNTS)),  # exactly this many loose copies
-    holds_at_end=("f8", (FIRST_MIDDLE, BY_NUMBER, COUNTS)),  # and the number is at this end
+    # That a hand has [1, 2 or 3] loose copies at its low end, plus the same for its high end.
+    at_an_end=("f8", (MAX_SEATS, BY_NUMBER, COUNTS)),
     reachable="i8",  # a tally of the copies that this seat knows how to reach
     public="i8",  # a tally of the copies that everyone knows how to reach
-    share=("i8", HOLDERS),  # working memory
-    open_holders=("i8", HOLDERS),  # working memory
+    first_unseen="i8",  # the source of the first unseen middle card, or NOBODY
+    loose=("i8", BY_NUMBER),  # the copies that this seat cannot place
+    room=("i8", HOLDERS),  # the cards of each holder that it does not know
 )
-REASONING = struct(belief=BELIEF, odds=ODDS)
+_VIEWS_AT_ONCE = 8 * LANES  # their odds stay in the processor's cache until they are read
+_chances = Scratch(CHANCES)
+
+
+def odds_of(views: Array) -> Iterator[tuple[Array, Array]]:
+    """Yield `rows` and the ODDS of `views[rows]`, until all VIEW records have had their turn.
+
+    Each yield overwrites the odds of the one before.
+    """
+    order = FIRST_ROW
+    if len(views) != 1:
+        keys = np.empty(len(views), np.uint16)
+        _write_sorting_keys(views, keys)
+        order = keys.argsort(kind="stable")
+    odds = np.empty(min(len(views), _VIEWS_AT_ONCE), ODDS)
+    for start in range(0, len(views), _VIEWS_AT_ONCE):
+        rows = order[start : start + _VIEWS_AT_ONCE]
+        _write_odds(views, rows, _chances.array, odds)
+        yield rows, odds
 
 
 @compiled
-def work_out_odds(reasoning: Struct, view: Struct) -> None:
-    belief, odds, public = reasoning.belief, reasoning.odds, view.public
-    approximate_belief(belief, view)
+def twin_of(odds: Struct, view: Struct, source: int) -> int:
+    """The source that stands for `source`: unseen middle cards are all alike."""
+    is_unseen = source >= FIRST_MIDDLE and not view.recall.middle[source - FIRST_MIDDLE]
+    return odds.first_unseen if is_unseen else source
+
+
+@lean_kernel
+def _write_sorting_keys(views: Array, keys: Array) -> None:
+    """A block does the work that any of its lanes needs, so like should meet like."""
+    for row in range(len(views)):
+        public = views[row].public
+        stage = public.target if public.target else BY_NUMBER + min(public.turn, 50)
+        keys[row] = 64 * kind_of_view(views[row]) + stage
+
+
+@lean_kernel
+def _write_odds(views: Array, rows: Array, chances: Array, odds: Array) -> None:
+    start = 0
+    while start < len(rows):
+        stop, kind = start + 1, kind_of_view(views[rows[start]])
+        while stop < min(start + LANES, len(rows)) and kind_of_view(views[rows[stop]]) == kind:
+            stop += 1
+        work_out_chances(chances[0], views, rows[start:stop])
+        for index in range(start, stop):
+            _copy_lane(chances[0], index - start, views[rows[index]], odds[index])
+        start = stop
+
+
+@compiled
+def _copy_lane(chances: Struct, lane: int, view: Struct, odds: Struct) -> None:
     clear_struct(odds)
-    write_next_cards(belief, view, odds.shows)
+    public, evidence = view.public, chances.belief.evidence
     odds.reachable = count_reachable(public, view.hands, view.recall.middle)
     odds.public = count_reachable(public, view.recall.hands, view.recall.middle)
-    for seat in range(public.rules.num_players):
-        _sum_holdings(belief, odds, view, seat)
-    for number in range(1, public.rules.top_number + 1):
-        if public.taken_by[number] == NOBODY and (not public.target or number == public.target):
-            _weigh_bets(belief, odds, view, number)
-
-
-@compiled
-def _sum_holdings(belief: Struct, odds: Struct, view: Struct, seat: int) -> None:
-    room, known_below = belief.evidence.room[seat], 0
-    known_in_all = view.public.hand_sizes[seat] - room
+    odds.room[MIDDLE] = evidence.room[MIDDLE, lane]
     for number in range(1, BY_NUMBER):
-        known, span = view.hands[seat].at_least[number], belief.span[seat, number]
-        for copies in range(min(belief.evidence.loose[number], room) + 1):
-            for below in range(room - copies + 1):
-                odds.holds[seat, number, copies] += span[below, copies]
-            if known + copies > 0 and known_below == 0:
-                odds.holds_at_end[2 * seat, number, copies] = span[0, copies]
-            if known + copies > 0 and known_below + known == known_in_all:
-                odds.holds_at_end[2 * seat + 1, number, copies] = span[room - copies, copies]
-        known_below += known
+        odds.loose[number] = evidence.loose[number, lane]
+        odds.best[number] = chances.best[number, lane]
+    for seat in range(public.rules.num_players):
+        odds.room[seat] = evidence.room[seat, lane]
+        for number in range(1, BY_NUMBER if odds.room[seat] else 0):
+            for copies in range(1, COUNTS):
+                odds.at_an_end[seat, number, copies] = chances.at_an_end[seat, number, copies, lane]
+    for source in range(2 * public.rules.num_players):
+        if can_reveal(public, source):
+            _copy_source(chances, source, lane, odds, source)
+    odds.first_unseen = NOBODY
+    for source in range(FIRST_MIDDLE + public.rules.middle_size - 1, FIRST_MIDDLE - 1, -1):
+        known = view.recall.middle[source - FIRST_MIDDLE]
+        if can_reveal(public, source) and known:
+            odds.shows[source, known], odds.completes[source, known] = 1.0, odds.best[known]
+        elif can_reveal(public, source):
+            odds.first_unseen = source
+    if odds.first_unseen != NOBODY:
+        _copy_source(chances, UNSEEN, lane, odds, odds.first_unseen)
 
 
-@compiled
-def _weigh_bets(belief: Struct, odds: Struct, view: Struct, number: int) -> None:
-    loose, count, total = belief.evidence.loose[number], 0, 0.0
-    for index in range(HOLDERS):
-        holder = belief.evidence.order[index]
-        if belief.evidence.weight[holder, number, 1] > 0:
-            odds.open_holders[count] = holder
-            count += 1
-    # One loop for each loose copy; a loop for a copy that is not loose runs once, idly.
-    for first in range(count if loose > 0 else 1):
-        for second in range(first, count if loose > 1 else first + 1):
-            for third in range(second, count if loose > 2 else second + 1):
-                for holder in range(HOLDERS):
-                    odds.share[holder] = 0
-                for copy in range(loose):
-                    odds.share[odds.open_holders[(first, second, third)[copy]]] += 1
-                weight = 1.0
-                for index in range(count):
-                    holder = odds.open_holders[index]
-                    weight *= belief.claim[holder, number, odds.share[holder]]
-                for team in range(MAX_TEAMS):
-                    other = belief.evidence.tied_to[team]
-                    if other > team:
-                        weight *= belief.tie[team, number, odds.share[team], odds.share[other]]
-                total += weight
-                if weight > 0:
-                    _note_bet(belief, odds, view, number, weight)
-    odds.best[number] /= total
-    for source in range(NUM_SOURCES):
-        place = source - FIRST_MIDDLE
-        if place < 0:
-            odds.completes[source, number] /= total
-        elif can_reveal(view.public, source) and view.recall.middle[place] == number:
-            odds.completes[source, number] = odds.best[number]
-        elif can_reveal(view.public, source) and not view.recall.middle[place]:
-            odds.completes[source, number] = odds.best_in_middle[number] / total
-
-
-@compiled
-def _note_bet(belief: Struct, odds: Struct, view: Struct, number: int, weight: float) -> None:
-    """Raise the chances of the sources that can start the bet on `odds.share`."""
-    public, ends, wanted = view.public, odds.holds_at_end, 0
-    for seat in range(MAX_SEATS):
-        copies, low, high = odds.share[seat], 2 * seat, 2 * seat + 1
-        if view.hands[seat].at_least[number] + copies > public.face_up[low] + public.face_up[high]:
-            at_an_end = max(ends[low, number, copies], ends[high, number, copies])
-            if at_an_end == 0:
-                return
-            weight *= at_an_end / odds.holds[seat, number, copies]
-            wanted |= 1 << seat
-    for found in range(odds.share[MIDDLE]):
-        weight *= (odds.share[MIDDLE] - found) / (belief.evidence.room[MIDDLE] - found)
-    odds.best[number] = max(odds.best[number], weight)
-    if odds.share[MIDDLE]:
-        odds.best_in_middle[number] = max(odds.best_in_middle[number], weight)
-    for seat in range(MAX_SEATS):
-        if (wanted >> seat) & 1:
-            copies, low, high = odds.share[seat], 2 * seat, 2 * seat + 1
-            scale = weight / max(ends[low, number, copies], ends[high, number, copies])
-            for source in (low, high):
-                chance = scale * ends[source, number, copies]
-                odds.completes[source, number] = max(odds.completes[source, number], chance)
+@inlined
+def _copy_source(chances: Struct, row: int, lane: int, odds: Struct, source: int) -> None:
+    for number in range(1, BY_NUMBER):
+        odds.shows[source, number] = chances.shows[row, number, lane]
+        odds.completes[source, number] = chances.completes[row, number, lane]

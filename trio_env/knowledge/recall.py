@@ -5,7 +5,7 @@ each number: a low end of 2, 2, 5 means no 1s, two 2s, no 3s or 4s, and at least
 Face-up cards count as still in their hand.
 """
 
-from trio_env.compiling import compiled
+from trio_env.compiling import compiled, inlined
 from trio_env.engine.copying import clear_struct
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -132,7 +132,7 @@ def known_card(bounds: Struct, depth: int, from_high_end: int) -> int:
     return 0
 
 
-@compiled
+@inlined
 def known_next_card(public: Struct, hands: Array, middle: Array, source: int) -> int:
     """What revealing `source` is known to show, or 0."""
     if source >= FIRST_MIDDLE:

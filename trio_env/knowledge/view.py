@@ -110,9 +110,12 @@ class View:
     def _public(self) -> Any:
         return self._record["public"][0]
 
+    def _number(self, name: str) -> int:
+        return int(self._record["public"][name].item())  # a tenth of the time that `_public` takes
+
     @property
     def settings(self) -> Settings:
-        return settings_of(self._public["rules"])
+        return settings_of(self._record["public"]["rules"])
 
     @property
     def seat(self) -> int:
@@ -121,22 +124,22 @@ class View:
     @property
     def player(self) -> int:
         """The seat on move; once the game is over, the one that moved last."""
-        return int(self._public["player"])
+        return self._number("player")
 
     @property
     def phase(self) -> str:
         """One of "reveal", "swap" and "over"."""
-        return PHASES[int(self._public["phase"])]
+        return PHASES[self._number("phase")]
 
     @property
     def turn(self) -> int:
         """The number of finished turns."""
-        return int(self._public["turn"])
+        return self._number("turn")
 
     @property
     def moves_made(self) -> int:
         """How many moves this seat has made. It is 0 at its first move of a game."""
-        return int(self._public["moves_made"][self.seat])
+        return int(self._record["public"]["moves_made"][0, self.seat])
 
     @property
     def hand(self) -> tuple[int, ...]:
@@ -144,12 +147,12 @@ class View:
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
-        return tuple(self._public["hand_sizes"][: self.settings.num_players].tolist())
+        return tuple(self._record["public"]["hand_sizes"][0, : self.settings.num_players].tolist())
 
     @property
     def middle_places(self) -> tuple[int, ...]:
         """The places in the middle that still hold a card."""
-        return tuple(np.flatnonzero(self._public["in_middle"]).tolist())
+        return tuple(np.flatnonzero(self._record["public"]["in_middle"][0]).tolist())
 
     @property
     def known_hands(self) -> tuple[tuple[int | None, ...], ...]:
@@ -170,13 +173,13 @@ class View:
     @property
     def face_up(self) -> tuple[Reveal, ...]:
         """The cards revealed so far in this turn."""
-        events = self.last_events(int(self._public["num_face_up"]))
+        events = self.last_events(self._number("num_face_up"))
         return tuple(event for event in events if isinstance(event, Reveal))
 
     @property
     def trios(self) -> tuple[tuple[int, ...], ...]:
         """The numbers that each seat has taken."""
-        taken_by = self._public["taken_by"]
+        taken_by = self._record["public"]["taken_by"][0]
         seats = range(self.settings.num_players)
         return tuple(tuple(np.flatnonzero(taken_by == seat).tolist()) for seat in seats)
 
@@ -204,15 +207,15 @@ class View:
     @property
     def ending(self) -> str | None:
         """None, or "sevens", "three_trios", "connected", "truncated" or "forfeit"."""
-        return ENDINGS[int(self._public["ending"])]
+        return ENDINGS[self._number("ending")]
 
     @property
     def winners(self) -> tuple[int, ...]:
         """The seats with a positive payoff."""
-        side, settings = int(self._public["deciding_side"]), self.settings
+        side, settings = self._number("deciding_side"), self.settings
         if side == NOBODY:
             return ()
-        forfeited = self._public["ending"] == FORFEIT
+        forfeited = self._number("ending") == FORFEIT
         seats = range(settings.num_players)
         return tuple(seat for seat in seats if (seat % settings.num_sides == side) != forfeited)
 
@@ -225,7 +228,7 @@ class View:
     @property
     def legal_actions(self) -> list[int]:
         """Empty off turn, and once the game is over."""
-        return [] if self.phase == "over" else np.flatnonzero(self.action_mask).tolist()
+        return [] if self.phase == "over" else self.action_mask.nonzero()[0].tolist()
 
 
 def check_view(view: object) -> View:

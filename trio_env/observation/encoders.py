@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, compiled_as, kernel
+from trio_env.compiling import compiled, compiled_as, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
 from trio_env.engine.copying import clear_struct, prefetch_next
 from trio_env.engine.rules import can_reveal
@@ -22,7 +22,7 @@ from trio_env.engine.state import (
     TOP_NUMBER,
 )
 from trio_env.engine.structs import Array, Struct
-from trio_env.knowledge.odds import REASONING, work_out_odds
+from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
 from trio_env.knowledge.view import View, check_view, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
@@ -134,18 +134,17 @@ def _write_belief(odds: Struct, view: Struct, out: Struct) -> None:
     for source in range(NUM_SOURCES):
         if can_reveal(view.public, source):
             action, chance = action_for(source, view.seat, num_players), 0.0
+            twin = twin_of(odds, view, source)
             for number in range(1, BY_NUMBER):
-                out.belief[action, number - 1] = min(odds.shows[source, number], 1.0)
-                chance += odds.completes[source, number]
+                out.belief[action, number - 1] = min(odds.shows[twin, number], 1.0)
+                chance += odds.completes[twin, number]
             out.trio_chance[action] = min(chance, 1.0)
 
 
-@kernel
-def _write_beliefs(views: Array, out: Array) -> None:
-    reasonings = np.empty(1, REASONING)
-    for index in range(len(views)):
-        work_out_odds(reasonings[0], views[index])
-        _write_belief(reasonings[0].odds, views[index], out[index])
+@lean_kernel
+def _write_beliefs(views: Array, rows: Array, odds: Array, out: Array) -> None:
+    for index, row in enumerate(rows):
+        _write_belief(odds[index], views[row], out[row])
 
 
 # These levels need no belief, so a kernel can write them game by game as it plays.
@@ -164,21 +163,26 @@ def _compile_one_level(view: Any, out: Any) -> Any:
     return lambda view, out: writer(view, out)
 
 
-@kernel
+@lean_kernel
 def _write_observations(views: Array, out: Array) -> None:
     for index in range(len(views)):
         write_observation(views[index], out[index])
 
 
-_ENCODERS = dict.fromkeys(PLAIN_LEVELS, _write_observations)
-_ENCODERS |= {"belief": _write_beliefs, "odds": write_odds}
+_FROM_ODDS = {"belief": _write_beliefs, "odds": write_odds}
 
 
-def encode_views(views: Array, level: str) -> Array:
+def encode_views(views: Array, level: str, out: Array | None = None) -> Array:
+    """As [rows, size]. `out` is a contiguous float32 array of that shape, to write into."""
     layout = observation_layout(level)
-    out = np.empty(len(views), layout._struct)
-    _ENCODERS[level](views, out)
-    return out.view(np.float32).reshape(len(views), layout.size)
+    out = np.empty((len(views), layout.size), np.float32) if out is None else out
+    observations = np.frombuffer(out, layout._struct)
+    if level in PLAIN_LEVELS:
+        _write_observations(views, observations)
+    else:
+        for rows, odds in odds_of(views):
+            _FROM_ODDS[level](views, rows, odds, observations)
+    return out
 
 
 def masks_of(views: Array) -> Array:

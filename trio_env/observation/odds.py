@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import action_for, seat_after
 from trio_env.engine.copying import clear_struct
 from trio_env.engine.rules import (
@@ -14,7 +14,6 @@ from trio_env.engine.rules import (
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
-    FIRST_MIDDLE,
     MAX_PLACES,
     MAX_SEATS,
     NUM_SOURCES,
@@ -23,7 +22,7 @@ from trio_env.engine.state import (
     UNDECIDED,
 )
 from trio_env.engine.structs import Array, Struct
-from trio_env.knowledge.odds import REASONING, work_out_odds
+from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 
 
@@ -63,15 +62,11 @@ def _write_reveals(odds: Struct, view: Struct, out: Struct) -> None:
     own_wins, rival_wins = _winning_numbers(public, view.seat % rules.num_sides), 0
     for steps in range(1, rules.num_sides):
         rival_wins |= _winning_numbers(public, (view.seat + steps) % rules.num_sides)
-    best, has_unseen = 0.0, False
+    best = 0.0
     for source in range(NUM_SOURCES):
-        if not can_reveal(public, source):
+        if not can_reveal(public, source) or twin_of(odds, view, source) != source:
             continue
         is_known = known_next_card(public, view.hands, middle, source) != 0
-        if source >= FIRST_MIDDLE and not is_known:
-            if has_unseen:
-                continue
-            has_unseen = True
         is_public = known_next_card(public, view.recall.hands, middle, source) != 0
         trio = win = gives = gives_win = 0.0
         for number in range(1, BY_NUMBER):
@@ -135,15 +130,14 @@ def _write_offers(odds: Struct, view: Struct, out: Struct) -> None:
             out.offer_uncovers[number - 1] = min(copies / COPIES, 1.0)
 
 
-@kernel
-def write_odds(views: Array, rows: Array) -> None:
-    reasonings = np.empty(1, REASONING)
-    for index in range(len(views)):
-        view, out = views[index], rows[index]
+@lean_kernel
+def write_odds(views: Array, rows: Array, all_odds: Array, observations: Array) -> None:
+    """Of `views[rows]`, as `odds_of` yields them."""
+    for index, row in enumerate(rows):
+        view, odds, out = views[row], all_odds[index], observations[row]
         clear_struct(out)
         _write_game(view, out)
-        work_out_odds(reasonings[0], view)
         if view.public.phase == SWAPPING:
-            _write_offers(reasonings[0].odds, view, out)
+            _write_offers(odds, view, out)
         else:
-            _write_reveals(reasonings[0].odds, view, out)
+            _write_reveals(odds, view, out)

@@ -7,12 +7,19 @@ tests pin them: better facts are a new set of inputs.
 
 import numpy as np
 
-from trio_env.agents.appraisal import APPRAISAL, appraise
+from trio_env.agents.appraisal import appraisals_of
 from trio_env.agents.swapping import is_at_an_end
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
 from trio_env.engine.copying import clear_struct
-from trio_env.engine.rules import can_reveal, cards_left, count_trios, open_connections, win_by
+from trio_env.engine.rules import (
+    can_reveal,
+    cards_left,
+    count_trios,
+    open_connections,
+    side_of,
+    win_by,
+)
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -29,6 +36,7 @@ from trio_env.engine.state import (
 )
 from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.evidence import MIDDLE
+from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat
 from trio_env.policies.facts import ROWS, Facts
@@ -96,9 +104,8 @@ def _raise_to(facts: Array, role: int, value: float) -> None:
 
 
 @compiled
-def _write_numbers(appraisal: Struct, view: Struct, out: Struct) -> None:
-    public, odds, values = view.public, appraisal.reasoning.odds, appraisal.values
-    rules, loose = public.rules, appraisal.reasoning.belief.evidence.loose
+def _write_numbers(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
+    public, rules, loose = view.public, view.public.rules, odds.loose
     left = rules.top_number
     for side in range(rules.num_sides):
         left -= count_trios(public.trios[side])
@@ -109,7 +116,7 @@ def _write_numbers(appraisal: Struct, view: Struct, out: Struct) -> None:
         facts, held = out.numbers[number - 1], view.hand[number]
         facts.in_play, facts.is_seven, facts.is_target = 1, number == 7, number == public.target
         facts.near_low, facts.near_high = 1 / (1 + lower), 1 / (left - lower)
-        facts.wins = win_by(public, view.seat % rules.num_sides, number) != UNDECIDED
+        facts.wins = win_by(public, side_of(rules, view.seat), number) != UNDECIDED
         facts.connections = open_connections(public, number) / 2
         facts.loose = loose[number] / 3
         facts.best_chance, facts.root_chance = odds.best[number], np.sqrt(odds.best[number])
@@ -134,12 +141,11 @@ def _write_numbers(appraisal: Struct, view: Struct, out: Struct) -> None:
 def _write_rival(
     odds: Struct, view: Struct, facts: Struct, number: int, seat: int, loose: int
 ) -> None:
-    role, side = _role_of(view, seat), seat % view.public.rules.num_sides
+    role, side = _role_of(view, seat), side_of(view.public.rules, seat)
     _raise_to(facts.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
     some = every = 0.0
     for copies in range(1, loose + 1):
-        every = odds.holds_at_end[2 * seat, number, copies]
-        every += odds.holds_at_end[2 * seat + 1, number, copies]
+        every = odds.at_an_end[seat, number, copies]
         some += every
     _raise_to(facts.at_their_end, role, min(some, 1.0))
     _raise_to(facts.all_at_their_end, role, min(every, 1.0))
@@ -178,20 +184,16 @@ def _write_hints(odds: Struct, view: Struct, out: Struct) -> None:
 
 
 @compiled
-def _write_reveals(appraisal: Struct, view: Struct, out: Struct) -> None:
-    public, odds, values = view.public, appraisal.reasoning.odds, appraisal.values
-    room, has_unseen, best_chance = appraisal.reasoning.belief.evidence.room, False, 1e-9
+def _write_reveals(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
+    public, room, best_chance = view.public, odds.room, 1e-9
     for source in range(NUM_SOURCES):
         if not can_reveal(public, source):
             continue
-        known = known_next_card(public, view.hands, view.recall.middle, source)
-        # Unseen middle cards are all alike, and so are the two ends of a single card.
-        if source >= FIRST_MIDDLE and not known:
-            if has_unseen:
-                continue
-            has_unseen = True
-        elif source < FIRST_MIDDLE and source & 1 and cards_left(public, source >> 1) == 1:
+        # The two ends of a single card are alike, as unseen middle cards are.
+        is_twin = source < FIRST_MIDDLE and source & 1 and cards_left(public, source >> 1) == 1
+        if is_twin or twin_of(odds, view, source) != source:
             continue
+        known = known_next_card(public, view.hands, view.recall.middle, source)
         row, holder = action_for(source, view.seat, public.rules.num_players), source >> 1
         facts = out.actions[row]
         facts.considered, facts.known = 1, known != 0
@@ -217,7 +219,7 @@ def _write_reveals(appraisal: Struct, view: Struct, out: Struct) -> None:
 
 
 @compiled
-def _write_offers(appraisal: Struct, view: Struct, out: Struct) -> None:
+def _write_offers(values: Struct, view: Struct, out: Struct) -> None:
     """An offer links to its number, and to the number that it would uncover."""
     decline = out.actions[DECLINE - NUM_SOURCES]
     decline.considered = decline.decline = 1
@@ -226,7 +228,7 @@ def _write_offers(appraisal: Struct, view: Struct, out: Struct) -> None:
             row = OFFER + number - NUM_SOURCES
             facts = out.actions[row]
             facts.considered = facts.offer = out.links[row, 0, number - 1] = 1
-            facts.lands = appraisal.values.lands[number]
+            facts.lands = values.lands[number]
             facts.public = view.recall.hands[view.seat].at_least[number] > 0
             for other in range(1, BY_NUMBER):
                 if view.hand[other] and not is_at_an_end(view.hand, other, 0):
@@ -234,9 +236,8 @@ def _write_offers(appraisal: Struct, view: Struct, out: Struct) -> None:
 
 
 @compiled
-def _write_game(appraisal: Struct, view: Struct, out: Struct) -> None:
-    public, rules, facts = view.public, view.public.rules, out.game
-    room = appraisal.reasoning.belief.evidence.room
+def _write_game(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
+    public, rules, facts, room = view.public, view.public.rules, out.game, odds.room
     facts.players, facts.fair_share = rules.num_players / 6, 1 / rules.num_sides
     facts.teams, facts.swapping, facts.mode[rules.mode] = rules.teams, public.phase == SWAPPING, 1
     steps = relative_seat(view, public.turn_player)
@@ -246,7 +247,7 @@ def _write_game(appraisal: Struct, view: Struct, out: Struct) -> None:
     facts.unseen_middle, facts.middle_odds = room[MIDDLE] / MAX_PLACES, 1 / (1 + room[MIDDLE])
     facts.stale = min((public.turn - view.recall.last_news_turn) / (2 * rules.num_players), 1.0)
     for seat in range(rules.num_players):
-        trios = count_trios(public.trios[seat % rules.num_sides]) / 2
+        trios = count_trios(public.trios[side_of(rules, seat)]) / 2
         ends = view.recall.hands[seat].ends
         known_ends = (ends[0] > 0) / 2 + (ends[1] > 0) / 2
         facts.loose += room[seat] / 25
@@ -258,32 +259,33 @@ def _write_game(appraisal: Struct, view: Struct, out: Struct) -> None:
     first, best = NUM_SOURCES if public.phase == SWAPPING else 0, -9.0
     for row in range(ROWS):
         if out.actions[row].considered:
-            best = max(best, appraisal.values.action[first + row])
+            best = max(best, values.action[first + row])
     facts.best_value = best / 2
     for row in range(ROWS):
         if out.actions[row].considered:
-            regret = best - appraisal.values.action[first + row]
+            regret = best - values.action[first + row]
             out.actions[row].regret, out.actions[row].is_best = np.sqrt(regret), regret < 1e-9
 
 
-@kernel
-def _write_features(views: Array, appraisals: Array, features: Array) -> None:
-    appraisal = appraisals[0]
-    for index in range(len(views)):
-        view, out = views[index], features[index]
+@lean_kernel
+def _write_features(
+    views: Array, rows: Array, all_odds: Array, all_values: Array, features: Array
+) -> None:
+    for index, row in enumerate(rows):
+        view, odds, values, out = views[row], all_odds[index], all_values[index], features[row]
         clear_struct(out)
-        appraise(appraisal, view)
-        _write_numbers(appraisal, view, out)
-        _write_hints(appraisal.reasoning.odds, view, out)
+        _write_numbers(odds, values, view, out)
+        _write_hints(odds, view, out)
         if view.public.phase == SWAPPING:
-            _write_offers(appraisal, view, out)
+            _write_offers(values, view, out)
         else:
-            _write_reveals(appraisal, view, out)
-        _write_game(appraisal, view, out)
+            _write_reveals(odds, values, view, out)
+        _write_game(odds, values, view, out)
 
 
 def encode(views: Array) -> Array:
     """As flat rows that `FACTS` splits."""
     features = np.empty(len(views), _FEATURES)
-    _write_features(views, np.empty(1, APPRAISAL), features)
+    for rows, odds, values in appraisals_of(views):
+        _write_features(views, rows, odds, values, features)
     return features.view(np.float32).reshape(len(views), FACTS.size)
