@@ -5,40 +5,19 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from trio_env.compiling import kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
 from trio_env.engine.structs import Array
 from trio_env.policies.facts import ROWS
 from trio_env.policies.inputs import InputSet
+from trio_env.policies.layers import Linear, mean_and_max, mixes
 from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 
 MEMORY_SHAPE = (ROWS, TOP_NUMBER, 2)
 UNCONSIDERED = -1e4  # the logit of an action that is illegal, or the twin of another
+_GAMES_AT_ONCE = 128  # their hidden layers stay in the processor's cache
 
 Weights = Mapping[str, Array]  # named and shaped as in the torch model's `actor`
-
-
-@kernel
-def _affine(inputs: Array, weight: Array, bias: Array, floor: float, out: Array) -> None:
-    """Unlike a BLAS product, this gives a row the same bits whatever else is in the batch."""
-    count, width = weight.shape
-    for row in range(len(inputs)):
-        for unit in range(width):
-            out[row, unit] = bias[unit]
-        for at in range(0, count - 3, 4):
-            a, b = inputs[row, at], inputs[row, at + 1]
-            c, d = inputs[row, at + 2], inputs[row, at + 3]
-            if abs(a) + abs(b) + abs(c) + abs(d) > 0:
-                for unit in range(width):
-                    first = a * weight[at, unit] + b * weight[at + 1, unit]
-                    out[row, unit] += first + (c * weight[at + 2, unit] + d * weight[at + 3, unit])
-        for at in range(count - count % 4, count):
-            a = inputs[row, at]
-            for unit in range(width):
-                out[row, unit] += a * weight[at, unit]
-        for unit in range(width):
-            out[row, unit] = max(out[row, unit], np.float32(floor))
 
 
 class Network(abc.ABC):
@@ -55,17 +34,18 @@ class Network(abc.ABC):
 
 class _Layers(Network):
     def __init__(self, weights: Weights, inputs: InputSet) -> None:
-        self._weights = {name: np.array(value.T, order="C") for name, value in weights.items()}
+        self._weights = {name: np.array(value) for name, value in weights.items()}
+        self._layers: dict[str, Linear] = {}
         self._split = inputs.split
 
     def _layer(self, name: str, inputs: Array, rectify: bool = True) -> Array:
-        weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-        if bias.ndim != 1 or weight.shape != (inputs.shape[-1], len(bias)):
+        if name not in self._layers:
+            weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
+            if bias.ndim == 1 and weight.shape == (len(bias), inputs.shape[-1]):
+                self._layers[name] = Linear(weight, bias)
+        if name not in self._layers or self._layers[name].inputs != inputs.shape[-1]:
             raise ValueError(f"layer {name!r} does not fit {inputs.shape[-1]} inputs")
-        rows = np.ascontiguousarray(inputs.reshape(-1, len(weight)))
-        out = np.empty((len(rows), len(bias)), np.float32)
-        _affine(rows, weight, bias, 0.0 if rectify else -np.inf, out)
-        return out.reshape(*inputs.shape[:-1], len(bias))
+        return self._layers[name](inputs, rectify)
 
 
 class Mlp(_Layers):
@@ -76,15 +56,17 @@ class Mlp(_Layers):
 
 class Scorer(_Layers):
     def logits(self, inputs: Array) -> Array:
-        return self._score(**self._split(inputs))
+        parts = np.array_split(inputs, 1 + len(inputs) // _GAMES_AT_ONCE)
+        return np.concatenate([self._score(**self._split(part)) for part in parts])
 
     def _score(self, numbers: Array, links: Array, actions: Array, game: Array) -> Array:
         embedded = self._layer("number_second", self._layer("number_first", numbers))
-        context = self._layer("context", np.hstack([embedded.mean(1), embedded.max(1), game]))
+        context = self._layer("context", np.concatenate([*mean_and_max(embedded), game], 1))
         games, rows = np.nonzero(actions[..., 0])
-        linked = (links[games, rows] @ embedded[games]).reshape(len(rows), 2 * embedded.shape[-1])
+        linked = mixes(links[games, rows], games, embedded)
         facts = actions[games, rows]
-        hidden = self._layer("action_first", np.hstack([linked, facts]), rectify=False)
+        inputs = np.concatenate([linked[:, 0], linked[:, 1], facts], 1)
+        hidden = self._layer("action_first", inputs, rectify=False)
         hidden += self._layer("context_to_action", context, rectify=False)[games]
         hidden = self._layer("action_second", np.maximum(hidden, 0))
         scores = np.full((len(game), ROWS), UNCONSIDERED, np.float32)
