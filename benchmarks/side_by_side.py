@@ -3,8 +3,9 @@
     pip install . "pettingzoo[classic]" rlcard open_spiel pgx
     python benchmarks/side_by_side.py
 
-All play at random and produce an observation and the legal moves at every step. The clock runs
-during the environment's calls, resets included, and stops while a move is chosen.
+All produce an observation and the legal moves at every step, each by its fastest documented path,
+in games of a real length. The clock runs during the environment's calls, dealing and resets
+included, and stops while a move is chosen.
 """
 
 import argparse
@@ -19,36 +20,52 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env import BatchEnv, trio_v0
-from trio_env.cli.bench import aec_timings, batch_timings, calls_per_second, random_actions
+from trio_env.cli.bench import aec_step, aec_timings, batch_timings, calls_per_second
 
 GAMES = 1024
+STEPS_IN_A_JAX_LOOP = 32
 
 
 class Entry(NamedTuple):
     name: str
     library: str
     observation_size: int
-    games: int
+    steps: int  # in each timed call
     timings: Iterator[float]
 
 
-def aec_entry(name: str, library: str, env: Any) -> Entry:
-    size = np.prod(env.observation_space(env.possible_agents[0])["observation"].shape)
-    return Entry(name, library, int(size), 1, aec_timings(env))
+def trio_aec(level: str, players: int) -> Entry:
+    env = trio_v0.env(players, observation=level)
+    name = f"Trio, AEC env, `{level}`, {players} players"
+    return Entry(name, "trio-env", env.layout.size, 1, aec_timings(env))
 
 
-def trio_batch() -> Entry:
-    batch = BatchEnv(GAMES)
-    name = f"Trio, `BatchEnv({GAMES})`"
+def trio_batch(level: str, players: int) -> Entry:
+    batch = BatchEnv(GAMES, players, observation=level)
+    name = f"Trio, `BatchEnv({GAMES})`, `{level}`, {players} players"
     return Entry(name, "trio-env", batch.layout.size, GAMES, batch_timings(batch))
+
+
+def pettingzoo_entry(name: str, env: Any) -> Entry:
+    def timings() -> Iterator[float]:
+        env.reset(seed=0)
+        observation, rng = env.last()[0], random.Random(0)
+        while True:
+            action = rng.choice(observation["action_mask"].nonzero()[0].tolist())
+            observation, seconds = aec_step(env, action)
+            yield seconds
+
+    size = np.prod(env.observation_space(env.possible_agents[0])["observation"].shape)
+    return Entry(name, "pettingzoo", int(size), 1, timings())
 
 
 def pettingzoo_poker() -> list[Entry]:
     from pettingzoo.classic import leduc_holdem_v4, texas_holdem_v4
 
     return [
-        aec_entry("Leduc Hold'em", "pettingzoo", leduc_holdem_v4.env()),
-        aec_entry("Texas Hold'em", "pettingzoo", texas_holdem_v4.env()),
+        pettingzoo_entry("Texas Hold'em, no wrappers", texas_holdem_v4.raw_env()),
+        pettingzoo_entry("Leduc Hold'em, with its wrappers", leduc_holdem_v4.env()),
+        pettingzoo_entry("Leduc Hold'em, no wrappers", leduc_holdem_v4.raw_env()),
     ]
 
 
@@ -71,9 +88,14 @@ def rlcard_uno() -> Entry:
 
 
 def openspiel_hanabi() -> Entry:
+    """Nobody plays a card, so the deck runs out as in a good game."""
     import pyspiel
+    from open_spiel.python.observation import make_observation
 
     game, rng = pyspiel.load_game("hanabi", {"players": 3}), random.Random(0)
+    observation = make_observation(game)  # fills a NumPy array; observation_tensor() builds a list
+    moves = range(game.num_distinct_actions())
+    plays = {move for move in moves if "Play" in game.new_initial_state().action_to_string(0, move)}
 
     def timings() -> Iterator[float]:
         state, action = game.new_initial_state(), None
@@ -85,35 +107,43 @@ def openspiel_hanabi() -> Entry:
                 state = game.new_initial_state()
             while state.is_chance_node():  # dealing is the environment's work
                 state.apply_action(pyspiel.sample_action(state.chance_outcomes(), rng.random())[0])
-            state.observation_tensor()
+            observation.set_from(state, state.current_player())
             legal = state.legal_actions()
             yield perf_counter() - started
-            action = rng.choice(legal)
+            action = rng.choice([move for move in legal if move not in plays])
 
     return Entry("Hanabi, 3 players", "open_spiel", game.observation_tensor_size(), 1, timings())
 
 
-def pgx_leduc() -> Entry:
+def pgx_leduc(steps: int) -> Entry:
+    """`steps` steps in one compiled call, as a learner written in JAX would take them."""
     import jax
     import pgx
     from pgx.experimental import auto_reset
 
     env, rng = pgx.make("leduc_holdem"), np.random.default_rng(0)
-    step = jax.jit(jax.vmap(auto_reset(env.step, env.init)))
+    step = jax.vmap(auto_reset(env.step, env.init))
+
+    def move(state: Any, given: Any) -> Any:
+        preferences, keys = given
+        state = step(state, (state.legal_action_mask * preferences).argmax(1), keys)
+        return state, (state.observation, state.legal_action_mask)
+
+    play = jax.jit(lambda state, given: jax.lax.scan(move, state, given))
 
     def timings() -> Iterator[float]:
         key = jax.random.PRNGKey(0)
         state = jax.jit(jax.vmap(env.init))(jax.random.split(key, GAMES))
         while True:
             key, subkey = jax.random.split(key)
-            actions = jax.numpy.asarray(random_actions(np.asarray(state.legal_action_mask), rng))
-            inputs = jax.block_until_ready((actions, jax.random.split(subkey, GAMES)))
+            preferences = jax.numpy.asarray(1 + rng.random((steps, GAMES, env.num_actions)))
+            given = jax.block_until_ready((preferences, jax.random.split(subkey, (steps, GAMES))))
             started = perf_counter()
-            state = jax.block_until_ready(step(state, *inputs))
+            state, _ = jax.block_until_ready(play(state, given))
             yield perf_counter() - started
 
-    size = int(np.prod(env.observation_shape))
-    return Entry(f"Leduc Hold'em, batch of {GAMES}", "pgx", size, GAMES, timings())
+    name = f"Leduc Hold'em, batch of {GAMES}" + (f", {steps} steps a call" if steps > 1 else "")
+    return Entry(name, "pgx", int(np.prod(env.observation_shape)), steps * GAMES, timings())
 
 
 def main() -> None:
@@ -123,12 +153,14 @@ def main() -> None:
     args = parser.parse_args()
     if hasattr(os, "sched_setaffinity"):  # before JAX starts its threads
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    aec, batch = aec_entry("Trio, `trio_v0.env()`", "trio-env", trio_v0.env()), trio_batch()
-    (leduc, texas), hanabi, pgx = pettingzoo_poker(), openspiel_hanabi(), pgx_leduc()
-    entries = [texas, leduc, rlcard_uno(), hanabi, aec, pgx, batch]
+    hanabi = openspiel_hanabi()
+    entries = [*pettingzoo_poker(), rlcard_uno(), hanabi]
+    entries += [trio_aec(level, players) for level in ("odds", "recall") for players in (3, 6)]
+    entries += [pgx_leduc(1), pgx_leduc(STEPS_IN_A_JAX_LOOP)]
+    entries += [trio_batch(level, players) for level in ("odds", "recall") for players in (3, 6)]
     # Taking turns spreads a passing disturbance over all entries.
     rounds = [
-        [entry.games * calls_per_second(entry.timings, args.seconds) for entry in entries]
+        [entry.steps * calls_per_second(entry.timings, args.seconds) for entry in entries]
         for _ in range(args.rounds)
     ]
     rates = dict(zip(entries, map(statistics.median, zip(*rounds, strict=True)), strict=True))
@@ -140,8 +172,6 @@ def main() -> None:
             f"| {entry.observation_size:,} | {float(f'{rate:.3g}'):,.0f} "
             f"| {rate / rates[hanabi]:.2f} |"
         )
-    print(f"\nThe AEC env does {rates[aec] / rates[leduc]:.1f} times PettingZoo's Leduc, ", end="")
-    print(f"and the batch {rates[batch] / rates[pgx]:.2f} times Pgx's.")
 
 
 if __name__ == "__main__":

@@ -1,50 +1,62 @@
-"""`trio bench`: steps a second of random play, with an observation and a mask at every step.
+"""`trio bench`: steps a second, with an observation and a mask at every step.
 
-The clock runs during the environment's calls, resets included, and stops while a move is chosen.
+The `memory` bot chooses the moves, so games have a real length: random ones last for thousands of
+moves, which hides the dealing and the costly early positions. The clock runs during the
+environment's calls, resets included, and stops while a move is chosen.
 """
 
 import argparse
 import json
-import random
 from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
-
-import numpy as np
 
 from trio_env.cli.common import add_table_arguments, settings_from
 
 _LONGEST = 3600  # seconds
 _WARM_UP_CALLS = 5  # they compile, load and touch memory
+_RECORDED_MOVES = 1000
+
+
+def aec_step(env: Any, action: int) -> tuple[dict[str, Any], float]:
+    """Step a PettingZoo environment; return the next observation, and the seconds that took."""
+    started = perf_counter()
+    env.step(action)
+    observation, _, terminated, truncated, _ = env.last()
+    if terminated or truncated:
+        env.reset()
+        observation = env.last()[0]
+    return observation, perf_counter() - started
 
 
 def aec_timings(env: Any) -> Iterator[float]:
-    """The seconds that each step of a PettingZoo environment takes."""
-    rng = random.Random(0)
+    """The seconds that each step of Trio's AEC env takes. It replays games that the bot played."""
+    from trio_env import make_agent
+
+    bot, moves = make_agent("memory", seed=0), []
     env.reset(seed=0)
-    observation = env.last()[0]
-    while True:
-        action = rng.choice(observation["action_mask"].nonzero()[0].tolist())
-        started = perf_counter()
-        env.step(action)
-        observation, _, terminated, truncated, _ = env.last()
-        if terminated or truncated:
-            env.reset()
-            observation = env.last()[0]
-        yield perf_counter() - started
+    for _ in range(_RECORDED_MOVES):
+        moves.append(bot.act(env.view(env.agent_selection)))
+        aec_step(env, moves[-1])
 
+    def replay() -> Iterator[float]:
+        while True:
+            env.reset(seed=0)
+            yield from (aec_step(env, action)[1] for action in moves)
 
-def random_actions(masks: Any, rng: np.random.Generator) -> Any:
-    return np.argmax(masks * (1 + rng.random(masks.shape, np.float32)), axis=1)
+    return replay()
 
 
 def batch_timings(batch: Any) -> Iterator[float]:
     """The seconds that each step of a whole `BatchEnv` takes."""
-    rng, now = np.random.default_rng(0), batch.reset(seed=0)
+    from trio_env import make_agent
+
+    # A learner holds one step while it asks for the next, so two arrays are written in turn.
+    bot, held = make_agent("memory", seed=0), batch.reset(seed=0)
     while True:
-        actions = random_actions(now.action_mask, rng)
+        actions = bot.act_batch(batch.views())
         started = perf_counter()
-        now = batch.step(actions)
+        held = batch.step(actions)  # noqa: F841
         yield perf_counter() - started
 
 
@@ -61,7 +73,9 @@ def calls_per_second(timings: Iterator[float], seconds: float) -> float:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     option = parser.add_argument
-    option("--observation", default="recall", help="table, recall or belief (default: recall)")
+    option(
+        "--observation", default="recall", help="table, recall, belief or odds (default: recall)"
+    )
     option("--games", type=int, default=1024, metavar="N", help="in the batch (default: 1024)")
     option("--threads", type=int, default=1, metavar="N", help="for the batch (default: 1)")
     option("--seconds", type=float, default=2, metavar="S", help="for each figure (default: 2)")
@@ -91,6 +105,6 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(result))
         return
     threads = f", threads={args.threads}" if args.threads > 1 else ""
-    print(f"{settings.name}, {args.observation} ({env.layout.size:,} floats) and mask, random play")
+    print(f"{settings.name}, {args.observation} ({env.layout.size:,} floats) and mask, bots' games")
     for name, key in (("AEC env", "aec"), (f"BatchEnv({args.games}{threads})", "batch")):
         print(f"  {name:<28}{result[f'{key}_steps_per_second']:>12,} steps/s")

@@ -1,0 +1,163 @@
+"""This version's speed beside another's, on the paths that learners use.
+
+    git worktree add ../other e3c21b1
+    python -m venv ../other/.venv
+    ../other/.venv/bin/pip install -c constraints.txt "../other[train]"
+    pip install psutil
+    python benchmarks/against_checkout.py ../other
+
+The versions take turns, and each figure is the median of its rounds. Training gets two cores, and
+all else one.
+"""
+
+import argparse
+import contextlib
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+PARTS = ("steps", "arena", "calls", "share", "first-run", "training")
+PLAYERS = (3, 6)
+TRAINING_STEPS = 163_840
+
+
+class Version:
+    """The interpreter of one checkout, kept running."""
+
+    def __init__(self, python: str, folder: str) -> None:
+        self.python, self._folder = python, folder
+        jobs = Path(__file__).resolve().with_name("timed_jobs.py")
+        self._worker = self.start([str(jobs)], stdin=subprocess.PIPE)
+
+    def start(self, arguments: list[str], cores: int = 1, **options: Any) -> psutil.Popen:
+        command = [self.python, *arguments]
+        child = psutil.Popen(
+            command, cwd=self._folder, stdout=subprocess.PIPE, text=True, **options
+        )
+        if hasattr(child, "cpu_affinity"):
+            child.cpu_affinity(child.cpu_affinity()[-cores:])
+        return child
+
+    def ask(self, *request: Any) -> Any:
+        print(json.dumps(request), file=self._worker.stdin, flush=True)
+        return json.loads(self._worker.stdout.readline())
+
+    def close(self) -> None:
+        self._worker.communicate()
+
+
+def output_of(child: psutil.Popen) -> str:
+    printed, errors = child.communicate()
+    if child.returncode:
+        sys.exit(errors)
+    return str(printed)
+
+
+def first_run_seconds(version: Version, players: int) -> float:
+    words = f"-m trio_env.cli.main eval champion --against bayes --players {players}".split()
+    with tempfile.TemporaryDirectory() as cache:
+        started, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
+        output_of(version.start(words, env=variables, stderr=subprocess.PIPE))
+        return time.perf_counter() - started
+
+
+def training(version: Version, players: int, steps: int = TRAINING_STEPS) -> tuple[float, float]:
+    """The steps a second that it reports, and the most gigabytes that its processes held."""
+    words = ["-c", "from trio_training.command import main; main()", "quick", f"--steps={steps}"]
+    words += [f'--set=tables=["simple-{players}"]', "--set=evaluation.final_deals=10"]
+    with tempfile.TemporaryDirectory() as folder:
+        child = version.start([*words, f"--out={folder}/run"], cores=2, stderr=subprocess.PIPE)
+        most = 0
+        while child.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                family = (child, *child.children(recursive=True))
+                most = max(most, sum(process.memory_info().rss for process in family))
+            time.sleep(0.25)
+        (speed,) = re.findall(r"\(([\d,]+) a second", output_of(child))
+    return float(speed.replace(",", "")), most / 1e9
+
+
+def medians(rounds: int, *measures: Callable[[], Any]) -> Any:
+    return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0)
+
+
+Row = tuple[str, float | None, float]  # what, the other version's figure, and this one's
+
+
+def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -> Iterator[Row]:
+    def rates(job: str, *arguments: str) -> Any:
+        older = ["belief" if word == "odds" else word for word in arguments]
+        theirs = partial(other.ask, "rate", job, players, *older)
+        return medians(args.rounds, theirs, partial(this.ask, "rate", job, players, *arguments))
+
+    if part == "steps":
+        with tempfile.TemporaryDirectory() as folder:
+            np.save(moves := f"{folder}/moves.npy", this.ask("batch_moves", players))
+            for level in ("odds", "belief", "recall"):
+                name = f"`{level}`" + (" (the other on `belief`)" if level == "odds" else "")
+                yield f"`BatchEnv(1024)` on {name}, steps/s", *rates("batch_steps", level, moves)
+                yield f"AEC env on {name}, steps/s", *rates("aec_steps", level)
+    elif part == "arena":
+        for agent in ("bayes", "champion"):
+            yield f"Arena, `{agent}` against `bayes`, games/s", *rates("arena_games", agent)
+    elif part == "calls":
+        yield "`belief(view, exact=False)`, calls/s", *rates("single_calls", "belief")
+        yield "`bayes.act(view)`, calls/s", *rates("single_calls", "act")
+    elif part == "share":
+        shares = [this.ask("share_of_training", players) for _ in range(args.long_rounds)]
+        yield "`TrioVecEnv(256)`, % of MaskablePPO's time", None, 100 * statistics.median(shares)
+    elif part == "first-run":
+        runs = (partial(first_run_seconds, version, players) for version in (other, this))
+        yield "A first `trio eval champion --against bayes`, s", *medians(args.long_rounds, *runs)
+    else:
+        for version in (other, this) if players == PLAYERS[0] else ():
+            training(version, players, steps=1)  # compiles
+        runs = (partial(training, version, players) for version in (other, this))
+        speeds, gigabytes = medians(args.long_rounds, *runs).T
+        yield "`trio-train quick`, steps/s", *speeds
+        yield "`trio-train quick`, GB", *gigabytes
+
+
+def rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("checkout", type=Path, help="a folder with the other version in its .venv")
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--long-rounds", type=int, default=3, help="for training and first runs")
+    args = parser.parse_args()
+    scripts = sysconfig.get_path("scripts", "venv", {"base": args.checkout.resolve() / ".venv"})
+    python = Path(scripts, "python.exe" if os.name == "nt" else "python")
+    if not python.exists():
+        parser.error(f"{python} does not exist: see the top of this file for how to make it")
+    print("| What | Players | The other | This | Ratio |\n|---|--:|--:|--:|--:|")
+    with (
+        tempfile.TemporaryDirectory() as folder,  # from here neither can import the other's code
+        contextlib.closing(Version(str(python), folder)) as other,
+        contextlib.closing(Version(sys.executable, folder)) as this,
+    ):
+        for part in args.only:
+            rows = [(row, n) for n in PLAYERS for row in rows_of(part, other, this, n, args)]
+            for (name, theirs, ours), players in sorted(rows, key=lambda row: row[0][0]):
+                before, ratio = (rounded(theirs), f"{ours / theirs:.2f}") if theirs else ("", "")
+                print(f"| {name} | {players} | {before} | {rounded(ours)} | {ratio} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
