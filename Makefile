@@ -1,10 +1,10 @@
-# Each target works alone on a machine with only Python 3.11+ and make.
+# Each target works alone on a machine with only Python 3.11+ and make. Windows: see the README.
 PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= quick
 BIN := $(VENV)/bin
 KITS := $(VENV)-toolkits
-INSTALL := -m pip install --quiet --no-compile --constraint constraints.txt --editable
+INSTALL := $(PYTHON) scripts/bootstrap.py install
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 # pip leaves the byte-compiling to each module's first import, so that must be allowed to keep it.
@@ -39,19 +39,15 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv $(VENV)
-
-$(VENV)/.train: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python $(INSTALL) ".[train]"
+$(VENV)/.train: pyproject.toml constraints.txt
+	$(INSTALL) $(VENV) train
 	touch $@
 
-$(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python $(INSTALL) ".[train,dask,test,browser-test,lint]"
+$(VENV)/.test: pyproject.toml constraints.txt
+	$(INSTALL) $(VENV) train,dask,test,browser-test,lint
 	touch $@
 
 # Apart from the other venv, because RLlib holds Gymnasium back.
 $(KITS)/.ready: pyproject.toml constraints.txt
-	$(PYTHON) -m venv $(KITS)
-	$(KITS)/bin/python $(INSTALL) ".[toolkits,test]"
+	$(INSTALL) $(KITS) toolkits,test
 	touch $@
