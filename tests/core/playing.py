@@ -13,7 +13,7 @@ from trio_env import Deal, Game, Settings, trio_v0
 TABLE_NAMES = list(SIZES)
 # One table of each kind, for checks that cost too much to run on all 16.
 SOME_TABLES = ["simple-3", "spicy-5", "nana-2", "simple-4-teams", "spicy-6-teams"]
-LEVELS = ("table", "recall", "belief")
+LEVELS = ("table", "recall", "belief", "odds")
 BOTS = ("random", "forgetful", "memory", "bayes")
 
 

@@ -29,6 +29,8 @@ COPIERS = [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
 
 
 class Script:
+    shareable = True  # one list of moves for all seats
+
     def __init__(self, moves):
         self.moves = iter(moves)
 

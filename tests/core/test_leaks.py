@@ -76,7 +76,7 @@ class Witness:
             env_class(
                 **arguments_for(table), observation=level, render_mode=mode, render_for=self.agent
             )
-            for level, mode in zip(LEVELS, ("ansi", "rgb_array", None), strict=True)
+            for level, mode in zip(LEVELS, ("ansi", "rgb_array", None, None), strict=True)
         ]
         self.bots = {name: make_agent(name, seed=0) for name in (*BOTS, "champion")}
         self.pictures_left = int(seat == 0)  # they are slow to draw

@@ -157,7 +157,7 @@ def test_recall_follows_a_swapped_card_into_the_partners_hand():
 def test_each_level_only_adds_to_the_one_before(table):
     for step, (game, model, _) in enumerate(positions(table, 2, max_turns=30)):
         view = game.view(step % model.players)
-        small, medium, large = (observe(view, level)["observation"] for level in LEVELS)
+        small, medium, large = (observe(view, level)["observation"] for level in LEVELS[:3])
         assert np.array_equal(small, medium[: len(small)])
         assert np.array_equal(medium, large[: len(medium)])
         assert large.min() >= 0

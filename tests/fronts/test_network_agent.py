@@ -39,3 +39,15 @@ def test_the_network_reads_the_chosen_level_and_a_seed_fixes_the_moves():
 def test_a_broken_network_is_named(logits, message):
     with pytest.raises(ValueError, match=message):
         NetworkAgent(constant(logits)).act(Game(seed=0).view())
+
+
+def test_a_temperature_sharpens_the_probabilities_and_greedy_play_takes_the_best():
+    logits = np.full(35, -50.0)
+    logits[[0, 12, 34]] = 0, np.log(3), 9
+    view = Game(seed=0).view()
+    for arguments, best in ({}, 0.75), ({"temperature": 0.5}, 0.9), ({"greedy": True}, 1):
+        agent = NetworkAgent(constant(logits), "scorer-v1", **arguments)
+        assert agent.probabilities(view)[[12, 34]] == pytest.approx([best, 0])
+    assert {agent.act(view) for _ in range(20)} == {12}
+    with pytest.raises(ValueError, match="give one of the two"):
+        NetworkAgent(constant(logits), greedy=True, temperature=1)

@@ -87,6 +87,15 @@ class TrioVecEnv(SeatedFront, VecEnv):
         self._next_lanes: Array | None = branch(root_key(seed, Purpose.PLAY), self._batch.games.all)
         return [seed] * self.num_envs
 
+    def set_options(self, options: Any = None) -> None:
+        """For the next reset: one dict, or one for each game. SB3 would copy the agents in it."""
+        options = list(options) if isinstance(options, list) else [options] * self.num_envs
+        if len(options) != self.num_envs:
+            raise ValueError(
+                f"expected one dict of options, or {self.num_envs}, not {len(options)}"
+            )
+        self._options = options
+
     def reset(self) -> Any:
         batch, options = self._batch, self._options
         self._reset_options()

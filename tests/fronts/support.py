@@ -1,0 +1,63 @@
+"""The fronts that seat agents, behind one way of playing them."""
+
+import gymnasium
+import numpy as np
+
+from trio_env import TrajectoryCollector
+from trio_env.toolkits.sb3 import TrioVecEnv
+
+
+def last_legal(masks):
+    return 34 - np.asarray(masks)[..., ::-1].argmax(-1)
+
+
+class Single:
+    def __init__(self, **arguments):
+        self.env = gymnasium.make("trio_env:Trio-v0", **arguments).unwrapped
+
+    def reset(self, seed=0, options=None):
+        self.env.reset(seed=seed, options=options)
+
+    def step(self):
+        seen, _, *ended, _ = self.env.step(last_legal(self.env.action_masks()))
+        if any(ended):
+            self.env.reset()
+        return seen["observation"]
+
+    def play(self, seed=0, steps=20):
+        self.reset(seed)
+        return b"".join(self.step().tobytes() for _ in range(steps))
+
+
+class Vector(Single):
+    def __init__(self, **arguments):
+        self.env = gymnasium.make_vec("trio_env:Trio-v0", 3, **arguments)
+
+    def step(self):
+        return self.env.step(last_legal(self.env.action_masks()))[0]["observation"]
+
+
+class Sb3(Single):
+    def __init__(self, **arguments):
+        self.env = TrioVecEnv(3, observation="recall", **arguments)
+
+    def reset(self, seed=0, options=None):
+        self.env.seed(seed)
+        self.env.set_options(options)
+        self.env.reset()
+
+    def step(self):
+        return self.env.step(last_legal(self.env.action_masks()))[0]
+
+
+class Collector:
+    def __init__(self, max_turns=12, **arguments):
+        self.env = TrajectoryCollector(3, max_turns=max_turns, seed=0, **arguments)
+
+    def play(self, steps=None):
+        trajectories = self.env.collect(lambda _, masks, __: last_legal(masks))
+        return b"".join(one.observations.tobytes() for one in trajectories)
+
+
+STEPPED = [Single, Vector, Sb3]
+SEATED = [*STEPPED, Collector]
