@@ -115,7 +115,7 @@ class Lineup:
         stamp = _stamp(player)
         number = next((n for n, (_, known) in self._seated.items() if known == stamp), None)
         if number is None:
-            number = self._seating.add(_agent_for(player), _name_of(player))
+            number = self._seating.add(seatable(player), name_of(player))
             self._seated[number] = player, stamp
         self._seating.check_tables(number, teams_only)
         return number
@@ -140,13 +140,13 @@ def _stamp(player: Any) -> Any:
     return (player,)
 
 
-def _name_of(player: Any) -> str:
+def name_of(player: Any) -> str:
     if isinstance(player, str | os.PathLike):
         return os.fspath(player)
     return str(getattr(player, "name", getattr(player, "__name__", type(player).__name__)))
 
 
-def _agent_for(player: Any) -> Agent | OnePerSeat:
+def seatable(player: Any) -> Agent | OnePerSeat:
     if is_agent(player):
         return player  # type: ignore[no-any-return]
     # A network is callable too, but is no factory.
@@ -156,6 +156,6 @@ def _agent_for(player: Any) -> Agent | OnePerSeat:
         first = make(0)
     except TypeError as error:
         raise ValueError(
-            f"{_name_of(player)} has no act(view), and calling it makes no agent: {error}"
+            f"{name_of(player)} has no act(view), and calling it makes no agent: {error}"
         ) from error
     return first if plays_in_batches(first) else OnePerSeat(make, first)

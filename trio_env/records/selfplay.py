@@ -10,7 +10,7 @@ from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.envs.lineup import Player, _agent_for, _name_of
+from trio_env.envs.lineup import Player, name_of, seatable
 from trio_env.games.seating import AgentError, Seating, agents_key
 from trio_env.records.record import GameRecord
 
@@ -34,7 +34,7 @@ def self_play(
     seed = secrets.randbits(48) if seed is None else check_whole("seed", seed, 0)
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
     players = _one_for_each_seat(agent, settings)
-    names = [_name_of(player) for player in players]
+    names = [name_of(player) for player in players]
     seating = _seat(players, settings, games)
     at_once = len(seating.games)
 
@@ -68,11 +68,11 @@ def _one_for_each_seat(agent: Player | Sequence[Player], settings: Settings) -> 
 
 def _seat(players: list[Player], settings: Settings, games: int) -> Seating:
     distinct = {id(player): player for player in players}
-    agents = {key: _agent_for(player) for key, player in distinct.items()}
+    agents = {key: seatable(player) for key, player in distinct.items()}
     # Any other agent needs an instance for each seat in play, and those may be large.
     in_batches = all(map(plays_in_batches, agents.values()))
     seating = Seating(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
-    numbers = {key: seating.add(agent, _name_of(distinct[key])) for key, agent in agents.items()}
+    numbers = {key: seating.add(agent, name_of(distinct[key])) for key, agent in agents.items()}
     for number in numbers.values():
         seating.check_tables(number)
     seating.agent_of[:, : len(players)] = [numbers[id(player)] for player in players]
