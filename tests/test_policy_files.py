@@ -16,6 +16,7 @@ from trio_env import TABLES, Game, make_agent
 from trio_env.policies.file import load_policy
 
 SAMPLES = Path(__file__).parent / "samples" / "training-v1"
+USERS = SAMPLES.with_name("training-v2") / "user-network.safetensors"
 KINDS = ("scorer", "mlp", "recurrent")
 
 
@@ -43,6 +44,33 @@ def test_policies_of_format_1_play_as_they_did(kind):
     np.testing.assert_allclose(found, expected, atol=2e-4)
 
 
+@pytest.mark.parametrize("name", ["run", "user-network"])
+def test_policies_of_format_2_play_as_they_did(name):
+    spec = USERS.with_name(name)
+    if name == "user-network":
+        pytest.importorskip("torch")
+        spec = f"{USERS}@network=tests.training.modules:plain"
+    expected = json.loads(USERS.with_name("probabilities.json").read_text())[name]
+    np.testing.assert_allclose(first_probabilities(make_agent(spec)), expected, atol=2e-4)
+
+
+def test_a_file_alone_never_imports_the_network_that_it_names(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    path = altered(tmp_path, network="trap:make")
+    for spec in (path, f"{path}@network=mlp", f"{path}@any_table=true"):
+        with pytest.raises(ValueError, match=r"never runs code.*safetensors@network=trap:make"):
+            make_agent(spec)
+    with pytest.raises(ValueError, match="elsewhere:make"):
+        make_agent(f"{path}@network=elsewhere:make")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_built_in_network_is_not_swapped_for_a_users():
+    with pytest.raises(ValueError, match="its network is the built-in 'mlp'"):
+        make_agent(SAMPLES / "mlp.safetensors", network="mine:make")
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -60,10 +88,11 @@ def test_a_policy_for_something_else_is_refused_by_name(tmp_path, changes, messa
         make_agent(altered(tmp_path, **changes))
 
 
-def test_a_policy_refuses_a_table_that_it_was_not_trained_on(tmp_path):
-    agent = make_agent(altered(tmp_path, tables=["simple-3"]))
-    with pytest.raises(ValueError, match="trained for simple-3, not for spicy-3"):
-        agent.act(Game(TABLES["spicy-3"], seed=0).view())
+def test_a_policy_plays_a_table_that_it_was_not_trained_on_only_on_request(tmp_path):
+    path, view = altered(tmp_path, tables=["simple-3"]), Game(TABLES["spicy-3"], seed=0).view()
+    with pytest.raises(ValueError, match=r"trained for simple-3, not for spicy-3.*@any_table=true"):
+        make_agent(path).act(view)
+    assert make_agent(f"{path}@any_table=true").act(view) in view.legal_actions
 
 
 def test_pickles_and_missing_cut_off_or_huge_files_are_refused(tmp_path):

@@ -1,9 +1,15 @@
+import signal
 from pathlib import Path
 
-from trio_training.config import load_config
-from trio_training.learner import Schedule
+import safetensors
+import safetensors.numpy
 
-SAMPLES = Path(__file__).parents[1] / "samples" / "training-v1"
+from trio_training.checkpoints import Progress
+from trio_training.config_sources import load_config
+from trio_training.learner import Learner, Schedule
+from trio_training.named_agents import NamedAgents
+
+SAMPLES = Path(__file__).parents[1] / "samples"
 ROLLOUT = 128
 TINY = [
     f"steps={4 * ROLLOUT}",
@@ -26,9 +32,42 @@ def tiny(*overrides):
     return load_config("smoke", [*TINY, *overrides])
 
 
+def brief(*overrides):
+    """One rollout."""
+    return tiny(f"steps={ROLLOUT}", *overrides)
+
+
+def tiny_learner(*overrides, **arguments):
+    config = tiny(*overrides)
+    return Learner(config, NamedAgents(config), **arguments)
+
+
 def learn_one_rollout(learner):
     learner.learn_one_rollout(Schedule.at(learner.steps, learner.config))
 
 
 def network(kind):
     return f"network.kind={kind}", f"network.observation={NETWORKS[kind]}"
+
+
+def contents(folder):
+    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path: path.read_bytes() for path in files}
+
+
+def saved_steps(folder):
+    if not (path := folder / "checkpoint.safetensors").exists():
+        return 0
+    with safetensors.safe_open(path, "numpy") as file:
+        return Progress.model_validate_json(file.metadata()["trio_checkpoint"]).steps
+
+
+def rewrite_tensors(path, change):
+    with safetensors.safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+    tensors = safetensors.numpy.load_file(path)
+    safetensors.numpy.save_file(change(tensors), path, metadata)
+
+
+def signal_at(steps, number=signal.SIGINT):
+    return lambda progress: progress.steps == steps and signal.raise_signal(number)

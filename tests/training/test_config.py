@@ -1,13 +1,16 @@
 import contextlib
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from trio_env import TABLES
 from trio_training.command import main
-from trio_training.config import Config, bundled_configs, load_config
+from trio_training.config import Config
+from trio_training.config_sources import bundled_configs, load_config, overrides_of
 
 CLEAN = (
     "# Élan\nsteps = 1e6\n\n[ppo]\nlearning_rate = 3e-4\n\n[league]\nsnapshot_every = 1_000_000\n"
@@ -38,6 +41,21 @@ def test_overrides_win_and_all_stands_for_every_table():
     assert config.tables == dict.fromkeys(TABLES, 1) | {"nana-2": 4}
 
 
+def test_settings_from_python_replace_single_keys_and_may_be_of_pythons_types():
+    settings = {"seed": np.int64(3), "ppo": {"epochs": 3}, "opponents": (Path("a"), "bayes")}
+    config = load_config("smoke", overrides_of(settings))
+    assert (config.seed, config.ppo.epochs, config.ppo.games) == (3, 3, 128)
+    assert list(config.opponents) == [str(Path("a").absolute()), "bayes"]
+
+
+def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("trio_env.policies.file.MAX_POLICY_BYTES", 2 * 2**20)
+    with pytest.raises(SystemExit, match="1"):
+        main(["smoke", "--set", "network.width=512", "--out", str(tmp_path / "run")])
+    assert "too large to load again" in capsys.readouterr().err
+    assert not (tmp_path / "run").exists()
+
+
 @pytest.mark.parametrize(
     ("override", "message"),
     [
@@ -48,12 +66,25 @@ def test_overrides_win_and_all_stands_for_every_table():
         ("ppo.entropy=nan", "ppo.entropy: Input should be a finite number"),
         ("ppo.games=1e9", "past the limit"),
         ("ppo.batch_size=1000", "batch_size must divide"),
-        ("network.observation=table", "observation for kind 'scorer' must be one of 'belief'"),
-        ("version=2", "version: Input should be 1"),
+        (
+            "network.observation=table",
+            "observation for the network 'scorer' must be one of 'belief'",
+        ),
+        ("version=3", "version: Input should be 1 or 2"),
         ("steps.x=1", "'steps' is not a section"),
         ("steps", "an override looks like"),
         ("opponents=bays", "unknown agent 'bays' (did you mean 'bayes'?)"),
-        ("evaluation.final_against=['nobody']", "unknown agent 'nobody'"),
+        ("evaluation.final_against=['nobody']", "final_against: unknown agent 'nobody'"),
+        ("partner={self=1, nobody=1}", "partner: unknown agent 'nobody'"),
+        ("evaluation.final_deals=1e9", "evaluation.final_deals is past the limit"),
+        ("evaluation.deals=1e9", "evaluation.deals is past the limit"),
+        ("shaping.per_trio=1e300", "shaping.per_trio: Input should be less than"),
+        ("network.kind=tree", "the network must be one of 'scorer'"),
+        ("device=cuda:99", "device = 'cuda:99' is not available"),
+        ("device=gpu", "device = 'gpu' is not available"),
+        ("device=meta", "device = 'meta' is not available"),
+        ("init=bayes", "init = 'bayes': it has no weights"),
+        ("init=nowhere", "init = 'nowhere': unknown agent"),
     ],
 )
 def test_bad_settings_are_named_before_anything_is_written(tmp_path, capsys, override, message):

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 import torch
 
-from tests.training.support import NETWORKS, ROLLOUT, learn_one_rollout, network, tiny
+from tests.training.support import NETWORKS, ROLLOUT, learn_one_rollout, network, tiny_learner
 from trio_env import INPUTS, TABLES, Game, make_agent
 from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.kinds import KINDS
 from trio_env.policies.networks import MEMORY_SHAPE
-from trio_training.learner import Learner
-from trio_training.networks import Scorer
+from trio_training.networks import Actor, Scorer
 
 
 def decisions(agent, table, seed=0):
@@ -24,11 +24,15 @@ def decisions(agent, table, seed=0):
 
 
 def scrambled(kind, *overrides):
-    learner = Learner(tiny(*network(kind), "tables=all", "network.width=16", *overrides))
+    learner = tiny_learner(*network(kind), "tables=all", "network.width=16", *overrides)
     with torch.no_grad():
         for parameter in learner.model.policy.parameters():
             parameter += 0.1 * torch.randn_like(parameter)
     return learner
+
+
+def test_every_kind_has_its_torch_class_and_is_tested_here():
+    assert KINDS.keys() == Actor.by_kind.keys() == NETWORKS.keys()
 
 
 @pytest.mark.parametrize("kind", NETWORKS)
@@ -52,7 +56,7 @@ def test_playing_without_torch_gives_the_torch_models_logits(kind):
 def test_the_champion_equals_its_torch_model(table):
     champion = make_agent("champion")
     weights = {name: torch.tensor(value) for name, value in champion.policy.weights.items()}
-    actor = Scorer(len(weights["context.bias"]))
+    actor = Scorer(INPUTS["scorer-v1"].size, len(weights["context.bias"]))
     actor.load_state_dict(weights)
     inputs, logits = decisions(champion, TABLES[table])
     np.testing.assert_allclose(logits, actor(torch.tensor(inputs))[0], atol=1e-3)
@@ -98,10 +102,24 @@ def test_the_state_reaches_the_critic_and_not_the_actor(kind):
     learner = scrambled(kind, "network.critic_sees_state=true")
     policy = learner.model.policy
     seen = policy.obs_to_tensor(learner.env.reset())[0]
-    other = seen | {"state": seen["state"].roll(1, 0)}
+    other = seen | {"hidden_cards": seen["hidden_cards"].roll(1, 0)}
     actions = seen["action_mask"].argmax(1)
     (values, chances, _), (other_values, other_chances, _) = (
         policy.evaluate_actions(observation, actions) for observation in (seen, other)
     )
     assert torch.equal(chances, other_chances)
     assert not torch.allclose(values, other_values)
+
+
+@pytest.mark.parametrize("kind", NETWORKS)
+def test_networks_make_their_tensors_on_the_device_of_their_inputs(kind):
+    """Here the default device is another than the model's, as it is for a model on a GPU."""
+    learner = tiny_learner(*network(kind), "network.critic_sees_state=true")
+    policy, games = learner.model.policy, learner.env.num_envs
+    seen = policy.obs_to_tensor(learner.env.reset())[0]
+    memory = (
+        (learner.model._last_lstm_states, torch.ones(games)) if policy.actor.memory_shape else ()
+    )
+    with torch.device("meta"):
+        outputs = policy(seen, *memory)[:3]
+    assert {output.device.type for output in outputs} == {"cpu"}

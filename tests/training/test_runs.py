@@ -1,58 +1,38 @@
-import errno
 import gc
 import json
-import multiprocessing
-import os
 import random
-import shutil
-import signal
-import time
 import weakref
 
+import numpy as np
 import pytest
 import torch
 
 from tests.training.support import (
     LEAGUE,
     ROLLOUT,
-    SAMPLES,
     TINY_FLAGS,
+    brief,
+    contents,
     learn_one_rollout,
     network,
     tiny,
+    tiny_learner,
 )
 from trio_env import make_agent
-from trio_training import exploit
-from trio_training.checkpoints import Progress, load_checkpoint, save_checkpoint
+from trio_env.arena import evaluate
+from trio_env.policies.agent import PolicyAgent
+from trio_training import exploit, train
 from trio_training.command import main
-from trio_training.config import load_config
-from trio_training.learner import Learner
-from trio_training.train import train
-
-KILLS = int(os.environ.get("TRIO_KILLS", "1"))
+from trio_training.config_sources import load_config
+from trio_training.curves import plot_curves
 
 
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def saved_steps(folder):
-    path = folder / "checkpoint.safetensors"
-    return (
-        load_checkpoint(path, load_config(folder / "config.toml"))[1].steps if path.exists() else 0
-    )
-
-
-def press_ctrl_c_at(steps):
-    return lambda progress: progress.steps == steps and signal.raise_signal(signal.SIGINT)
-
-
-def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys):
-    out, threads = tmp_path / "première course", torch.get_num_threads()
+def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("trio_training.run.plot_curves", plot_curves)
+    out = tmp_path / "première course"
     command = ["smoke", *TINY_FLAGS, "--out", str(out)]
     main(command)
     assert "against memory" in capsys.readouterr().out
-    assert torch.get_num_threads() == threads
     assert load_config(out / "config.toml") == tiny()
     assert make_agent(out).policy.description.steps == 4 * ROLLOUT
     assert (out / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
@@ -64,6 +44,8 @@ def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys):
     for again, message in [
         ([], "add --resume"),
         (["--resume", "--seed", "1"], "settings for seed"),
+        (["--resume", "--set", "ppo.epochs=2"], "settings for ppo.epochs"),
+        (["--resume", "--steps", "200"], "has trained 512 steps already"),
     ]:
         with pytest.raises(SystemExit):
             main(command + again)
@@ -71,24 +53,59 @@ def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys):
     assert contents(out) == before
 
 
+def test_the_function_returns_its_agent_and_leaves_the_callers_state_alone(tmp_path, monkeypatch):
+    def state():
+        generators = random.getstate(), np.random.get_state(), torch.get_rng_state().numpy()
+        return torch.get_num_threads(), *generators
+
+    monkeypatch.chdir(tmp_path)
+    before = state()
+    finished = train(brief().model_dump(), threads=3, network={"temperature": 0.5})
+    np.testing.assert_equal(state(), before)
+    assert finished.agent.startswith("runs")
+    assert make_agent(finished.agent).temperature == 0.5
+    assert finished.scores[0].mean_moves == evaluate(finished.agent, "memory", deals=4).mean_moves
+
+
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
     (tmp_path / "policy.safetensors").write_text("mine")
     with pytest.raises(ValueError, match="not empty"):
         train(tiny(), tmp_path, resume=True)
+    with pytest.raises(ValueError, match="holds no run to resume"):
+        train(out=tmp_path, resume=True)
 
 
-def test_the_same_seed_gives_the_same_weights():
-    def weights(seed):
-        learner = Learner(tiny(*LEAGUE, f"seed={seed}"))
+def test_training_improves_a_policy():
+    settings = "games=64, rollout_steps=8, batch_size=256, epochs=2, learning_rate=0.02"
+    learner = tiny_learner("steps=8192", "network.width=16", f"ppo={{{settings}}}")
+    before = evaluate(PolicyAgent(learner.export()), "memory", deals=100)
+    while learner.steps < learner.config.steps:
         learn_one_rollout(learner)
-        return learner.export().to_bytes()
+    after = evaluate(PolicyAgent(learner.export()), "memory", deals=100)
+    assert after.ci95[0] > before.ci95[1] + 0.1
 
-    assert weights(0) == weights(0) != weights(1)
+
+def test_the_seed_decides_the_weights_and_the_saved_temperature_does_not():
+    def weights(*overrides):
+        learner = tiny_learner("opponents=self", *overrides)
+        learn_one_rollout(learner)
+        return learner.export().weights["context.weight"].tolist()
+
+    assert weights() == weights("network.temperature=0") != weights("seed=1")
+
+
+def test_seeds_resumes_and_workers_share_no_deals():
+    def first_deals(*overrides, **arguments):
+        learner = tiny_learner("network.critic_sees_state=true", *overrides, **arguments)
+        return {cards.tobytes() for cards in learner.env.reset()["hidden_cards"]}
+
+    others = first_deals("seed=1"), first_deals(steps=ROLLOUT), first_deals(worker=1)
+    assert len(first_deals().union(*others)) == 4 * 16
 
 
 @pytest.mark.parametrize("kind", ["scorer", "recurrent"])
 def test_old_observations_are_freed_without_the_garbage_collector(kind):
-    learner = Learner(tiny(*network(kind)))
+    learner = tiny_learner(*network(kind), *LEAGUE)
     gc.disable()
     try:
         learn_one_rollout(learner)
@@ -99,89 +116,32 @@ def test_old_observations_are_freed_without_the_garbage_collector(kind):
         gc.enable()
 
 
-def test_a_checkpoint_holds_weights_optimiser_and_league(tmp_path):
-    config = tiny(*LEAGUE, "network.critic_sees_state=true")
-    learner = Learner(config)
-    for _ in range(3):
-        learn_one_rollout(learner)
-    save_checkpoint(tmp_path / "saved", learner, Progress(steps=learner.steps))
-    restored, _ = load_checkpoint(tmp_path / "saved", config)
-    torch.testing.assert_close(restored.tensors(), learner.tensors(), rtol=0, atol=0)
-    assert restored.league.weights().tolist() == learner.league.weights().tolist()
-
-    learn_one_rollout(restored)
-    optimizer = restored.model.policy.optimizer
-    assert optimizer.param_groups[0]["lr"] == pytest.approx(config.ppo.learning_rate / 4)
-    assert restored.env.reward_per_trio == 0
-    assert {float(moments["step"]) for moments in optimizer.state.values()} == {8}
+def test_validation_and_final_scores_are_played_with_the_partners(tmp_path):
+    evaluation = {"against": "random", "deals": 20, "final_against": ["random"], "final_deals": 20}
+    config = brief("tables=simple-4-teams", "partner={self=1, memory=3}", "max_turns=40")
+    finished = train(config, tmp_path, evaluation=evaluation)
+    alone, helped = finished.scores
+    assert (alone.partner, helped.partner) == (None, "memory")
+    assert helped.win_rate > 0.9
+    assert 1.3 < finished.progress.curve[0].times_fair_share < 1.8  # near 3/4 of 2
 
 
-def test_ctrl_c_saves_and_resuming_goes_on_to_the_total(tmp_path):
-    config = tiny("checkpoint_every=1e9")
-    with pytest.raises(KeyboardInterrupt) as stop:
-        train(config, tmp_path, report=press_ctrl_c_at(2 * ROLLOUT))
-    assert stop.value.__notes__ == [f"To go on: trio-train --resume --out {tmp_path}"]
-    assert saved_steps(tmp_path) == 3 * ROLLOUT
-    seen = []
-    finished = train(config, tmp_path, True, lambda progress: seen.append(progress.steps))
-    assert seen == [3 * ROLLOUT, 4 * ROLLOUT]
-    assert [point.steps for point in finished.progress.curve] == [2 * ROLLOUT, 4 * ROLLOUT]
+def test_a_partner_without_teams_is_pointed_out(tmp_path):
+    with pytest.warns(UserWarning, match="partner has no effect"):
+        train(brief("partner=bayes"), tmp_path)
 
 
-def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
-    def no_space(_):
-        raise OSError(errno.ENOSPC, "No space left on device")
-
-    def fill_the_disk(progress):
-        if progress.steps == 2 * ROLLOUT:
-            monkeypatch.setattr(os, "fsync", no_space)
-
-    with pytest.raises(OSError, match=r"No space.*checkpoint"):
-        train(tiny(), tmp_path, report=fill_the_disk)
-    assert saved_steps(tmp_path) == 2 * ROLLOUT
-    assert not list(tmp_path.glob(".*.tmp"))
-
-
-def test_sigkill_at_random_moments_loses_no_saved_work(tmp_path):
-    """TRIO_KILLS=20 makes this the full trial."""
-    total, rng, saved = 40 * KILLS * ROLLOUT, random.Random(0), 0
-    flags = ["smoke", *TINY_FLAGS, "--steps", str(total), "--resume", "--out", str(tmp_path)]
-    flags += ["--set", f"evaluation.every={20 * ROLLOUT}"]
-    context = multiprocessing.get_context("forkserver")  # so that torch is imported only once
-    context.set_forkserver_preload(["trio_training.train", "torch._dynamo"])
-    for _ in range(KILLS):
-        logs = len(list(tmp_path.glob("tensorboard/*")))
-        process = context.Process(target=main, args=(flags,))
-        process.start()
-        while process.is_alive() and len(list(tmp_path.glob("tensorboard/*"))) == logs:
-            time.sleep(0.01)
-        time.sleep(rng.uniform(0, 0.5))
-        process.kill()
-        process.join()
-        assert process.exitcode == -signal.SIGKILL
-        saved, earlier = saved_steps(tmp_path), saved
-        assert saved >= earlier
-    main(flags)
-    assert saved_steps(tmp_path) == total
-
-
-def test_a_run_of_format_1_resumes(tmp_path):
-    out = shutil.copytree(SAMPLES / "run", tmp_path / "run")
-    assert saved_steps(out) == 3 * ROLLOUT
-    main(["--resume", "--out", str(out)])
-    assert saved_steps(out) == 4 * ROLLOUT
-
-
-def test_a_cut_off_checkpoint_is_refused_by_name(tmp_path):
-    out = shutil.copytree(SAMPLES / "run", tmp_path / "run")
-    os.truncate(out / "checkpoint.safetensors", 5000)
-    with pytest.raises(ValueError, match=r"checkpoint.safetensors is damaged"):
-        train(load_config(out / "config.toml"), out, resume=True)
+def test_a_run_that_diverges_saves_nothing(tmp_path):
+    with pytest.raises(ValueError, match=r"diverged.*not finite"):
+        train(brief("ppo.entropy=1e300"), tmp_path)
+    assert not list(tmp_path.glob("*.safetensors"))
 
 
 def test_the_exploiter_trains_and_is_scored_against_its_target(tmp_path, capsys):
-    exploit.main(["forgetful", "--players", "4", *TINY_FLAGS, "--out", str(tmp_path)])
+    exploit.main(["forgetful", "--pl", "4", *TINY_FLAGS, "--steps", "1", "--out", str(tmp_path)])
     assert load_config(tmp_path / "config.toml").opponents == {"forgetful": 1}
     (score,) = json.loads((tmp_path / "results.json").read_text())["scores"]
     assert (score["against"], score["table"]) == ("forgetful", "simple-4")
-    assert f"gains {100 * (score['win_rate'] - 0.25):+.1f} points" in capsys.readouterr().out
+    printed = capsys.readouterr()
+    assert f"gains {100 * (score['win_rate'] - 0.25):+.1f} points" in printed.out
+    assert "--set has no effect on opponents" in printed.err

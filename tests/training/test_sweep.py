@@ -1,9 +1,27 @@
 import json
+import multiprocessing
+import os
+import shlex
+import signal
+from pathlib import Path
 
 import pytest
 
-from tests.training.support import TINY_FLAGS
+from tests.training.support import ROLLOUT, TINY_FLAGS, saved_steps
 from trio_training import sweep
+from trio_training.sweep_plan import plan_runs
+
+
+class PressesCtrlC:
+    """In a worker, once a rollout has been learnt."""
+
+    moves = 0
+
+    def act(self, view):
+        PressesCtrlC.moves += 1
+        if PressesCtrlC.moves == 20 * ROLLOUT:
+            os.kill(multiprocessing.parent_process().pid, signal.SIGINT)
+        return view.legal_actions[0]
 
 
 def test_the_interval_across_seeds_is_students():
@@ -25,6 +43,56 @@ def test_a_sweep_averages_its_seeds_and_resumes(tmp_path):
         sweep.main(command)
     sweep.main([*command, "--resume"])
     assert (tmp_path / "sweep.json").read_text() == stored
+
+
+@pytest.mark.parametrize(
+    ("varied", "seeds", "fixed", "expected"),
+    [
+        ([], None, [], [0, 1, 2]),
+        (["seed=4, 5"], None, [], [4, 5]),
+        ([], None, ["seed=7"], [7]),
+    ],
+)
+def test_seeds_may_be_named_as_settings(varied, seeds, fixed, expected):
+    runs = plan_runs(["smoke"], varied, seeds, fixed, Path("out"))
+    assert [(run.label, run.config.seed) for run in runs] == [("smoke", one) for one in expected]
+
+
+def test_varied_values_may_hold_commas():
+    varied = "opponents={bayes=1, self=2},['memory', 'self'],'mine:Bot@a=1,b=2'"
+    runs = plan_runs(["smoke"], [varied], [0], [], Path("out"))
+    assert [list(run.config.opponents) for run in runs] == [
+        ["bayes", "self"],
+        ["memory", "self"],
+        ["mine:Bot@a=1,b=2"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--seed", "0", "--vary", "seed=1,2"], "give the seeds only once"),
+        (["--vary", "ppo.epochs=1", "--vary", "ppo.epochs=2"], "names ppo.epochs twice"),
+        (["--vary", "opponents=memory,nobody"], "opponents=nobody: opponents: unknown agent"),
+        (["--vary", "device=cpu,cuda:99"], "'cuda:99' is not available"),
+    ],
+)
+def test_a_sweep_with_one_bad_run_trains_none(tmp_path, capsys, flags, message):
+    with pytest.raises(SystemExit, match="1"):
+        sweep.main(["smoke", *TINY_FLAGS, *flags, "--workers", "1", "--out", str(tmp_path)])
+    assert message in capsys.readouterr().err
+    assert not any(tmp_path.iterdir())
+
+
+def test_ctrl_c_saves_the_runs_on_the_workers(tmp_path, capsys):
+    command = ["smoke", *TINY_FLAGS, "--seeds", "0", "--workers", "2", "--out", str(tmp_path)]
+    command += ["--steps", "1e9", "--set", f"opponents={__name__}:PressesCtrlC"]
+    command += ["--set", "checkpoint_every=1e9", "--set", "evaluation.every=1e9"]
+    with pytest.raises(SystemExit, match="130"):
+        sweep.main(command)
+    assert saved_steps(tmp_path / "smoke" / "seed-0") > 0
+    assert f"To go on: trio-sweep {shlex.join(command)} --resume" in capsys.readouterr().err
+    assert not multiprocessing.active_children()
 
 
 def test_a_cluster_trains_the_same_policies(tmp_path):

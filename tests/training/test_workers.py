@@ -1,13 +1,17 @@
 import multiprocessing
+import sys
 import threading
+import types
 
 import numpy as np
 import pytest
+import safetensors.torch
 import torch
 
-from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny
+from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny, tiny_learner
 from trio_training import workers
-from trio_training.learner import Learner, Schedule
+from trio_training.checkpoints import tensors_of
+from trio_training.learner import MAX_GRADIENT_NORM, Learner, Schedule
 from trio_training.workers import workers_for
 
 
@@ -18,76 +22,72 @@ class FailsInAFollower:
         return view.action_mask.argmax()
 
 
-def weights(learner):
-    return learner.export().weights
-
-
-def test_workers_play_different_games():
-    config = tiny("workers=2")
-    first, second = (Learner(config, worker=worker).env.next_lanes for worker in (0, 1))
-    assert len({*first.tolist(), *second.tolist()}) == config.ppo.games
-
-
-def test_every_update_uses_the_mean_of_the_workers_gradients(monkeypatch):
-    heard, applied, hear = [], [], workers._hear
-    monkeypatch.setattr(workers, "_hear", lambda pipe: heard.append(hear(pipe)) or heard[-1])
-    learner = Learner(tiny("workers=2", *LEAGUE))
-    policy = learner.model.policy
+def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that(
+    monkeypatch, tmp_path
+):
+    script = types.ModuleType("__main__")
+    script.__file__ = str(tmp_path / "unguarded.py")
+    (tmp_path / "unguarded.py").write_text("raise SystemExit('the script ran again')")
+    monkeypatch.setitem(sys.modules, "__main__", script)
+    mine = "network.kind=tests.training.modules:plain"
+    learner = tiny_learner("workers=2", mine, "shaping.per_trio=50", *LEAGUE)
+    policy, heard, own, applied, hear = learner.model.policy, [], [], [], workers._hear
 
     def note_gradient(*_):
         applied.append(torch.cat([p.grad.flatten() for p in policy.parameters()]).numpy())
 
-    policy.optimizer.register_step_pre_hook(note_gradient)  # before the workers' own hook
     policy.optimizer.register_step_post_hook(note_gradient)
     with workers_for(learner) as learn:
+        monkeypatch.setattr(workers, "_hear", lambda pipe: heard.append(hear(pipe)) or heard[-1])
+        average = learner.average
+        learner.average = lambda gradient: own.append(gradient.numpy()) or average(gradient)
         for _ in range(2):
             learn(Schedule.at(learner.steps, learner.config))
     assert not multiprocessing.active_children()
     assert (learner.steps, len(heard)) == (2 * ROLLOUT, 4)
-    for own, used, theirs in zip(applied[::2], applied[1::2], heard, strict=True):
-        assert not np.allclose(own, theirs)
-        np.testing.assert_array_equal(used, (own + theirs) / 2)
+    assert min(max(map(np.linalg.norm, one)) for one in (own, heard)) > 2 * MAX_GRADIENT_NORM
+    for first, second, used in zip(own, heard, applied, strict=True):
+        assert not np.allclose(first, second)
+        mean = (first + second) / 2
+        clipped = mean * min(1, MAX_GRADIENT_NORM / np.linalg.norm(mean))
+        np.testing.assert_allclose(used, clipped, rtol=1e-4)
 
 
 def test_a_follower_starts_from_the_leaders_state_and_applies_its_gradients(monkeypatch):
-    config, made = tiny("workers=2", *LEAGUE), []
+    leader, made = tiny_learner("workers=2", *LEAGUE), []
     monkeypatch.setattr(workers, "Learner", lambda *args: made.append(Learner(*args)) or made[-1])
-    monkeypatch.setattr(workers.signal, "signal", lambda *_: None)
-    leader = Learner(config)
+    monkeypatch.setattr(workers, "STOP_SIGNALS", [])
     learn_one_rollout(leader)
     near, far = multiprocessing.Pipe()
-    follower = threading.Thread(target=workers._follow, args=(far, config, leader.steps, 1))
+    follower = threading.Thread(target=workers._follow, args=(far, leader.config, leader.steps, 1))
     follower.start()
 
-    def combine(gradient):
+    def average(gradient):
         workers._hear(near)
-        near.send(gradient)
+        near.send(gradient.numpy())
         return gradient
 
     with near:
-        near.send(workers.safetensors.torch.save(leader.tensors()))
-        near.send(Schedule.at(leader.steps, config))
-        workers._combine_gradients_with(leader, combine)
+        near.send((leader.agents, safetensors.torch.save(tensors_of(leader))))
+        workers._hear(near)
+        near.send(Schedule.at(leader.steps, leader.config))
+        leader.average = average
         learn_one_rollout(leader)
     follower.join(60)
     assert not follower.is_alive()  # it ends when its leader is gone
-    torch.testing.assert_close(weights(made[0]), weights(leader), rtol=0, atol=0)
+    np.testing.assert_equal(made[0].export().weights, leader.export().weights)
 
 
-def test_a_lost_worker_is_an_error_and_not_a_hang():
-    learner = Learner(tiny("workers=2"))
+def test_a_workers_failure_reaches_the_user_and_a_lost_worker_is_no_hang():
+    learner = tiny_learner("workers=2", f"opponents={__name__}:FailsInAFollower")
+    schedule = Schedule.at(0, learner.config)
     with workers_for(learner) as learn:
         (follower,) = multiprocessing.active_children()
+        with pytest.raises(ValueError, match=r"Follower. failed at move .*only over there"):
+            learn(schedule)
         follower.kill()
         with pytest.raises(ChildProcessError, match="a training worker has ended"):
-            learn(Schedule.at(0, learner.config))
-
-
-def test_an_agents_failure_in_another_worker_reaches_the_user():
-    learner = Learner(tiny("workers=2", f"opponents={__name__}:FailsInAFollower"))
-    message = r"FailsInAFollower failed at move \d+: RuntimeError: only over there"
-    with workers_for(learner) as learn, pytest.raises(ValueError, match=message):
-        learn(Schedule.at(0, learner.config))
+            learn(schedule)
 
 
 @pytest.mark.parametrize("count", [3, 64])

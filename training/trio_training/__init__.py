@@ -1,1 +1,5 @@
-"""Training with Stable-Baselines3. This is the only package that needs torch."""
+"""Training with Stable-Baselines3. torch is imported only once a config has been accepted."""
+
+from trio_training.train import train
+
+__all__ = ["train"]

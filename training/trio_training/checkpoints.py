@@ -6,10 +6,15 @@ from typing import Literal
 import pydantic
 import safetensors
 import safetensors.torch
+import torch
+from torch import Tensor
 
 from trio_env.files import write_whole
+from trio_env.policies.file import Policy
 from trio_training.config import Config
 from trio_training.learner import Learner
+from trio_training.named_agents import NamedAgents
+from trio_training.policies import Diverged
 
 _KEY = "trio_checkpoint"
 
@@ -22,26 +27,102 @@ class CurvePoint(pydantic.BaseModel):
 
 
 class Progress(pydantic.BaseModel):
-    format_version: Literal[1] = 1
-    steps: int = 0
+    steps: int = pydantic.Field(0, ge=0)
     seconds: float = 0.0  # spent learning, without evaluation
     curve: list[CurvePoint] = []
 
 
+class _Header(Progress):
+    format_version: Literal[1, 2] = 2
+    agents: dict[str, str] | None = None  # each named agent's fingerprint; format 1 has none
+
+
 def save_checkpoint(path: Path, learner: Learner, progress: Progress) -> None:
-    write_whole(path, safetensors.torch.save(learner.tensors(), {_KEY: progress.model_dump_json()}))
+    tensors = tensors_of(learner)
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise Diverged("the weights")
+    header = _Header(**dict(progress), agents=learner.agents.fingerprints)
+    write_whole(path, safetensors.torch.save(tensors, {_KEY: header.model_dump_json()}))
 
 
-def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
+def load_checkpoint(path: Path, config: Config, agents: NamedAgents) -> tuple[Learner, Progress]:
     try:
         with safetensors.safe_open(path, "pt") as file:
-            progress, names = Progress.model_validate_json(file.metadata()[_KEY]), file.keys()
+            header, names = _Header.model_validate_json(file.metadata()[_KEY]), file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}
     except (safetensors.SafetensorError, pydantic.ValidationError, KeyError, TypeError) as error:
-        raise ValueError(f"{path} is damaged, or not a checkpoint of format version 1") from error
-    learner = Learner(config, progress.steps)
+        raise ValueError(f"{path} is damaged, or not a checkpoint of format 1 or 2") from error
+    if changed := set((header.agents or agents.fingerprints).items()) ^ agents.fingerprints.items():
+        raise ValueError(
+            f"an opponent or partner has changed since {path} was saved: "
+            f"{', '.join(sorted(dict(changed)))}. Put it back, or start a new run from this one "
+            f"with init={path.parent}"
+        )
+    learner = Learner(config, agents, header.steps)
     try:
-        learner.restore(tensors)
-    except (RuntimeError, KeyError, IndexError, ValueError) as error:
-        raise ValueError(f"{path} does not belong to this run's config") from error
-    return learner, progress
+        restore(learner, tensors)
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged, or not this config's checkpoint: {error}") from error
+    return learner, Progress(steps=header.steps, seconds=header.seconds, curve=header.curve)
+
+
+def tensors_of(learner: Learner) -> dict[str, Tensor]:
+    """Copies of the weights, optimiser and league. A config fixes their names and shapes."""
+    policy, league = learner.model.policy, learner.league
+    tensors = {f"model/{name}": value for name, value in policy.state_dict().items()}
+    for index, parameter in enumerate(policy.parameters()):
+        zeros = torch.zeros_like(parameter)
+        unused = {"step": torch.zeros((), device="cpu"), "exp_avg": zeros, "exp_avg_sq": zeros}
+        moments = policy.optimizer.state.get(parameter) or unused
+        tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
+    for slot, agent in enumerate(league.own):
+        tensors |= {f"league/{slot}/{name}": one for name, one in agent.policy.weights.items()}
+    tensors |= {
+        "frozen_at": [agent.policy.description.steps for agent in league.own],
+        "mean_payoffs": league.mean_payoffs,
+        "snapshots_taken": league.snapshots_taken,
+    }
+    return {
+        name: torch.as_tensor(value, device="cpu").clone(memory_format=torch.contiguous_format)
+        for name, value in tensors.items()
+    }
+
+
+def restore(learner: Learner, stored: dict[str, Tensor]) -> None:
+    """Raise a ValueError, before anything is changed, unless every tensor fits."""
+    policy, league, expected = learner.model.policy, learner.league, tensors_of(learner)
+    tensors = _with_empty_slots(stored, expected)
+    _check_tensors(tensors, expected)
+    policy.load_state_dict(_under("model/", tensors))
+    count = len(list(policy.parameters()))
+    state = {index: _under(f"optimizer/{index}/", tensors) for index in range(count)}
+    policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": state})
+    for slot, steps in enumerate(tensors["frozen_at"].tolist()):
+        weights = {name: one.numpy() for name, one in _under(f"league/{slot}/", tensors).items()}
+        league.own[slot].set_policy(Policy(learner.description(steps), weights))
+    league.mean_payoffs[:] = tensors["mean_payoffs"].numpy()
+    league.snapshots_taken = int(tensors["snapshots_taken"])
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): tensors[name] for name in tensors if name.startswith(prefix)}
+
+
+def _with_empty_slots(stored: dict[str, Tensor], fresh: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Format 1 has no weights for the places in the pool that await their first snapshot."""
+    frozen_at = stored["frozen_at"].flatten().tolist() if "frozen_at" in stored else []
+    empty = tuple(f"league/{slot}/" for slot, steps in enumerate(frozen_at) if not steps)
+    return {name: tensor for name, tensor in fresh.items() if name.startswith(empty)} | stored
+
+
+def _check_tensors(tensors: dict[str, Tensor], expected: dict[str, Tensor]) -> None:
+    """torch's fused optimiser would write past the end of a moment that is too short."""
+    for name in sorted(tensors.keys() | expected.keys()):
+        found, wanted = (
+            f"{one[name].dtype} {list(one[name].shape)}" if name in one else "absent"
+            for one in (tensors, expected)
+        )
+        if found != wanted:
+            raise ValueError(f"its {name} is {found}, and should be {wanted}")
+        if not tensors[name].isfinite().all():
+            raise ValueError(f"its {name} is not finite")

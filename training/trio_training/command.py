@@ -1,7 +1,6 @@
 """The `trio-train` command. torch is imported only once the config has been accepted."""
 
 import argparse
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,11 +11,13 @@ from rich.progress import TextColumn, TimeElapsedColumn
 
 from trio_env.cli.common import plain_errors, printable, saying_when_compiling
 from trio_env.extras import require
-from trio_training.config import Config, bundled_configs, load_config
+from trio_training.config import Config
+from trio_training.config_sources import bundled_configs
+from trio_training.train import config_for, folder_for
 
 if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
-    from trio_training.train import Finished
+    from trio_training.run import Finished
 
 
 def add_run_arguments(parser: argparse.ArgumentParser, has_seed: bool = True) -> None:
@@ -30,7 +31,9 @@ def add_run_arguments(parser: argparse.ArgumentParser, has_seed: bool = True) ->
         metavar="KEY=VALUE",
         help="override a setting, as in --set ppo.learning_rate=3e-4; may be repeated",
     )
-    parser.add_argument("--steps", metavar="N", help="short for --set steps=N")
+    parser.add_argument(
+        "--steps", metavar="N", help="short for --set steps=N; with --resume, the new total"
+    )
     if has_seed:
         parser.add_argument("--seed", metavar="N", help="short for --set seed=N")
     parser.add_argument("--resume", action="store_true", help="go on with the work in --out")
@@ -41,16 +44,12 @@ def overrides_from(args: argparse.Namespace) -> list[str]:
     return [*args.set, *(f"{key}={value}" for key, value in given.items() if value is not None)]
 
 
-def folder_from(args: argparse.Namespace, name: str) -> Path:
-    if args.out is not None:
-        return Path(args.out).expanduser()
-    if args.resume:
-        raise ValueError("--resume needs the folder to go on in: add --out DIR")
-    return Path("runs", f"{Path(name).stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+def with_partner(partner: str | None) -> str:
+    return "" if partner is None else f" with the partner {printable(partner)}"
 
 
 def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finished":
-    train = require("trio_training.train", "train").train
+    run = require("trio_training.run", "train").run
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (*ProgressBar.get_default_columns(), TimeElapsedColumn())
     bar = ProgressBar(*columns, TextColumn("{task.fields[speed]}"), console=console, transient=True)
@@ -71,18 +70,20 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
             bar.update(task, description="final evaluation", total=None)
 
     with saying_when_compiling(), bar:
-        finished: Finished = train(config, out, resume, report)
+        finished: Finished = run(config, out, resume, report)
     steps, seconds = finished.progress.steps, finished.progress.seconds
-    print(f"Trained {steps:,} steps in {seconds:,.0f} s ({steps / seconds:,.0f} a second).")
+    speed = f" ({steps / seconds:,.0f} a second)" if seconds else ""
+    print(f"Trained {steps:,} steps in {seconds:,.0f} s{speed}.")
     for score in finished.scores:
         low, high = score.ci95
         print(
-            f"  against {printable(score.against):<10} on {score.table}: "
+            f"  against {printable(score.against):<10} on {score.table}"
+            f"{with_partner(score.partner)}: "
             f"wins {score.win_rate:6.1%} "
             f"(95% interval {low:.1%} to {high:.1%}), {score.win_rate / score.fair_share:.2f} "
             "× fair share"
         )
-    print(f"Saved {printable(str(out / 'policy.safetensors'))}")
+    print(f"Saved {printable(finished.agent)}")
     return finished
 
 
@@ -98,6 +99,6 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.config is None and not args.resume:
         parser.error(f"give a config: a TOML file, or one of {', '.join(bundled_configs())}")
     with plain_errors("trio-train"):
-        out = folder_from(args, args.config or "run")
-        config = load_config(args.config or out / "config.toml", overrides_from(args))
+        out = folder_for(args.out, args.config, args.resume)
+        config = config_for(args.config, overrides_from(args), out, args.resume)
         train_with_progress_bar(config, out, args.resume)

@@ -1,11 +1,6 @@
-"""The settings of a training run, read from TOML."""
+"""The settings of a training run."""
 
 import difflib
-import importlib.resources
-import os
-import tomllib
-from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -13,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from trio_env.engine.settings import MAX_TURNS_LIMIT, TABLES, check_choice
 
-MAX_CONFIG_BYTES = 2**20
+CONFIG_FORMAT = 2
 MAX_ROLLOUT = 2**20  # steps kept in memory at once
 SELF, SNAPSHOTS = "self", "snapshots"
 
@@ -45,20 +40,18 @@ class Section(pydantic.BaseModel):
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                close = difflib.get_close_matches(key, cls.model_fields, n=1)
+                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
                 hint = f" (did you mean {close[0]!r}?)" if close else ""
                 raise ValueError(f"unknown key {key!r}{hint}; use {', '.join(cls.model_fields)}")
         return values
 
 
 class NetworkConfig(Section):
-    kind: Literal["scorer", "mlp", "recurrent", "memoryless"] = "scorer"
-    observation: Literal["table", "recall", "belief"] = "belief"
-    width: Whole = Field(default=64, ge=4, le=4096)
+    kind: str = "scorer"  # one of KINDS, or module:factory
+    observation: str = "belief"
+    width: Whole = Field(default=64, ge=4, le=4096)  # with a user's network, the critic's
     critic_sees_state: bool = False
-    temperature: float = Field(
-        default=0.25, ge=0, le=100
-    )  # of the saved policy; training samples at 1
+    temperature: float = Field(default=0.25, ge=0, le=100)  # of the saved policy alone
 
     @pydantic.model_validator(mode="after")
     def _check_level(self) -> Self:
@@ -82,10 +75,15 @@ class PPOConfig(Section):
     final_learning_rate: Share = 0.0
     entropy: float = Field(default=0.02, ge=0)
     final_entropy: float = Field(default=0.002, ge=0)
+    critic_warmup: Whole = Field(default=0, ge=0)  # first steps in which only the critic learns
+
+    @property
+    def rollout(self) -> int:
+        return self.games * self.rollout_steps
 
     @pydantic.model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        rollout = self.games * self.rollout_steps
+        rollout = self.rollout
         if rollout > MAX_ROLLOUT:
             raise ValueError(f"games × rollout_steps is past the limit of {MAX_ROLLOUT:,}")
         if rollout % self.batch_size:
@@ -94,7 +92,7 @@ class PPOConfig(Section):
 
 
 class ShapingConfig(Section):
-    per_trio: float = Field(default=0.0, ge=0)
+    per_trio: float = Field(default=0.0, ge=0, le=1000)
     fades_by: float = Field(default=0.5, gt=0, le=1)  # the share of the run after which it is 0
 
 
@@ -112,16 +110,18 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
-    version: Literal[1] = 1
+    version: Literal[1, 2] = 2
     seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
+    init: str | None = None  # the spec of a saved policy to start from
+    device: str = "cpu"
     workers: Whole = Field(default=1, ge=1, le=256)
     threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among the workers
     checkpoint_every: Count = 100_000
     tables: Mix = Field(default={"simple-3": 1.0})
     max_turns: Whole = Field(default=300, ge=1, le=MAX_TURNS_LIMIT)
     opponents: Mix = Field(default={"bayes": 1.0})
-    partner: str = SELF
+    partner: Mix = Field(default={SELF: 1.0})
     network: NetworkConfig = Field(default_factory=NetworkConfig)
     ppo: PPOConfig = PPOConfig()
     shaping: ShapingConfig = ShapingConfig()
@@ -146,65 +146,25 @@ class Config(Section):
         everywhere = dict.fromkeys(TABLES, tables["all"]) if "all" in tables else {}
         return everywhere | {name: weight for name, weight in tables.items() if name != "all"}
 
+    @pydantic.field_serializer("partner")
+    def _name_a_lone_partner(self, partner: dict[str, float]) -> str | dict[str, float]:
+        return next(iter(partner)) if list(partner.values()) == [1] else partner
 
-def bundled_configs() -> dict[str, Path]:
-    folder = Path(str(importlib.resources.files("trio_training.configs")))
-    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+    @property
+    def has_teams(self) -> bool:
+        return any(TABLES[name].teams for name in self.tables)
 
+    @property
+    def named_players(self) -> list[str]:
+        """The specs among the opponents and partners."""
+        return sorted({*self.opponents, *self.partner} - {SELF, SNAPSHOTS})
 
-def load_config(source: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Config:
-    """From a bundled name or a TOML path, and overrides such as "ppo.learning_rate=3e-4"."""
-    bundled = bundled_configs()
-    path = bundled[source] if source in bundled else Path(source).expanduser()
-    if not os.path.isfile(path):
-        raise ValueError(
-            f"no config {str(source)!r}: give a TOML file or one of {', '.join(bundled)}"
-        )
-    if path.stat().st_size > MAX_CONFIG_BYTES:
-        raise ValueError(f"{source} is larger than the limit of 1 MB for a config")
-    try:
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise ValueError(f"{source} is not UTF-8 text: save it as UTF-8") from error
-    except (ValueError, RecursionError) as error:
-        raise ValueError(f"{source} is not valid TOML: {error}") from error
-    if not values:
-        raise ValueError(f"{source} holds no settings; for the defaults, write version = 1")
-    for override in overrides:
-        _apply(values, override)
-    return checked_config(values, str(source))
-
-
-def checked_config(values: dict[str, Any], source: str) -> Config:
-    try:
-        return Config.model_validate(values)
-    except pydantic.ValidationError as error:
-        raise ValueError(f"{source}: {'; '.join(map(_describe, error.errors()))}") from error
-
-
-def parse_value(text: str) -> Any:
-    """A TOML value; anything else is a string, which spares the quotes on a command line."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text.strip()
-
-
-def _apply(values: dict[str, Any], override: str) -> None:
-    key, equals, text = override.partition("=")
-    if not equals:
-        raise ValueError(f"an override looks like ppo.learning_rate=3e-4, not {override!r}")
-    *sections, name = key.strip().split(".")
-    for section in sections:
-        values = values.setdefault(section, {})
-        if not isinstance(values, dict):
-            raise ValueError(f"cannot set {key!r}: {section!r} is not a section")
-    values[name] = parse_value(text)
-
-
-def _describe(problem: Any) -> str:
-    key = ".".join(map(str, problem["loc"]))
-    cause = problem["msg"].removeprefix("Value error, ")
-    if problem["type"] != "value_error":
-        cause += f" (got {problem['input']!r:.60})"
-    return f"{key}: {cause}" if key else cause
+    def flattened(self) -> dict[str, Any]:
+        """Every setting, by the key that `--set` takes."""
+        settings = {}
+        for key, value in self:
+            if isinstance(value, Section):
+                settings |= {f"{key}.{name}": one for name, one in value}
+            else:
+                settings[key] = value
+        return settings

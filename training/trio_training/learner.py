@@ -1,21 +1,30 @@
 """The model, its games and its league: all that one round of training changes."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import set_random_seed
+from torch import Tensor
 
-from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.envs.seat_batch import SeatBatch
-from trio_env.games.seating import AgentError
-from trio_env.policies.file import Description, Policy
-from trio_training.config import MAX_ROLLOUT, Config
+from trio_env.engine.streams import Purpose, root_key
+from trio_env.policies.file import Description, Policy, check_storable
+from trio_env.policies.kinds import inputs_of
+from trio_env.toolkits.sb3 import TrioVecEnv
+from trio_training.config import Config
 from trio_training.league import League
-from trio_training.policies import build_model
-from trio_training.vec_env import TrioVecEnv
+from trio_training.named_agents import NamedAgents
+from trio_training.policies import Diverged, build_model, make_actor
+from trio_training.process import find_device
+
+MAX_GRADIENT_NORM = 0.5
+_TRAINING_TEMPERATURE = 1.0
+_MOST_WARMUP = 0.25  # of a run
+_WARMUP_LEARNING_RATE = 2e-3
 
 
 class Schedule(NamedTuple):
@@ -24,6 +33,7 @@ class Schedule(NamedTuple):
     learning_rate: float
     entropy: float
     reward_per_trio: float
+    warms_up: bool  # only the critic learns
 
     @classmethod
     def at(cls, steps: int, config: Config) -> Self:
@@ -33,34 +43,75 @@ class Schedule(NamedTuple):
             float(np.interp(done, span, (ppo.learning_rate, ppo.final_learning_rate))),
             float(np.interp(done, span, (ppo.entropy, ppo.final_entropy))),
             shaping.per_trio * max(1 - done / shaping.fades_by, 0.0),
+            steps + ppo.rollout <= min(ppo.critic_warmup, _MOST_WARMUP * config.steps),
         )
 
 
+class _TellLeague(BaseCallback):
+    def __init__(self, league: League) -> None:
+        super().__init__()
+        self._league = league
+
+    def _on_step(self) -> bool:
+        ended = [self.locals["infos"][index] for index in np.flatnonzero(self.locals["dones"])]
+        self._league.note_results(*([one[key] for one in ended] for key in ("opponent", "payoff")))
+        return True
+
+
 class Learner:
-    def __init__(self, config: Config, steps: int = 0, worker: int = 0) -> None:
+    def __init__(
+        self,
+        config: Config,
+        agents: NamedAgents,
+        steps: int = 0,
+        worker: int = 0,
+        init: Policy | None = None,
+    ) -> None:
         """Deals and random draws follow from the seed and `steps`, so a resume gets new ones."""
-        self.config = config
-        key = root_key(config.seed, Purpose.TRAINING, steps)
-        if worker:
-            key = branch(key, MAX_ROLLOUT + worker)  # past the branches that the games take
-        set_random_seed(int(key) % 2**32)  # Stable-Baselines3 draws from the global generators
-        self.league = League(config)
-        agents = self.league.agents(Policy(self._description(0, 1.0), {}))
-        games = config.ppo.games // config.workers
-        batch = SeatBatch(games, self.league.tables, agents, self.league)
-        self.env = TrioVecEnv(batch, config.network, key, self.league.note_results)
-        self.model: Any = build_model(config, self.env)
-        self.model.num_timesteps = steps
+        self.config, self.agents, self.steps = config, agents, steps
+        seed = int(root_key(config.seed, Purpose.TRAINING, steps, worker))
+        device = find_device(config.device)
+        set_random_seed(seed % 2**32)  # Stable-Baselines3 draws from the global generators
+        self.actor = make_actor(config.network)
+        if init is not None:
+            self._start_from(init)
+        first_policy = Policy(self.description(0), self._weights())
+        check_storable(first_policy)
+        self.league = League(config, agents, first_policy)
+        self.env = self._make_env(seed)
+        self.model: Any = build_model(config, self.actor, self.env, device)
         self.model.set_logger(Logger(None, []))
-        # `learn` would make a new one each time, in a cycle of references that keeps observations.
-        self._callback = ConvertCallback(None)
-        self.league.own[0].set_policy(self.export())
+        self._callback = _TellLeague(self.league)
+        self._trained = [one for one in self.model.policy.parameters() if one.requires_grad]
+        self.average: Callable[[Tensor], Tensor] = lambda gradient: gradient  # over the workers
+        learner = weakref.proxy(self)  # so that a sweep frees each run's memory at once
+        self.model.policy.optimizer.register_step_pre_hook(lambda *_: learner._prepare_gradients())
 
-    @property
-    def steps(self) -> int:
-        return int(self.model.num_timesteps)
+    def _start_from(self, init: Policy) -> None:
+        try:
+            weights = {name: torch.tensor(value) for name, value in init.weights.items()}
+            self.actor.saved().load_state_dict(weights)
+        except RuntimeError as error:
+            cause = " ".join(str(error).split())
+            message = f"init = {self.config.init!r} does not fit the network: {cause}"
+            raise ValueError(message) from error
 
-    def _description(self, steps: int, temperature: float) -> Description:
+    def _make_env(self, seed: int) -> TrioVecEnv:
+        config, network = self.config, self.config.network
+        return TrioVecEnv(
+            config.ppo.games // config.workers,
+            tables=config.tables,
+            max_turns=config.max_turns,
+            observation=inputs_of(network.kind, network.observation).name,
+            extras=("action_mask", "hidden_cards")[: 1 + network.critic_sees_state],
+            opponents=self.league.opponents(),
+            partner=self.league.partners(),
+            trio_reward=config.shaping.per_trio,
+            illegal_action="raise",
+            seed=seed,
+        )
+
+    def description(self, steps: int, temperature: float = _TRAINING_TEMPERATURE) -> Description:
         return Description(
             network=self.config.network.kind,
             observation=self.config.network.observation,
@@ -69,60 +120,54 @@ class Learner:
             steps=steps,
         )
 
+    def _weights(self) -> dict[str, Any]:
+        try:
+            tensors = self.actor.saved().state_dict().items()
+            return {name: tensor.cpu().numpy().copy() for name, tensor in tensors}
+        except (TypeError, AttributeError) as error:
+            raise ValueError(f"a policy cannot hold this network's state: {error}") from error
+
     def export(self) -> Policy:
-        """The actor alone, as it is now."""
-        tensors = self.model.policy.actor.state_dict()
-        weights = {name: tensor.numpy().copy() for name, tensor in tensors.items()}
-        return Policy(self._description(self.steps, self.config.network.temperature), weights)
+        """The actor alone, as it is saved."""
+        description = self.description(self.steps, self.config.network.temperature)
+        return Policy(description, self._weights())
 
     def learn_one_rollout(self, schedule: Schedule) -> None:
         """Play this worker's share of a rollout and learn from it. `steps` counts all shares."""
-        ppo, model, before = self.config.ppo, self.model, self.steps
-        model.lr_schedule = lambda _: schedule.learning_rate
-        model.ent_coef = schedule.entropy
-        self.env.reward_per_trio = schedule.reward_per_trio
-        self.league.update(self.export(), before)
-        share = self.env.num_envs * ppo.rollout_steps
-        try:
-            model.learn(share, self._callback, log_interval=None, reset_num_timesteps=False)
-        except AgentError as error:
-            name = self.league.names[error.agent]
-            raise ValueError(f"{name} failed at move {error.move}: {error.cause}") from error
-        model.num_timesteps = before + ppo.games * ppo.rollout_steps
-        model.logger.record("train/entropy_weight", model.ent_coef)
-        model.logger.record("train/reward_per_trio", self.env.reward_per_trio)
-        for name, payoff in self.league.payoffs_by_name().items():
+        model, league = self.model, self.league
+        self._follow(schedule)
+        league.update(Policy(self.description(self.steps), self._weights()))
+        self.env.opponents, self.env.partner = league.opponents(), league.partners()
+        # Our policies find their masks in the observation, which is faster than asking the env.
+        options = {} if self.actor.memory_shape else {"use_masking": False}
+        model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False, **options)
+        self.steps += self.config.ppo.rollout
+        model.logger.record("train/entropy_weight", schedule.entropy)
+        model.logger.record("train/reward_per_trio", schedule.reward_per_trio)
+        for name, payoff in league.payoffs_by_name().items():
             model.logger.record(f"payoff/{name}", payoff)
 
-    def tensors(self) -> dict[str, torch.Tensor]:
-        """The weights, the optimiser and the league, by name."""
-        policy, league = self.model.policy, self.league
-        tensors = {f"model/{name}": value for name, value in policy.state_dict().items()}
-        for index, moments in policy.optimizer.state_dict()["state"].items():
-            tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
-        for slot, agent in enumerate(league.own):
-            weights = agent.policy.weights.items()
-            tensors |= {f"league/{slot}/{name}": torch.tensor(value) for name, value in weights}
-        frozen_at = [agent.policy.description.steps for agent in league.own]
-        return tensors | {
-            "frozen_at": torch.tensor(frozen_at),
-            "mean_payoffs": torch.tensor(league.mean_payoffs),
-            "snapshots_taken": torch.tensor(league.snapshots_taken),
-        }
+    def _follow(self, schedule: Schedule) -> None:
+        saved = set(self.actor.saved().parameters())
+        # A network that gives its own values has no fresh critic.
+        warms_up = schedule.warms_up and not saved.issuperset(self._trained)
+        for parameter in self._trained:
+            parameter.requires_grad = not (warms_up and parameter in saved)
+        learning_rate = _WARMUP_LEARNING_RATE if warms_up else schedule.learning_rate
+        self.model.lr_schedule = lambda _: learning_rate
+        self.model.ent_coef, self.env.trio_reward = schedule.entropy, schedule.reward_per_trio
 
-    def restore(self, tensors: dict[str, torch.Tensor]) -> None:
-        def under(prefix: str) -> dict[str, torch.Tensor]:
-            names = (name for name in tensors if name.startswith(prefix))
-            return {name.removeprefix(prefix): tensors[name] for name in names}
-
-        policy, league = self.model.policy, self.league
-        policy.load_state_dict(under("model/"))
-        indices = range(len(list(policy.parameters())))
-        state = {index: moments for index in indices if (moments := under(f"optimizer/{index}/"))}
-        policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": state})
-        for slot, steps in enumerate(tensors["frozen_at"].tolist()):
-            weights = {name: value.numpy() for name, value in under(f"league/{slot}/").items()}
-            description = self._description(steps, self.config.network.temperature)
-            league.own[slot].set_policy(Policy(description, weights))
-        league.mean_payoffs[:] = tensors["mean_payoffs"].numpy()
-        league.snapshots_taken = int(tensors["snapshots_taken"])
+    def _prepare_gradients(self) -> None:
+        """Average them, then clip them, so that several workers step as one with a whole batch."""
+        learning = [parameter for parameter in self._trained if parameter.requires_grad]
+        # A user's module may leave a parameter unused in one worker's batch alone.
+        own = [torch.zeros_like(one) if one.grad is None else one.grad for one in learning]
+        gradient = self.average(torch.cat([one.flatten() for one in own]))
+        norm = float(torch.linalg.vector_norm(gradient))
+        if not np.isfinite(norm):
+            raise Diverged("the gradients")
+        if norm > MAX_GRADIENT_NORM:
+            gradient = gradient * (MAX_GRADIENT_NORM / norm)
+        parts = gradient.split([one.numel() for one in own])
+        for parameter, old, part in zip(learning, own, parts, strict=True):
+            parameter.grad = old.copy_(part.view(old.shape))

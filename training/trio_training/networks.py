@@ -1,7 +1,6 @@
-"""The torch networks. `trio_env.policies.networks` plays their actors without torch.
+"""The torch networks. `trio_env.policies.networks` plays their actors without torch."""
 
-An actor gives 35 logits and a summary for the critic, and never sees `state()`.
-"""
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
@@ -9,19 +8,19 @@ from torch.nn.functional import relu
 
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
+from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.policies import scorer_v1, sightings_v1
 from trio_env.policies.facts import ROWS, Facts
 from trio_env.policies.networks import MEMORY_SHAPE, UNCONSIDERED
 from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
-from trio_training.vec_env import SECRETS
 
-# Every part of the secrets is rows of 12, one value for each number.
-_SECRETS_PER_NUMBER = SECRETS.stop // TOP_NUMBER
+# Every part of the env's `hidden_cards` is rows of 12, one value for each number.
+_SECRETS_PER_NUMBER = HIDDEN_CARDS_LAYOUT.size // TOP_NUMBER
 # A summary is the game as a whole, and each number's embedding if the actor has them.
 Summary = tuple[Tensor, Tensor | None]
 
 
-def _hidden_layer(inputs: int, outputs: int) -> nn.Linear:
+def hidden_layer(inputs: int, outputs: int) -> nn.Linear:
     layer = nn.Linear(inputs, outputs)
     nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
     return layer
@@ -38,11 +37,33 @@ def _pooled(embedded: Tensor) -> list[Tensor]:
     return [embedded.mean(1), embedded.max(1).values]
 
 
-class Mlp(nn.Module):
+class Actor(nn.Module):
+    """Maps inputs to 35 logits and a summary for the critic. It never sees a hidden card.
+
+    A subclass that names its `kind` is made as `Subclass(inputs, width)` for that entry of `KINDS`.
+    """
+
+    by_kind: ClassVar[dict[str, type["Actor"]]] = {}
+    memory_shape: tuple[int, ...] | None = None  # with one, it has `unroll` in place of `forward`
+    summary_sizes: tuple[int, int]
+
+    def __init_subclass__(cls, kind: str | None = None) -> None:
+        if kind is not None:
+            Actor.by_kind[kind] = cls
+
+    def saved(self) -> nn.Module:
+        """The part that a policy file holds."""
+        return self
+
+    def make_critic(self, sees_state: bool) -> nn.Module:
+        return Critic(self.summary_sizes, sees_state)
+
+
+class Mlp(Actor, kind="mlp"):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
-        self.first = _hidden_layer(inputs, width)
-        self.second = _hidden_layer(width, width // 2)
+        self.first = hidden_layer(inputs, width)
+        self.second = hidden_layer(width, width // 2)
         self.logits = _output_layer(width // 2, NUM_ACTIONS)
         self.summary_sizes = width, 0
 
@@ -51,20 +72,20 @@ class Mlp(nn.Module):
         return self.logits(relu(self.second(hidden))), (hidden, None)
 
 
-class Scorer(nn.Module):
+class Scorer(Actor, kind="scorer"):
     """One net embeds each number. Another scores each action, from its own facts and the
     embeddings of the numbers that it may show or collect."""
 
-    def __init__(self, width: int, inputs: Facts = scorer_v1.FACTS) -> None:
+    def __init__(self, inputs: int, width: int, facts: Facts = scorer_v1.FACTS) -> None:
         super().__init__()
         half = width // 2
-        self.number_first = _hidden_layer(inputs.number_facts, width)
-        self.number_second = _hidden_layer(width, half)
-        self.context = _hidden_layer(2 * half + inputs.game_facts, width)
-        self.action_first = _hidden_layer(2 * half + inputs.action_facts, width)
+        self.number_first = hidden_layer(facts.number_facts, width)
+        self.number_second = hidden_layer(width, half)
+        self.context = hidden_layer(2 * half + facts.game_facts, width)
+        self.action_first = hidden_layer(2 * half + facts.action_facts, width)
         self.context_to_action = nn.Linear(width, width)
-        self.action_second = _hidden_layer(width, half)
-        self.score = _output_layer(half + inputs.action_facts, 1)
+        self.action_second = hidden_layer(width, half)
+        self.score = _output_layer(half + facts.action_facts, 1)
         self.summary_sizes = width, half
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
@@ -84,23 +105,25 @@ class Scorer(nn.Module):
         hidden = self.action_first(torch.cat([linked.index_select(0, picked), facts], 1))
         hidden = (hidden + self.context_to_action(context).index_select(0, games)).relu_()
         scored = self.score(torch.cat([self.action_second(hidden).relu_(), facts], 1))[:, 0]
-        scores = torch.full((len(game) * ROWS,), UNCONSIDERED).index_copy(0, picked, scored)
+        scores = scored.new_full((len(game) * ROWS,), UNCONSIDERED).index_copy(0, picked, scored)
         scores = scores.view(-1, ROWS)
         return torch.cat([scores, scores[:, : NUM_ACTIONS - ROWS]], 1), (context, embedded)
 
 
-class RememberingScorer(Scorer):
+class RememberingScorer(Scorer, kind="recurrent"):
     """A scorer on what it has remembered of the `table` level.
 
     Each pair of a source and a number has one small gated cell (a minimal GRU), and all cells
-    share their weights. With `remembers=False` the cells are wiped before every move.
+    share their weights.
     """
 
-    def __init__(self, width: int, remembers: bool) -> None:
+    memory_shape = MEMORY_SHAPE
+    remembers = True
+
+    def __init__(self, inputs: int, width: int) -> None:
         numbers, actions, game = sightings_v1.FACTS
         channels = MEMORY_SHAPE[-1]
-        super().__init__(width, Facts(numbers + channels, actions + 2 * channels, game))
-        self.remembers = remembers
+        super().__init__(inputs, width, Facts(numbers + channels, actions + 2 * channels, game))
         self.keep, self.write = nn.Linear(3, channels), nn.Linear(3, channels)
         # Like an LSTM's forget bias: cells start out holding on until their source is seen again.
         with torch.no_grad():
@@ -126,7 +149,8 @@ class RememberingScorer(Scorer):
             steps.append(memory)
         recalled = torch.stack(steps, 1).flatten(0, 1)
         matching = (recalled * numbers[:, None, :, IS_TARGET, None]).sum(2)
-        offers, swapping = torch.eye(ROWS, TOP_NUMBER)[:, None], game[:, SWAPPING, None, None, None]
+        offers = torch.eye(ROWS, TOP_NUMBER, device=inputs.device)[:, None]
+        swapping = game[:, SWAPPING, None, None, None]
         logits, summary = self._score(
             torch.cat([numbers, recalled.sum(1)], -1),
             torch.where(swapping > 0, offers, recalled.transpose(2, 3)),
@@ -136,20 +160,26 @@ class RememberingScorer(Scorer):
         return logits, summary, memory
 
 
+class MemorylessScorer(RememberingScorer, kind="memoryless"):
+    """Its cells are wiped before every move."""
+
+    remembers = False
+
+
 class Critic(nn.Module):
     def __init__(self, summary_sizes: tuple[int, int], sees_state: bool) -> None:
         super().__init__()
         width, embedding = summary_sizes
         self.secrets = None
         if sees_state:
-            self.secrets = _hidden_layer(embedding + _SECRETS_PER_NUMBER, width // 2)
-        self.hidden = _hidden_layer(width + 2 * (width // 2) * sees_state, width)
+            self.secrets = hidden_layer(embedding + _SECRETS_PER_NUMBER, width // 2)
+        self.hidden = hidden_layer(width + 2 * (width // 2) * sees_state, width)
         self.value = _output_layer(width, 1)
 
-    def forward(self, summary: Summary, state: Tensor | None) -> Tensor:
+    def forward(self, summary: Summary, hidden_cards: Tensor | None) -> Tensor:
         context, embedded = summary
-        if self.secrets is not None and state is not None:
-            by_number = state.view(len(state), -1, TOP_NUMBER).transpose(1, 2)
+        if self.secrets is not None and hidden_cards is not None:
+            by_number = hidden_cards.view(len(hidden_cards), -1, TOP_NUMBER).transpose(1, 2)
             if embedded is not None:
                 by_number = torch.cat([embedded, by_number], -1)
             context = torch.cat([context, *_pooled(self.secrets(by_number).relu_())], 1)

@@ -11,25 +11,43 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
 from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from stable_baselines3.common.policies import BasePolicy
-from torch import Tensor
+from stable_baselines3.common.vec_env import VecEnv
+from torch import Tensor, nn
 
 from trio_env.engine.structs import Array
-from trio_env.policies.networks import MEMORY_SHAPE
+from trio_env.policies.kinds import inputs_of
 from trio_training.config import Config, NetworkConfig
-from trio_training.networks import Critic, Mlp, RememberingScorer, Scorer
-from trio_training.vec_env import TrioVecEnv
+from trio_training.networks import Actor
+from trio_training.user_actor import UserActor
+
+
+class Diverged(ValueError):
+    """Its argument says what is not finite."""
+
+    def __str__(self) -> str:
+        return (
+            f"training has diverged: {self.args[0]} are not finite, and were not saved. Try a "
+            "lower ppo.learning_rate, ppo.entropy or shaping.per_trio"
+        )
 
 
 class _Masked:
     """The part of a masked categorical distribution that PPO uses, without torch's checks."""
 
     def __init__(self, logits: Tensor, observation: Any) -> None:
-        self.log_probs = logits.masked_fill(observation["action_mask"] == 0, -1e8).log_softmax(1)
+        # A module's own -inf must still rank above an illegal action.
+        logits = logits.clamp(min=-1e7).masked_fill(observation["action_mask"] == 0, -1e8)
+        self.log_probs = logits.log_softmax(1)
 
     def get_actions(self, deterministic: bool = False) -> Tensor:
         if deterministic:
             return self.log_probs.argmax(1)
-        return torch.multinomial(self.log_probs.softmax(1), 1)[:, 0]
+        bounds = self.log_probs.softmax(1).cumsum(1)
+        totals = bounds[:, -1:]
+        if not totals.isfinite().all():
+            raise Diverged("the network's logits")
+        # A draw lies above 0 and at most at the total, so it never picks a masked action.
+        return (bounds < (1 - torch.rand_like(totals)) * totals).sum(1)
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return self.log_probs.gather(1, actions[:, None])[:, 0]
@@ -46,31 +64,32 @@ class _LeanBuffer(MaskableDictRolloutBuffer):
         return arr.reshape(arr.shape[0] * arr.shape[1], -1)
 
     def to_torch(self, array: Array, copy: bool = True) -> Tensor:
-        return torch.from_numpy(array)
+        return torch.as_tensor(array, device=self.device)
 
 
-def _equip(policy: Any, actor: Any, network: NetworkConfig, spaces: tuple[Any, Any]) -> None:
+def _equip(policy: Any, spaces: tuple[Any, Any], actor: Actor, critic: nn.Module) -> None:
     """Stands in for the base classes' constructors, which would build networks of their own."""
     BasePolicy.__init__(policy, *spaces)
-    policy.actor = actor
-    policy.critic = Critic(actor.summary_sizes, network.critic_sees_state)
-    policy.optimizer = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=True)
+    policy.actor, policy.critic = actor, critic
+    # The fused kernel takes a parameter and its moments to lie alike in memory.
+    fused = all(parameter.is_contiguous() for parameter in policy.parameters())
+    policy.optimizer = torch.optim.Adam(policy.parameters(), eps=1e-5, fused=fused)
 
 
 class FeedForwardPolicy(MaskableActorCriticPolicy):
-    """The action scorer or the plain MLP, for MaskablePPO."""
+    """For MaskablePPO."""
 
     actor: Any
     critic: Any
 
-    def __init__(self, observation_space: Any, action_space: Any, _: Any, network: NetworkConfig):
-        size = observation_space["observation"].shape[0]
-        actor = Mlp(size, network.width) if network.kind == "mlp" else Scorer(network.width)
-        _equip(self, actor, network, (observation_space, action_space))
+    def __init__(
+        self, observation_space: Any, action_space: Any, _: Any, actor: Actor, critic: nn.Module
+    ) -> None:
+        _equip(self, (observation_space, action_space), actor, critic)
 
     def _judge(self, obs: Any) -> tuple[_Masked, Tensor]:
         logits, summary = self.actor(obs["observation"])
-        return _Masked(logits, obs), self.critic(summary, obs.get("state"))
+        return _Masked(logits, obs), self.critic(summary, obs.get("hidden_cards"))
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
         distribution, values = self._judge(obs)
@@ -95,20 +114,25 @@ class MaskedRecurrentPolicy(RecurrentActorCriticPolicy):
     critic: Any
 
     def __init__(
-        self, observation_space: Any, action_space: Any, _: Any, network: NetworkConfig, **__: Any
+        self,
+        observation_space: Any,
+        action_space: Any,
+        _: Any,
+        actor: Actor,
+        critic: nn.Module,
+        use_sde: bool,
     ) -> None:
-        actor = RememberingScorer(network.width, remembers=network.kind == "recurrent")
-        _equip(self, actor, network, (observation_space, action_space))
+        _equip(self, (observation_space, action_space), actor, critic)
         # RecurrentPPO keeps a pair of states of this size, so the memory is cut in two.
-        half = math.prod(MEMORY_SHAPE) // 2
+        half = math.prod(self.actor.memory_shape) // 2
         self.lstm_actor: Any = SimpleNamespace(num_layers=1, hidden_size=half)
         self.lstm_hidden_state_shape = (1, 1, half)
 
     def _judge(self, obs: Any, pair: Any, starts: Tensor) -> tuple[Any, Tensor, Any]:
-        memory = torch.cat(list(pair), -1).view(-1, *MEMORY_SHAPE)
+        memory = torch.cat(list(pair), -1).view(-1, *self.actor.memory_shape)
         logits, summary, memory = self.actor.unroll(obs["observation"], memory, starts)
         pair = memory.view(1, len(memory), -1).chunk(2, -1)
-        return _Masked(logits, obs), self.critic(summary, obs.get("state")), pair
+        return _Masked(logits, obs), self.critic(summary, obs.get("hidden_cards")), pair
 
     def forward(  # type: ignore[override]
         self, obs: Any, lstm_states: RNNStates, episode_starts: Tensor, deterministic: bool = False
@@ -131,10 +155,18 @@ class MaskedRecurrentPolicy(RecurrentActorCriticPolicy):
         return self._judge(obs, lstm_states, episode_starts)[1]
 
 
-def build_model(config: Config, env: TrioVecEnv) -> Any:
-    """MaskablePPO or RecurrentPPO. The trainer sets the learning rate and entropy as it goes."""
-    is_recurrent, ppo = config.network.kind in ("recurrent", "memoryless"), config.ppo
+def make_actor(network: NetworkConfig) -> Actor:
+    inputs = inputs_of(network.kind, network.observation).size
+    if network.kind in Actor.by_kind:
+        return Actor.by_kind[network.kind](inputs, network.width)
+    return UserActor(network.kind, inputs, network.width)
+
+
+def build_model(config: Config, actor: Actor, env: VecEnv, device: torch.device) -> Any:
+    """MaskablePPO or RecurrentPPO. The learner sets the learning rate and entropy as it goes."""
+    is_recurrent, ppo = actor.memory_shape is not None, config.ppo
     algorithm: Any = RecurrentPPO if is_recurrent else MaskablePPO
+    critic = actor.make_critic(config.network.critic_sees_state)
     return algorithm(
         MaskedRecurrentPolicy if is_recurrent else FeedForwardPolicy,
         env,
@@ -144,7 +176,8 @@ def build_model(config: Config, env: TrioVecEnv) -> Any:
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,
         clip_range=ppo.clip_range,
-        policy_kwargs={"network": config.network},
-        device="cpu",
+        max_grad_norm=math.inf,  # the learner clips, once the workers' gradients are averaged
+        policy_kwargs={"actor": actor, "critic": critic},
+        device=device,
         **({} if is_recurrent else {"rollout_buffer_class": _LeanBuffer}),
     )

@@ -13,11 +13,15 @@ import tomli_w
 
 from trio_env.engine.settings import ENV_VERSION
 from trio_env.files import write_whole
-from trio_training.config import Config, load_config
+from trio_env.policies.file import read_description
+from trio_training.config import CONFIG_FORMAT, Config
+from trio_training.config_sources import load_config
 
 _PACKAGES = ("trio-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-contrib")
 _LOCK = ".lock"
-_MAY_CHANGE = ("workers", "threads")  # a run may go on on another machine
+# A run may go on on another machine, to another total, and be scored anew.
+_OF_THE_MACHINE = {"workers", "threads", "device"}
+_MAY_CHANGE = {"steps", "evaluation.final_against", "evaluation.final_deals"}
 
 
 class RunFolder:
@@ -28,20 +32,47 @@ class RunFolder:
         self.policy = path / "policy.safetensors"
         self.best_policy = path / "best.safetensors"
         self.curve = path / "learning_curve.png"
+        self.results = path / "results.json"
         self.tensorboard = path / "tensorboard"
 
     def check_usable(self, config: Config, resume: bool) -> None:
         """Refuse to touch files that are not this very run's."""
-        if self.config.exists():
-            if not resume:
-                raise ValueError(f"{self.path} holds a run: add --resume, or choose another --out")
-            stored, wanted = load_config(self.config).model_dump(), config.model_dump()
-            if changed := [k for k in stored if stored[k] != wanted[k] and k not in _MAY_CHANGE]:
-                raise ValueError(
-                    f"the run in {self.path} has other settings for {', '.join(changed)}"
-                )
-        elif self.path.exists() and any(not p.name.startswith(".") for p in self.path.iterdir()):
-            raise ValueError(f"{self.path} is not empty and holds no run: choose another --out")
+        if not self.config.exists():
+            if self.path.exists() and any(not p.name.startswith(".") for p in self.path.iterdir()):
+                raise ValueError(f"{self.path} is not empty and holds no run: choose another --out")
+            return
+        if not resume:
+            raise ValueError(f"{self.path} holds a run: add --resume, or choose another --out")
+        stored = load_config(self.config)
+        if changed := sorted(_differences(stored, config) - _OF_THE_MACHINE - _MAY_CHANGE):
+            raise ValueError(
+                f"the run in {self.path} has other settings for {', '.join(changed)}. Resume it "
+                f"with its own, or start a new run from it with init={self.path}"
+            )
+        outputs = (self.policy, self.best_policy, self.results, self.curve)
+        if not self.checkpoint.exists() and (kept := [one for one in outputs if one.exists()]):
+            raise ValueError(
+                f"{self.checkpoint} is missing, so resuming would start again and overwrite "
+                f"{kept[0].name}. To go on from a policy, give it as init, with another --out"
+            )
+
+    def check_resumable(self, config: Config, steps: int) -> None:
+        """`steps` are the checkpoint's."""
+        has_new_total = config.steps != load_config(self.config).steps
+        if has_new_total and config.steps + config.ppo.rollout <= steps:
+            raise ValueError(
+                f"the run in {self.path} has trained {steps:,} steps already, more than "
+                f"steps = {config.steps:,}. To extend it, give the new total"
+            )
+        try:
+            policy_steps = read_description(self.policy).steps
+        except ValueError:
+            return  # the checkpoint gives back a policy that is lost or damaged
+        if policy_steps > steps:
+            raise ValueError(
+                f"{self.policy} has trained {policy_steps:,} steps and the checkpoint only "
+                f"{steps:,}, so resuming would overwrite it. Move it away first"
+            )
 
     @contextlib.contextmanager
     def opened(self, config: Config) -> Iterator[None]:
@@ -51,14 +82,22 @@ class RunFolder:
         except filelock.Timeout as error:
             raise ValueError(f"another process is training in {self.path}") from error
         with lock:
-            if not self.config.exists():
-                write_whole(self.config, tomli_w.dumps(config.model_dump()).encode())
-            if not (self.path / "versions.json").exists():
+            is_new = not self.config.exists()
+            if is_new or _differences(load_config(self.config), config) - _OF_THE_MACHINE:
+                values = config.model_dump(exclude_none=True) | {"version": CONFIG_FORMAT}
+                write_whole(self.config, tomli_w.dumps(values).encode())
+            if not (path := self.path / "versions.json").exists():
                 versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
                 system = {"python": platform.python_version(), "platform": platform.platform()}
                 about = {"seed": config.seed, "env_version": ENV_VERSION} | system | versions
-                self.write_json("versions.json", about)
+                write_json(path, about)
             yield
 
-    def write_json(self, name: str, values: dict[str, Any]) -> None:
-        write_whole(self.path / name, json.dumps({"format_version": 1} | values, indent=1).encode())
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    write_whole(path, json.dumps({"format_version": 1} | values, indent=1).encode())
+
+
+def _differences(one: Config, other: Config) -> set[str]:
+    first, second = one.flattened(), other.flattened()
+    return {key for key in first if first[key] != second[key]} - {"version"}

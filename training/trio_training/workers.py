@@ -6,52 +6,57 @@ weights stay equal without being sent again.
 
 import contextlib
 import multiprocessing
+import pickle
 import signal
+import sys
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import safetensors.torch
 import torch
+from torch import Tensor
 
 from trio_env.arena.workers import inherited_by_workers
-from trio_env.engine.structs import Array
+from trio_training.checkpoints import restore, tensors_of
 from trio_training.config import Config
 from trio_training.learner import Learner, Schedule
 from trio_training.process import tuned_for_training
+from trio_training.stopping import STOP_SIGNALS
 
-_LOST = "a training worker has ended, perhaps for lack of memory"
-
-
-def _combine_gradients_with(learner: Learner, combine: Callable[[Array], Array]) -> Any:
-    parameters = list(learner.model.policy.parameters())
-
-    def before_update(*_: object) -> None:
-        gradients = [p.grad for p in parameters if p.grad is not None]
-        combined = combine(torch.cat([gradient.flatten() for gradient in gradients]).numpy())
-        parts = torch.from_numpy(combined).split([gradient.numel() for gradient in gradients])
-        for gradient, part in zip(gradients, parts, strict=True):
-            gradient.copy_(part.view_as(gradient))
-
-    return learner.model.policy.optimizer.register_step_pre_hook(before_update)
+_LOST = (
+    "a training worker has ended, perhaps for lack of memory, or because a script that defines "
+    'the network or an agent trains outside `if __name__ == "__main__":`'
+)
+_SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2  # on Windows, Ctrl-C does not end every wait
 
 
 def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the leader decides when to stop
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # the leader decides when to stop
 
-    def combine(gradient: Array) -> Any:
-        leader.send(gradient)
-        return leader.recv()
+    def average(gradient: Tensor) -> Tensor:
+        leader.send(gradient.cpu().numpy())
+        return torch.as_tensor(leader.recv(), device=gradient.device)
 
     with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config):
         try:
-            tensors = safetensors.torch.load(leader.recv())
-            learner = Learner(config, steps, worker)
-            learner.restore(tensors)
-            _combine_gradients_with(learner, combine)
+            agents, tensors = leader.recv()
+            learner = Learner(config, agents, steps, worker)
+            restore(learner, safetensors.torch.load(tensors))
+            learner.average = average
+            leader.send(None)
             while True:
                 learner.learn_one_rollout(leader.recv())
         except Exception as error:
-            leader.send(error)
+            leader.send(_sendable(error))
+
+
+def _sendable(error: Exception) -> Exception:
+    try:
+        return pickle.loads(pickle.dumps(error))  # type: ignore[no-any-return]
+    except Exception:
+        return ChildProcessError(f"a training worker failed: {type(error).__name__}: {error}")
 
 
 def _tell(followers: Sequence[Any], message: object) -> None:
@@ -62,6 +67,8 @@ def _tell(followers: Sequence[Any], message: object) -> None:
 
 def _hear(follower: Any) -> Any:
     try:
+        while not follower.poll(_SECONDS_BETWEEN_SIGNAL_CHECKS):
+            pass
         message = follower.recv()
     except (EOFError, ConnectionError) as error:
         raise ChildProcessError(_LOST) from error
@@ -71,15 +78,27 @@ def _hear(follower: Any) -> Any:
 
 
 @contextlib.contextmanager
+def _script_left_out(config: Config) -> Iterator[None]:
+    """A spawned process runs the caller's script again. Spare that, unless a spec names it."""
+    script = sys.modules["__main__"]
+    if "__main__:" not in config.model_dump_json():
+        sys.modules["__main__"] = types.ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = script
+
+
+@contextlib.contextmanager
 def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
     """Start the config's other workers, and give the function that has all learn one rollout."""
     config, context = learner.config, multiprocessing.get_context("spawn")
     followers: list[Any] = []
 
-    def combine(gradient: Array) -> Any:
-        mean = sum(map(_hear, followers), gradient) / config.workers
+    def average(gradient: Tensor) -> Tensor:
+        mean = sum(map(_hear, followers), gradient.cpu().numpy()) / config.workers
         _tell(followers, mean)
-        return mean
+        return torch.as_tensor(mean, device=gradient.device)
 
     def learn_one_rollout(schedule: Schedule) -> None:
         _tell(followers, schedule)
@@ -89,13 +108,15 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
         for worker in range(1, config.workers):
             near, far = context.Pipe()
             process = context.Process(target=_follow, args=(far, config, learner.steps, worker))
-            with inherited_by_workers():
+            with inherited_by_workers(), _script_left_out(config):
                 process.start()
             far.close()
             for undo in (near.close, process.join, process.kill):
                 stack.callback(undo)
             followers.append(near)
         if followers:
-            _tell(followers, safetensors.torch.save(learner.tensors()))
-            stack.callback(_combine_gradients_with(learner, combine).remove)
+            _tell(followers, (learner.agents, safetensors.torch.save(tensors_of(learner))))
+            for follower in followers:
+                _hear(follower)  # it is ready
+            learner.average = average
         yield learn_one_rollout

@@ -1,7 +1,9 @@
 """Saved policies: safetensors with a JSON description. Loading one runs no code that it names."""
 
+import contextlib
 import os
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -20,10 +22,14 @@ from trio_env.policies.kinds import inputs_of, kind_of
 from trio_env.policies.networks import Network
 
 MAX_POLICY_BYTES = 256 * 2**20
+_ROOM_FOR_THE_HEADER = 2**20
 _KEY = "trio_policy"
 # Format 1 did not name the inputs. Its other networks read their observation as it is.
 _INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
-_USER_DTYPES = ("F32", "F64", "F16", "I64", "I32", "U8", "BOOL")  # modules also save counters
+# A user's module may also save counters and masks. By safetensors' name, NumPy's.
+_USER_DTYPES = dict(
+    F32="float32", F64="float64", F16="float16", I64="int64", I32="int32", U8="uint8", BOOL="bool"
+)
 
 
 class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
@@ -66,10 +72,38 @@ def load_policy(path: Path, network: str | None = None) -> Policy:
 
     A user's network is imported only as the caller's `network`, never by the name in the file.
     """
-    try:
+    with _naming_the_file(path):
         policy = _with_network(_read(path), network, path)
         _check_forward_pass(policy)
         return policy
+
+
+def read_description(path: Path) -> Description:
+    """What the file says of itself. No network is made, so it may be a user's."""
+    with _naming_the_file(path):
+        return _read(path).description
+
+
+def check_storable(policy: Policy) -> None:
+    """Raise a ValueError if `load_policy` would refuse these weights once they are saved."""
+    size = sum(weight.nbytes for weight in policy.weights.values())
+    if size > MAX_POLICY_BYTES - _ROOM_FOR_THE_HEADER:
+        raise ValueError(
+            f"the network is too large to load again: its weights take {size / 2**20:,.0f} MB, "
+            f"and the limit for a policy is {MAX_POLICY_BYTES // 2**20} MB"
+        )
+    for name, weight in policy.weights.items():
+        if weight.dtype.name not in _USER_DTYPES.values():
+            raise ValueError(f"a policy cannot hold the network's {name}, of type {weight.dtype}")
+        if not np.isfinite(weight).all():
+            raise ValueError(f"the network's {name} is not finite")
+
+
+@contextlib.contextmanager
+def _naming_the_file(path: Path) -> Iterator[None]:
+    try:
+        yield
+        return
     except pydantic.ValidationError as error:
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"])) or "description"

@@ -1,4 +1,4 @@
-"""The one table of network kinds."""
+"""The one table of network kinds. Each has a torch class in `trio_training.networks`."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -21,14 +21,15 @@ from trio_env.policies.user_network import UserNetwork
 class Kind(NamedTuple):
     forward: Callable[[Weights, InputSet], Network]
     reads: Mapping[str, str]  # each `observation` that it accepts -> the inputs that it then reads
+    widest_bias: str | None = None  # the weight whose length is the `width` it was trained with
 
 
 _ANY_INPUTS = {name: name for name in INPUTS}
 KINDS = {
-    "scorer": Kind(Scorer, {"belief": "scorer-v1"}),
-    "mlp": Kind(Mlp, _ANY_INPUTS),
-    "recurrent": Kind(RememberingScorer, {"table": "sightings-v1"}),
-    "memoryless": Kind(MemorylessScorer, {"table": "sightings-v1"}),
+    "scorer": Kind(Scorer, {"belief": "scorer-v1"}, "context.bias"),
+    "mlp": Kind(Mlp, _ANY_INPUTS, "first.bias"),
+    "recurrent": Kind(RememberingScorer, {"table": "sightings-v1"}, "context.bias"),
+    "memoryless": Kind(MemorylessScorer, {"table": "sightings-v1"}, "context.bias"),
 }
 
 

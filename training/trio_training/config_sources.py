@@ -1,0 +1,145 @@
+"""From a bundled name, a TOML file or a dict, and overrides, to a checked config."""
+
+import importlib.resources
+import numbers
+import os
+import tomllib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pydantic
+
+from trio_training.config import Config, Section
+
+MAX_CONFIG_BYTES = 2**20
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Config
+Override = str | tuple[str, Any]  # "ppo.epochs=2" or ("ppo.epochs", 2)
+
+# The defaults with `init`. Those for a fresh network would undo what it has learnt.
+_FINE_TUNING = {
+    "ppo": {"learning_rate": 3e-4, "entropy": 0.003, "critic_warmup": 65_536},
+    "shaping": {"per_trio": 0.0},
+}
+# What the bundled configs have chosen for a fresh network, and so leave out with `init`.
+_FOR_A_FRESH_NETWORK = {
+    "network": ("width", "temperature"),
+    "ppo": ("learning_rate", "entropy"),
+    "shaping": ("per_trio",),
+}
+
+
+def bundled_configs() -> dict[str, Path]:
+    folder = Path(str(importlib.resources.files("trio_training.configs")))
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
+    """Raise a ValueError that names the key, if a setting is wrong."""
+    changes = [parse_override(one) if isinstance(one, str) else one for one in overrides]
+    if isinstance(source, Config):
+        source = source.model_dump()
+    if isinstance(source, Mapping):
+        values, name = _plain(source), "the config"
+    else:
+        values, name = _read(source), os.fspath(source)
+        if source in bundled_configs() and any(key == "init" for key, _ in changes):
+            for section, keys in _FOR_A_FRESH_NETWORK.items():
+                values[section] = {
+                    k: v for k, v in values.get(section, {}).items() if k not in keys
+                }
+    for key, value in changes:
+        _apply(values, key, _plain(value))
+    if isinstance(values.get("init"), str):
+        _fill_in_for_init(values)
+    try:
+        return Config.model_validate(values)
+    except pydantic.ValidationError as error:
+        raise ValueError(f"{name}: {'; '.join(map(_describe, error.errors()))}") from error
+
+
+def parse_override(override: str) -> tuple[str, Any]:
+    """The value is TOML. Anything else is a string, which spares the quotes on a command line."""
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise ValueError(f"an override looks like ppo.learning_rate=3e-4, not {override!r}")
+    try:
+        return key.strip(), tomllib.loads(f"value = {text}")["value"]
+    except (ValueError, RecursionError):
+        return key.strip(), text.strip()
+
+
+def overrides_of(settings: Mapping[str, Any]) -> list[Override]:
+    """A dict for a section replaces only the keys that it has."""
+
+    def flattened() -> Iterator[Override]:
+        for key, value in settings.items():
+            default = Config.model_fields[key].annotation if key in Config.model_fields else None
+            if default in Section.__subclasses__() and isinstance(value, Mapping):
+                yield from ((f"{key}.{name}", one) for name, one in value.items())
+            else:
+                yield key, value
+
+    return list(flattened())
+
+
+def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+    bundled = bundled_configs()
+    path = bundled[source] if source in bundled else Path(source).expanduser()
+    if not os.path.isfile(path):
+        raise ValueError(
+            f"no config {str(source)!r}: give a TOML file or one of {', '.join(bundled)}"
+        )
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise ValueError(f"{source} is larger than the limit of 1 MB for a config")
+    try:
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{source} is not UTF-8 text: save it as UTF-8") from error
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{source} is not valid TOML: {error}") from error
+    if not values:
+        raise ValueError(f"{source} holds no settings; for the defaults, write version = 2")
+    return values
+
+
+def _plain(value: Any) -> Any:
+    """A copy in the types that TOML has, so that paths, tuples and NumPy's numbers work too."""
+    if isinstance(value, Mapping):
+        return {_plain(key): _plain(one) for key, one in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(one) for one in value]
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        return int(value) if isinstance(value, numbers.Integral) else float(value)
+    return os.path.abspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _apply(values: dict[str, Any], key: str, value: Any) -> None:
+    *sections, name = key.split(".")
+    for section in sections:
+        values = values.setdefault(section, {})
+        if not isinstance(values, dict):
+            raise ValueError(f"cannot set {key!r}: {section!r} is not a section")
+    values[name] = value
+
+
+def _fill_in_for_init(values: dict[str, Any]) -> None:
+    """A run's own config leaves nothing out, so it opens even when its `init` is gone."""
+    from trio_training.init import load_init, network_settings
+
+    defaults: dict[str, Any] = dict(_FINE_TUNING)
+    network = values.get("network", {})
+    if isinstance(network, dict) and {"kind", "observation", "width", "temperature"} - set(network):
+        defaults["network"] = network_settings(load_init(values["init"], network.get("kind")))
+    for section, settings in defaults.items():
+        if isinstance(given := values.get(section, {}), dict):
+            values[section] = settings | given
+
+
+def _describe(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    cause = problem["msg"].removeprefix("Value error, ")
+    if problem["type"] != "value_error":
+        cause += f" (got {problem['input']!r:.60})"
+    return f"{key}: {cause}" if key else cause

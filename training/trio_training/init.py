@@ -1,0 +1,51 @@
+"""`init`: the saved policy from which a run starts."""
+
+from typing import Any
+
+from trio_env.factories import names_a_factory
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.file import Policy, read_description
+from trio_env.policies.kinds import kind_of
+from trio_env.registry import make_agent, parse_spec
+from trio_training.config import NetworkConfig
+
+
+def load_init(spec: str, kind: object = None) -> Policy:
+    """A config's `kind` that is a user's network names it for `spec` as well."""
+    try:
+        parsed = parse_spec(spec)
+        if parsed.policy is None:
+            raise ValueError("it has no weights: give a saved policy, a run folder or a champion")
+        arguments = {}
+        is_users = names_a_factory(read_description(parsed.policy).network)
+        if is_users and names_a_factory(str(kind)) and "network" not in parsed.arguments:
+            arguments["network"] = kind
+        agent = make_agent(spec, 0, **arguments)
+    except ValueError as error:
+        raise ValueError(f"init = {spec!r}: {error}") from error
+    assert isinstance(agent, PolicyAgent)
+    description = agent.policy.description.model_copy(update={"temperature": agent.temperature})
+    return Policy(description, agent.policy.weights)
+
+
+def network_settings(policy: Policy) -> dict[str, Any]:
+    """The `[network]` settings that a policy shows."""
+    about = policy.description
+    settings = dict(
+        kind=about.network, observation=about.observation, temperature=about.temperature
+    )
+    if bias := kind_of(about.network).widest_bias:
+        settings["width"] = len(policy.weights[bias])
+    return settings
+
+
+def fitting_init(spec: str, network: NetworkConfig) -> Policy:
+    """The policy, or a ValueError that names the settings in which it differs from `network`."""
+    policy = load_init(spec, network.kind)
+    for key, value in network_settings(policy).items():
+        if key != "temperature" and (wanted := getattr(network, key)) != value:
+            raise ValueError(
+                f"init = {spec!r} does not fit the network: its {key} is {value!r}, and "
+                f"network.{key} is {wanted!r}. Leave that setting out, or make it the same"
+            )
+    return policy

@@ -1,0 +1,138 @@
+"""One training run, from its config to its final scores."""
+
+import contextlib
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import NamedTuple
+
+from stable_baselines3.common.logger import configure
+
+from trio_env.arena import Evaluation
+from trio_env.cli.common import shell_command
+from trio_env.factories import names_a_factory
+from trio_env.files import write_whole
+from trio_env.policies.agent import PolicyAgent
+from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint, save_checkpoint
+from trio_training.config import SELF, Config
+from trio_training.curves import Curve, plot_curves
+from trio_training.init import fitting_init
+from trio_training.learner import Learner, Schedule
+from trio_training.named_agents import NamedAgents
+from trio_training.process import plain_memory_errors, tuned_for_training
+from trio_training.run_folder import RunFolder, write_json
+from trio_training.scoring import check_deals, final_scores, validate
+from trio_training.stopping import deferred_stop
+from trio_training.workers import workers_for
+
+Report = Callable[[Progress], object]
+
+
+class Finished(NamedTuple):
+    progress: Progress
+    scores: list[Evaluation]  # on deals that neither training nor validation has used
+    agent: str  # the spec of the trained policy
+
+
+def run(config: Config, out: Path, resume: bool, report: Report | None = None) -> Finished:
+    """Train to `config.steps` in the folder `out`; `report` is called after every rollout."""
+    folder = RunFolder(out)
+    with tuned_for_training(config), plain_memory_errors():
+        learner, progress = _prepare(config, folder, resume)
+        with folder.opened(config):
+            try:
+                _learn(learner, progress, folder, report or (lambda _: None))
+                return _finish(learner, progress, folder)
+            except (KeyboardInterrupt, OSError) as stop:
+                command = shell_command(["trio-train", "--resume", "--out", str(out)])
+                stop.add_note(f"To go on: {command}")
+                raise
+
+
+def check_run(config: Config, out: Path, resume: bool) -> None:
+    """Raise whatever `run` would raise before it trains. Nothing is written."""
+    with tuned_for_training(config), plain_memory_errors():
+        _prepare(config, RunFolder(out), resume)
+
+
+def _prepare(config: Config, folder: RunFolder, resume: bool) -> tuple[Learner, Progress]:
+    folder.check_usable(config, resume)
+    check_deals(config)
+    agents = NamedAgents(config)
+    if not config.has_teams and config.partner.keys() != {SELF}:
+        warnings.warn("partner has no effect, since none of the tables has teams", stacklevel=1)
+    if folder.checkpoint.exists():
+        learner, progress = load_checkpoint(folder.checkpoint, config, agents)
+        folder.check_resumable(config, progress.steps)
+        return learner, progress
+    init = None if config.init is None else fitting_init(config.init, config.network)
+    return Learner(config, agents, init=init), Progress()
+
+
+def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Report) -> None:
+    config = learner.config
+
+    def is_due(every: int, before: int) -> bool:
+        return learner.steps // every > before // every or learner.steps >= config.steps
+
+    report(progress)
+    if learner.steps >= config.steps:
+        return
+    with (
+        contextlib.closing(configure(str(folder.tensorboard), ["tensorboard"])) as logger,
+        workers_for(learner) as learn_one_rollout,
+        deferred_stop() as stop,
+    ):
+        learner.model.set_logger(logger)
+        while learner.steps < config.steps and not stop.is_set():
+            before, started = learner.steps, time.perf_counter()
+            learn_one_rollout(Schedule.at(learner.steps, config))
+            seconds = time.perf_counter() - started
+            progress.steps, progress.seconds = learner.steps, progress.seconds + seconds
+            logger.record("time/steps_per_second", (learner.steps - before) / seconds)
+            validates = is_due(config.evaluation.every, before)
+            if validates or is_due(config.checkpoint_every, before):
+                _save(learner, progress, folder)
+            if validates:
+                _validate(learner, progress, folder)
+                logger.record("validation/times_fair_share", progress.curve[-1].times_fair_share)
+            logger.dump(learner.steps)
+            report(progress)
+        if stop.is_set():
+            _save(learner, progress, folder)
+            raise KeyboardInterrupt
+
+
+def _save(learner: Learner, progress: Progress, folder: RunFolder) -> None:
+    """The checkpoint comes first, so that no policy is ever ahead of it."""
+    save_checkpoint(folder.checkpoint, learner, progress)
+    write_whole(folder.policy, learner.export().to_bytes())
+
+
+def _validate(learner: Learner, progress: Progress, folder: RunFolder) -> None:
+    config, policy = learner.config, learner.export()
+    score, margin = validate(PolicyAgent(policy), config, learner.agents)
+    if all(score > earlier.times_fair_share for earlier in progress.curve):
+        write_whole(folder.best_policy, policy.to_bytes())
+    progress.curve.append(
+        CurvePoint(
+            steps=learner.steps, seconds=progress.seconds, times_fair_share=score, margin95=margin
+        )
+    )
+    curve = Curve(*([getattr(p, name) for p in progress.curve] for name in Curve._fields))
+    plot_curves(folder.curve, {"validation": curve}, f"Against {config.evaluation.against}")
+    save_checkpoint(folder.checkpoint, learner, progress)
+
+
+def _finish(learner: Learner, progress: Progress, folder: RunFolder) -> Finished:
+    config, policy = learner.config, learner.export()
+    write_whole(folder.policy, policy.to_bytes())
+    if not progress.curve or progress.curve[-1].steps < learner.steps:  # it was cut short
+        _validate(learner, progress, folder)
+    kind = config.network.kind
+    spec = f"{folder.policy}@network={kind}" if names_a_factory(kind) else str(folder.policy)
+    scores = list(final_scores(PolicyAgent(policy, name=spec), config, learner.agents))
+    write_json(folder.results, progress.model_dump() | {"scores": list(map(asdict, scores))})
+    return Finished(progress, scores, spec)

@@ -1,0 +1,57 @@
+"""Validation and final scores: with the config's partners, on deals that training never draws."""
+
+import math
+from collections.abc import Iterator
+
+from trio_env.arena import Evaluation, evaluate
+from trio_env.arena.running import MAX_DEALS
+from trio_env.engine.settings import TABLES, Settings
+from trio_env.engine.streams import Purpose
+from trio_env.policies.agent import PolicyAgent
+from trio_training.config import SELF, SNAPSHOTS, Config
+from trio_training.named_agents import NamedAgents
+
+
+def check_deals(config: Config) -> None:
+    for key in ("deals", "final_deals"):
+        if getattr(config.evaluation, key) > MAX_DEALS:
+            raise ValueError(f"evaluation.{key} is past the limit of {MAX_DEALS:,} deals")
+
+
+def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> tuple[float, float]:
+    """The multiple of a fair share and its 95% margin, always on the same deals.
+
+    Tables count alike, and a table's partners by their weights.
+    """
+    deals = math.ceil(config.evaluation.deals / len(config.tables))
+    against, total, margins = agents[config.evaluation.against], 0.0, []
+    for name in config.tables:
+        table, margin = Settings.from_name(name, config.max_turns), 0.0
+        for partner, share in _partners(config, table).items():
+            mate = None if partner is None else agents[partner]
+            score = evaluate(
+                agent, against, table, deals, config.seed, Purpose.VALIDATION, partner=mate
+            )
+            total += share * score.win_rate / score.fair_share
+            # The partners share their deals, so their margins may add up in full.
+            margin += share * (score.ci95[1] - score.ci95[0]) / 2 / score.fair_share
+        margins.append(margin)
+    return total / len(margins), math.hypot(*margins) / len(margins)
+
+
+def final_scores(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:
+    deals = config.evaluation.final_deals
+    for against in config.evaluation.final_against:
+        for table in (TABLES[name] for name in config.tables):
+            for partner in _partners(config, table):
+                mate = None if partner is None else agents[partner]
+                yield evaluate(agent, agents[against], table, deals, config.seed, partner=mate)
+
+
+def _partners(config: Config, table: Settings) -> dict[str | None, float]:
+    """Each partner's share. None is the policy itself, which also stands for its snapshots."""
+    shares: dict[str | None, float] = {}
+    for spec, weight in config.partner.items():
+        key = spec if table.teams and spec not in (SELF, SNAPSHOTS) else None
+        shares[key] = shares.get(key, 0.0) + weight / sum(config.partner.values())
+    return shares
