@@ -8,7 +8,7 @@ import pytest
 from tests.arena.agents import Stubborn
 from trio_env import Settings, make_agent
 from trio_env.arena import evaluate, to_json, tournament, write_results
-from trio_env.arena.report import Axis, length_bars
+from trio_env.arena.report import Axis, length_bars, split_names
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "results-v1.json"
 pytestmark = pytest.mark.usefixtures("few_draws")
@@ -70,15 +70,32 @@ def test_the_files_hold_the_results(standings, folder):
     assert not re.search(r"<script|src=|https?:|url\(", page)
 
 
-def test_json_keeps_every_key_of_version_1(standings):
-    def assert_fits(old, new):
-        assert type(new) is type(old)
-        if isinstance(old, list):
-            assert_fits(old[0], new[0])
-        if isinstance(old, dict):
-            for key in old.keys() - {"win_rates", "games_by_turns"}:
-                assert_fits(old[key], new[key])
+def assert_fits(old, new):
+    """`new` has every key of `old`, but for those that are agents or numbers."""
+    assert type(new) is type(old)
+    if isinstance(old, list) and old and new:
+        assert_fits(old[0], new[0])
+    if isinstance(old, dict):
+        for key in old.keys() - {"win_rates", "games_by_turns", "stands_for"}:
+            assert_fits(old[key], new[key])
 
+
+def test_the_report_says_for_every_pair_on_which_tables_each_is_better(standings, folder):
+    page = (folder / "report.html").read_text(encoding="utf-8")
+    pairs = re.findall(r'<tr class="pair">(.*?)</tbody>', page, re.DOTALL)[:3]
+    for row, text in zip(standings.differences, pairs, strict=True):
+        verdicts = dict(
+            re.findall(r">(A is better|B is better|Can&#39;t tell) on<(.*?)</div>", text, re.S)
+        )
+        for table in standings.tables:
+            lead = standings.by_table(row.other, row.agent)[table.table]
+            assert lead in table.differences
+            assert (lead.agent, lead.other) == (row.agent, row.other)
+            verdict = {row.agent: "A is better", row.other: "B is better", None: "Can&#39;t tell"}
+            assert f">{table.table} <" in verdicts[verdict[lead.better]]
+
+
+def test_json_keeps_every_key_of_version_1(standings):
     assert_fits(json.loads(SAMPLE.read_text()), json.loads(to_json(standings)))
 
 
@@ -106,6 +123,15 @@ def test_results_replace_only_a_tournaments_files(name, standings, tmp_path):
     with pytest.raises(ValueError, match=f"a {name} of another kind"):
         write_results(standings, tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ['{"scores": []}']
+
+
+def test_long_names_are_split_where_they_differ():
+    first, second = (f"runs/a sweep/seed-{seed}/best.safetensors" for seed in (1, 12))
+    assert split_names([first, "bayes", second]) == {
+        first: ("runs/a sweep/", "seed-1/", "best.safetensors"),
+        second: ("runs/a sweep/", "seed-12/", "best.safetensors"),
+        "bayes": ("", "bayes", ""),
+    }
 
 
 def test_plots_take_in_all_their_data():

@@ -1,7 +1,9 @@
-"""The HTML report: one file with its plots inside, and no script."""
+"""The HTML report and the cross-play picture: each is one file, with no script."""
 
+import itertools
 import math
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from trio_env.arena.ratings import AVERAGE_RATING
 from trio_env.arena.standings import Standings
 
+_LONG_NAME = 24  # characters
 _MOST_TICKS = 6
 _MOST_BARS = 36
 _BARS_COVER = 0.98  # of the games; the rest share a last bar
@@ -56,14 +59,37 @@ def length_bars(games_by_turns: Mapping[int, int]) -> list[Bar]:
     return list(map(Bar, [*starts, last * width], [*labels, f"{last * width} or more"], counts))
 
 
-def shade(win_rate: float, fair_share: float) -> str:
-    """Blue above the fair share and orange below, deeper the further from it."""
+def shade(win_rate: float, fair_share: float) -> tuple[str, float]:
+    """A colour and its opacity: blue above the fair share and orange below, deeper further off."""
     lead = win_rate - fair_share
-    colour, reach = ("37 119 205", 1 - fair_share) if lead >= 0 else ("230 126 34", fair_share)
-    return f"rgb({colour} / {0.55 * (abs(lead) / reach) ** 0.7:.2f})"
+    colour, reach = ("#2577cd", 1 - fair_share) if lead >= 0 else ("#e67e22", fair_share)
+    return colour, round(0.55 * (abs(lead) / reach) ** 0.7, 2)
+
+
+def split_names(names: Sequence[str]) -> dict[str, tuple[str, str, str]]:
+    """Each name as the start that long names share, what tells it apart, and the end they share."""
+    parts = {name: ("", name, "") for name in names}
+    words = {name: re.split(r"(?<=[/\\ @,])", name) for name in names if len(name) > _LONG_NAME}
+    if len(words) > 1:
+        start = _shared_start(words.values())
+        end = _shared_start(one[start + 1 :][::-1] for one in words.values())
+        for name, one in words.items():
+            stop = len(one) - end
+            parts[name] = "".join(one[:start]), "".join(one[start:stop]), "".join(one[stop:])
+    return parts
+
+
+def _shared_start(lists: Iterable[list[str]]) -> int:
+    columns = zip(*lists, strict=False)
+    return len(list(itertools.takewhile(lambda column: len(set(column)) == 1, columns)))
 
 
 def html_report(standings: Standings) -> str:
+    names = split_names(standings.agents)
+    return render("report.html", run=standings, names=names, average=AVERAGE_RATING)
+
+
+def render(template: str, **values: object) -> str:
     import jinja2
 
     templates = jinja2.Environment(
@@ -77,6 +103,7 @@ def html_report(standings: Standings) -> str:
         "percent": "{:.1%}".format,
         "count": "{:,.0f}".format,
         "points": lambda share: f"{100 * share:+.1f}".replace("-", "\N{MINUS SIGN}"),
+        "printable": lambda text: "".join(filter(str.isprintable, text)),  # XML takes no others
     }
     templates.globals |= {"Axis": Axis, "length_bars": length_bars, "shade": shade}
-    return templates.get_template("report.html").render(run=standings, average=AVERAGE_RATING)
+    return templates.get_template(template).render(values)

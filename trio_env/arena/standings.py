@@ -1,5 +1,6 @@
 """What a tournament came to."""
 
+import functools
 import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -63,6 +64,15 @@ class Standings:
     env: str = ENV_VERSION
     package_version: str = __version__
     stands_for: dict[str, str] = field(default_factory=dict)
+
+    def by_table(self, agent: str, other: str) -> dict[str, Difference]:
+        """These two compared on each table. The one that is rated higher overall comes first."""
+        row = self._rows[frozenset([agent, other])]
+        return {table.table: table.differences[row] for table in self.tables}
+
+    @functools.cached_property
+    def _rows(self) -> dict[frozenset[str], int]:
+        return {frozenset([one.agent, one.other]): row for row, one in enumerate(self.differences)}
 
 
 def standings_of(names: Sequence[str], tables: Sequence[Tallies]) -> Standings:
