@@ -6,7 +6,9 @@ import subprocess
 import time
 from pathlib import Path
 
-from trio_env import BatchAgent, make_agent
+import numpy as np
+
+from trio_env import BatchAgent, make_agent, observation_layout
 
 
 class Wrapped:
@@ -132,3 +134,19 @@ def job(task):
 class Quitter:
     def act(self, view):
         raise SystemExit(0)
+
+
+class Flawed(BatchAgent):
+    """The champion, except that it makes one kind of decision at random."""
+
+    reads_history = False
+
+    def __init__(self, kind):
+        self.kind, self.strong, self.weak = kind, make_agent("champion"), make_agent("random")
+
+    def act_batch(self, views):
+        parts = observation_layout("table").split(views.observe("table"))
+        cards = np.array(["first_card", "second_card", "third_card"])
+        kinds = np.where(parts["phase"][:, 1], "swap", cards[parts["face_up_count"].sum(1, int)])
+        weak, strong = self.weak.act_batch(views), self.strong.act_batch(views)
+        return np.where(kinds == self.kind, weak, strong)

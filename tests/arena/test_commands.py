@@ -56,6 +56,7 @@ def test_tournament_prints_its_tables_and_never_reuses_a_folder_unasked(trio, el
     assert code == 0
     assert all(part in printed for part in ("simple-3:", "nana-2:", "Ratings over 2 tables"))
     assert ["memory", "random", "yes"] in [line.split()[:3] for line in printed.splitlines()]
+    assert ["memory", "random", "all", "none"] in [line.split() for line in printed.splitlines()]
     assert len(list(elsewhere.glob("runs/*/report.html"))) == 2
 
 

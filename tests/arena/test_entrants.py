@@ -14,7 +14,7 @@ from tests.arena.test_policies import save_policy
 from tests.arena.test_resuming import shards_in
 from trio_env import Settings, make_agent
 from trio_env.agents.memory import MemoryBot
-from trio_env.arena import evaluate, score, suites, to_json, tournament
+from trio_env.arena import AgentFailure, evaluate, score, suites, to_json, tournament
 from trio_env.arena.digests import state_sha256
 from trio_env.arena.entrants import Entrant
 from trio_env.cli.main import main
@@ -72,9 +72,15 @@ def test_the_commands_take_names_but_leave_arguments_and_paths_whole(elsewhere, 
     (folder := elsewhere / "width=4").mkdir()
     save_policy(folder, seed=0)
     words = ["me=memory", "tests.arena.agents:Picky@place=-1", "width=4@temperature=0"]
-    main(["tournament", *words, "--deals", "1", "--workers", "1", "--json"])
+    main(["tournament", *words, *["--deals", "1", "--max-turns", "5", "--workers", "1", "--json"]])
     result = json.loads(capsys.readouterr().out)
     assert (set(result["agents"]), result["stands_for"]) == ({"me", *words[1:]}, {"me": "memory"})
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("raise", "KeyError"), ("move", "34 .* is illegal")])
+def test_a_failing_batch_agent_is_named(fault, cause, play):
+    with pytest.raises(AgentFailure, match=rf"agent 'Batched' failed as player_\d .*{cause}"):
+        play(agents.Batched(fault))
 
 
 class Gambler:

@@ -38,3 +38,17 @@ def digest_of_play(name):
 @pytest.mark.parametrize("name", OPPONENTS_V1)
 def test_the_opponents_make_the_same_moves_on_the_same_deals(name):
     assert digest_of_play(name) == OPPONENTS_V1[name]
+
+
+def test_the_teamwork_suite_keeps_its_partners_and_their_seats():
+    tables = ("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams")
+    partners = ("forgetful", "memory", "bayes", "champion-v1")
+    assert SUITES["teamwork-v1"] == Suite(tables, 500, ("bayes",), 777_001, 10_000, partners)
+    agent, against, partner = (Entrant.of(name, []) for name in ("memory", "bayes", "forgetful"))
+    match = Match(
+        TABLES[tables[3]], agent, (against,), 4, 777_001, keep_moves=True, partner=partner
+    )
+    assert (
+        hashlib.sha256(play_shard(Shard(match, range(4))).moves).hexdigest()[:16]
+        == "a6983bbcc0b63394"
+    )

@@ -8,9 +8,9 @@ import threading
 import numpy as np
 import pytest
 
-from tests.arena.agents import Batched, job, one_thread_network, saving_job
+from tests.arena.agents import Batched, Wrapped, job, one_thread_network, saving_job
 from trio_env import Settings, observation_layout
-from trio_env.arena import AgentFailure, digests, evaluate, running, tournament, workers
+from trio_env.arena import AgentFailure, diagnose, digests, evaluate, running, tournament, workers
 from trio_env.arena.entrants import Entrant
 from trio_env.arena.matches import Match, Shard
 from trio_env.arena.workers import map_jobs
@@ -63,6 +63,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_results(cluster, in_one_pr
 
     assert play(scheduler=cluster.scheduler.address, progress=kill_a_busy_worker) == in_one_process
     assert killed[0] < 0.5
+
+
+def test_a_cluster_gives_the_same_diagnosis_in_mixed_company(cluster):
+    run = {"against": ["memory", Batched()], "settings": Settings(6, teams=True, max_turns=9)}
+    run |= {"agent": "forgetful", "coach": Wrapped(), "partner": "memory", "deals": 1}
+    assert diagnose(**run, scheduler=cluster.scheduler.address) == diagnose(**run)
 
 
 def test_a_cluster_reports_a_failing_agent_and_another_version(cluster, monkeypatch):

@@ -105,8 +105,11 @@ class Entrant:
                 f"({error}): name it as module:factory instead"
             ) from error
 
-    def code_sha256(self) -> str | None:
-        """Changes with the user's code, and with an object's attributes."""
+    def identity(self) -> Any:
+        """JSON that changes with its files, the user's code and an object's attributes."""
+        return self.name, self.policy_sha256, self._code_sha256()
+
+    def _code_sha256(self) -> str | None:
         if self.modules:
             loaded = map(digests.loaded_code_sha256, self.modules)
             return digests.state_sha256([*self.modules.values(), *loaded])

@@ -34,8 +34,9 @@ def evaluate(
     """
     running, table = Running.of("evaluate", options), as_settings(settings, max_turns)
     entrant, opponents = Entrant.of(agent, [table]), opponents_of(against, table)
-    is_alone = partner is None or (table.teams and _is_same(partner, agent))
-    mate = None if partner is None or is_alone else Entrant.of(partner, [table])
+    if table.teams and _is_same(partner, agent):
+        partner = None
+    mate = None if partner is None else Entrant.of(partner, [table])
     keep_moves = running.records is not None
     match = Match(table, entrant, opponents, deals, seed, purpose, keep_moves, mate)
     return play_matches([match], running)[0].evaluation()

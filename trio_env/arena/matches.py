@@ -134,6 +134,20 @@ class Shard:
     def games(self) -> int:
         return len(self.deals) * self.match.seatings
 
+    @property
+    def first_game(self) -> int:
+        return self.deals.start * self.match.seatings
+
+    @property
+    def cards(self) -> Array:
+        """The key of each game's deal."""
+        return self.match.keys(_CARDS, self.deals).repeat(self.match.seatings)
+
+    @property
+    def lineups(self) -> Array:
+        """[game, seat]"""
+        return self.match.lineups(self.deals).reshape(self.games, -1)
+
 
 @dataclass(frozen=True)
 class Outcomes:
@@ -152,12 +166,11 @@ class Outcomes:
 
 def play_shard(shard: Shard) -> Outcomes:
     match, seatings = shard.match, shard.match.seatings
-    cards = match.keys(_CARDS, shard.deals).repeat(seatings)
     # Each seating of a deal has luck of its own: an agent against itself plays different games.
     luck = branch(
         match.keys(_LUCK, shard.deals)[:, None], np.arange(seatings, dtype=np.uint64)
     ).ravel()
-    lineups, log = match.lineups(shard.deals).reshape(shard.games, -1), _Log(shard)
+    cards, lineups, log = shard.cards, shard.lineups, _Log(shard)
 
     def play(seating: Seating, games: Array) -> None:
         try:
@@ -193,7 +206,7 @@ def play_shard(shard: Shard) -> Outcomes:
 def _instances(seated: Sequence[Entrant], luck: np.uint64) -> list[Agent]:
     # Seeds of 31 bits, since many generators take no larger one.
     seeds = (int(branch(luck, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
-    return list(map(Entrant.instance, seated, seeds))
+    return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
 
 
 def _play(seating: Seating, games: Array, cards: Array, luck: Array, log: "_Log") -> None:

@@ -3,12 +3,14 @@
 Both functions take the view of the seat on move, or a batch of them, and go by that alone.
 """
 
+import functools
+
 import numpy as np
 
 from trio_env.agents.views import Views
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import win_by
-from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, NUM_SOURCES, UNDECIDED
+from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, NUM_SOURCES, PUBLIC, UNDECIDED
 from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import encode_views, masks_of
@@ -78,10 +80,12 @@ def _winning_numbers(records: Array) -> Array:
     public = records["public"]
     sides = records["seat"] % public["rules"]["num_sides"]
     trios = public["trios"][np.arange(len(records)), sides]
-    cases = public["rules"]["mode"] << BY_NUMBER | trios
-    _, rows, case_of = np.unique(cases, return_index=True, return_inverse=True)
-    wins = [
-        [win_by(records[row].public, sides[row], n) != UNDECIDED for n in range(1, BY_NUMBER)]
-        for row in rows
-    ]
-    return np.asarray(np.array(wins)[case_of])
+    modes = public["rules"]["mode"]
+    return np.array(list(map(_numbers_that_win, modes.tolist(), trios.tolist())))
+
+
+@functools.cache
+def _numbers_that_win(mode: int, trios: int) -> Array:
+    public = np.zeros(1, PUBLIC)[0]
+    public.rules.mode, public.trios[0] = mode, trios
+    return np.array([win_by(public, 0, number) != UNDECIDED for number in range(1, BY_NUMBER)])

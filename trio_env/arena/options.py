@@ -17,7 +17,7 @@ _TABLE_HINT = "name a table, such as 'spicy-4-teams', or give Settings(...), aft
 _HINTS = dict.fromkeys(_OF_A_TABLE, _TABLE_HINT) | {
     "games": "give deals, each of which is played on every side",
     "opponents": "evaluate takes them as against",
-    "partner": "evaluate takes one",
+    "partner": "evaluate takes one, and crossplay tries each agent as one",
     "observation": "an agent is given the view, and observes it at its own level",
 }
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from trio_env.arena.entrants import what_names_stand_for
-from trio_env.arena.matches import Shard
+from trio_env.arena.matches import Match
 from trio_env.arena.store import FOLDER_NAMES
 from trio_env.engine.structs import Array
 from trio_env.records import GameRecord
@@ -15,11 +15,9 @@ from trio_env.records.writing import check_records_path
 _OUR_INFO = {"seed", "deal", "side"}
 
 
-def record_of(shard: Shard, game: int, moves: Array, **info: Any) -> GameRecord:
-    """Of a shard's game, counted as in its `Outcomes`."""
-    match = shard.match
-    row, seating = divmod(game, match.seatings)
-    deal = shard.deals[row]
+def record_of(match: Match, game: int, moves: Array, **info: Any) -> GameRecord:
+    """Games are counted deal by deal, and within a deal by seating."""
+    deal, seating = divmod(game, match.seatings)
     names = [match.entrants[one].name for one in match.lineups(range(deal, deal + 1))[0, seating]]
     info = {"seed": match.seed, "deal": deal, "side": int(match.agent_sides[seating])} | info
     if stands_for := what_names_stand_for(match.entrants):

@@ -129,7 +129,7 @@ class Tally:
             won_by={way: self.endings[way] for way in WAYS_TO_WIN},
             first_player_win_rate=first_player.value,
             first_player_ci95=first_player.ci95,
-            partner=match.partner and match.partner.name,
+            partner=match.partner.name if match.partner else None,
             seatings=list(self._seating_results()),
             stands_for=what_names_stand_for(match.entrants),
         )

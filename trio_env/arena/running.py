@@ -6,7 +6,7 @@ import logging
 import sys
 import tempfile
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 
 from trio_env.arena import digests
@@ -24,7 +24,12 @@ _SECONDS_TO_START_WORKERS = 1.5
 _log = logging.getLogger(__name__)
 
 
-def play_matches(matches: Sequence[Match], running: Running) -> list[Tally]:
+def play_matches(
+    matches: Sequence[Match],
+    running: Running,
+    review: Callable[[Shard, Outcomes], None] = lambda *_: None,
+) -> list[Tally]:
+    """`review` is shown each shard once, in any order, whether it is played now or was stored."""
     if sum(match.deals for match in matches) > MAX_DEALS:
         raise ValueError(f"a run plays at most {MAX_DEALS:,} deals, over all its matches together")
     if running.records is not None:
@@ -35,6 +40,7 @@ def play_matches(matches: Sequence[Match], running: Running) -> list[Tally]:
         for shard in (shard for match in matches for shard in match.shards()):
             if store and (outcomes := store.load(shard)):
                 tallies[shard.match].add(shard, outcomes)
+                review(shard, outcomes)
                 played += shard.games
             else:
                 pending.append(shard)
@@ -47,6 +53,7 @@ def play_matches(matches: Sequence[Match], running: Running) -> list[Tally]:
                 if store:
                     store.save(shard, outcomes)
                 tallies[shard.match].add(shard, outcomes)
+                review(shard, outcomes)
                 played += shard.games
                 report(played, total)
         if store and running.records is not None:
@@ -118,5 +125,5 @@ def _stored_records(matches: Sequence[Match], store: Store) -> Iterator[GameReco
     for shard in (shard for match in matches for shard in match.shards()):
         if (outcomes := store.load(shard)) is None:
             raise ValueError("a shard was changed on disk during the run: run it again")
-        for game, moves in enumerate(outcomes.moves_by_game()):
-            yield record_of(shard, game, moves)
+        for game, moves in enumerate(outcomes.moves_by_game(), shard.first_game):
+            yield record_of(shard.match, game, moves)

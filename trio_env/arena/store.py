@@ -74,7 +74,7 @@ class Store:
         self._number_of = {match: number for number, match in enumerate(matches)}
         self.outdated = 0  # shards met so far that are damaged, or were played by other code
         entrants = {one for match in matches for one in match.entrants}
-        self._players = {one: (one.name, one.policy_sha256, one.code_sha256()) for one in entrants}
+        self._players = {one: one.identity() for one in entrants}
         plan = plan_of(matches)
         if (folder / PLAN).exists():
             self._check_same(plan)
@@ -123,7 +123,7 @@ class Store:
             code = None
         is_ours = all(one.is_ours for one in shard.match.entrants)
         valid = (digests.PLAYING_CODE, _RELEASED_CODE) if is_ours else (digests.PLAYING_CODE,)
-        if code not in (self._code_of(shard, playing_code) for playing_code in valid):
+        if all(code != self._code_of(shard, playing_code) for playing_code in valid):
             self.outdated += 1
             return None
         return None if shard.match.keep_moves and not len(outcomes.moves) else outcomes

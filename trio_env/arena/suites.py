@@ -25,11 +25,18 @@ class Suite:
     opponents: tuple[str, ...] = ("forgetful", "memory", "bayes")
     seed: int = 777_001  # not one that users tune on by default
     max_turns: int = 10_000
+    partners: tuple[str, ...] = ()  # none: the agent is its own
 
 
 SUITES = {
     "classic-v1": Suite(("simple-3",), deals=2000),
     "full-v1": Suite(tuple(TABLES), deals=500),
+    "teamwork-v1": Suite(
+        tuple(name for name, table in TABLES.items() if table.teams),
+        deals=500,
+        opponents=("bayes",),
+        partners=("forgetful", "memory", "bayes", "champion-v1"),
+    ),
 }
 DEFAULT_SUITE = "classic-v1"
 _FIXED = ("deals", "seed", "max_turns", "settings", "table", "tables", "against", "partner")
@@ -56,7 +63,7 @@ class Score:
 
 
 def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
-    """Evaluate `agent` against each of the suite's opponents on each of its tables.
+    """Evaluate `agent` against each of the suite's opponents, with each of its partners.
 
     `options` are the fields of `Running`.
     """
@@ -69,11 +76,21 @@ def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
     running, fixed = Running.of("score", options), SUITES[suite]
     tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
     entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
+    partners: list[Entrant | None] = [Entrant.of(one, tables) for one in fixed.partners]
     keep_moves = running.records is not None
     matches = [
-        Match(table, entrant, (opponent,), fixed.deals, fixed.seed, keep_moves=keep_moves)
+        Match(
+            table,
+            entrant,
+            (opponent,),
+            fixed.deals,
+            fixed.seed,
+            keep_moves=keep_moves,
+            partner=partner,
+        )
         for table in tables
         for opponent in opponents
+        for partner in partners or [None]
     ]
     tallies = play_matches(matches, running)
     value, ci95 = mean_of_independent(

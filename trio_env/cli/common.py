@@ -18,8 +18,8 @@ from trio_env.extras import MissingExtra
 FAILED, INTERRUPTED, PIPE_CLOSED = 1, 130, 141  # exit codes, as shells give them
 
 
-def add_table_arguments(parser: argparse.ArgumentParser) -> None:
-    default, table = Settings(), parser.add_argument_group("table")
+def add_table_arguments(parser: argparse.ArgumentParser, default: Settings | None = None) -> None:
+    default, table = default or Settings(), parser.add_argument_group("table")
     table.add_argument(
         "--players",
         type=int,
@@ -30,7 +30,12 @@ def add_table_arguments(parser: argparse.ArgumentParser) -> None:
     table.add_argument(
         "--mode", choices=MODES, default=default.mode, help=f"how to win (default: {default.mode})"
     )
-    table.add_argument("--teams", action="store_true", help="play in teams of two")
+    table.add_argument(
+        "--teams",
+        action="store_true",
+        default=default.teams,
+        help=f"play in teams of two{' (always)' if default.teams else ''}",
+    )
     table.add_argument(
         "--max-turns",
         type=int,

@@ -10,9 +10,11 @@ from trio_env.cli.common import plain_errors, saying_when_compiling
 
 # Name -> (module in this package with `add_arguments(parser)` and `run(args)`, help line)
 COMMANDS = {
-    "eval": ("evaluate", "measure one agent's win rate against another"),
+    "eval": ("evaluate", "measure one agent's win rate against others"),
     "tournament": ("tournament", "play agents against each other, rate them and write a report"),
     "score": ("score", "score an agent on the benchmark suite"),
+    "crossplay": ("crossplay", "measure who plays well with whom in a team"),
+    "diagnose": ("diagnose", "find the kind of decision that costs an agent its games"),
     "play": ("play", "play a game yourself"),
     "replay": ("replay", "watch a recorded game"),
     "selfplay": ("selfplay", "record an agent's games against itself, each on a new deal"),

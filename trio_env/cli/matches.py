@@ -24,29 +24,34 @@ AGENT_HELP = (
     "its run folder, or module:factory"
 )
 ENTRANT_HELP = f"{AGENT_HELP}; NAME=AGENT gives it a name"
+DEFAULT_OPPONENT = "bayes"
 _PIPE_WIDTH = 10_000  # so that nothing wraps in a file
 
 
 def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     """An agent, its opponents and its partner. `seated_from` reads them."""
     parser.add_argument("agent", nargs="?", type=entrant, metavar="AGENT", help=ENTRANT_HELP)
-    parser.add_argument(
-        "--against",
-        nargs="+",
-        action="extend",
-        type=entrant,
-        metavar="AGENT",
-        help="one for all other sides, or one for each, in every rotation (default: bayes)",
-    )
+    add_against_argument(parser)
     parser.add_argument(
         "--partner", type=entrant, metavar="AGENT", help="with --teams (default: the agent itself)"
     )
     parser.set_defaults(usage_error=parser.error)
 
 
+def add_against_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--against",
+        nargs="+",
+        action="extend",
+        type=entrant,
+        metavar="AGENT",
+        help=f"one for all other sides, or one for each (default: {DEFAULT_OPPONENT})",
+    )
+
+
 def seated_from(args: argparse.Namespace) -> tuple[Any, list[Any]]:
     """The agent and its opponents."""
-    against = args.against or ["bayes"]
+    against = args.against or [DEFAULT_OPPONENT]
     if args.partner is not None and not args.teams:
         raise ValueError("--partner needs --teams, with --players 4 or 6")
     if args.agent is not None:
@@ -152,6 +157,10 @@ def say_what_names_stand_for(result: Any) -> None:
 
 def with_interval(share: float, ci95: tuple[float, float]) -> str:
     return f"{share:.1%} ({100 * ci95[0]:.1f}-{100 * ci95[1]:.1f})"
+
+
+def in_points(difference: float, ci95: tuple[float, float]) -> list[str]:
+    return [f"{100 * difference:+.1f}", f"{100 * ci95[0]:+.1f} to {100 * ci95[1]:+.1f}"]
 
 
 def describe_games(result: Any) -> list[str]:

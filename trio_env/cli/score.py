@@ -11,7 +11,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--suite",
         default="classic-v1",
         metavar="NAME",
-        help="classic-v1 for three players in Simple (the default), or full-v1 for all 16 tables",
+        help="classic-v1 for three players in Simple (the default), full-v1 for all 16 tables, "
+        "or teamwork-v1 for teams with unknown partners",
     )
     matches.add_running_arguments(parser)
 
@@ -28,9 +29,12 @@ def run(args: argparse.Namespace) -> None:
     for match in result.matches:
         row = rows.setdefault(match.table, [match.table, f"{match.fair_share:.1%}"])
         row.append(matches.with_interval(match.win_rate, match.ci95))
-    opponents = dict.fromkeys(f"against {match.against}" for match in result.matches)
+    company = dict.fromkeys(
+        f"with {match.partner}" if match.partner else f"against {match.against}"
+        for match in result.matches
+    )
     matches.say(str(result))
     matches.say("The score is its wins as a multiple of the fair share, averaged over the matches.")
     matches.say_what_names_stand_for(result)
     title = f"Win rates (95% interval) in {result.games:,} games, {result.truncated:,} truncated"
-    matches.print_table(title, ["table", "fair share", *opponents], list(rows.values()))
+    matches.print_table(title, ["table", "fair share", *company], list(rows.values()))

@@ -1,6 +1,7 @@
 """`trio tournament`"""
 
 import argparse
+import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,10 +104,25 @@ def _print_ranking(standings: "Standings") -> None:
                 row.agent,
                 row.other,
                 {row.agent: "yes", row.other: "no, worse", None: "can't tell"}[row.better],
-                f"{100 * row.difference:+.1f}",
-                f"{100 * row.ci95[0]:+.1f} to {100 * row.ci95[1]:+.1f}",
+                *matches.in_points(row.difference, row.ci95),
             ]
             for row in standings.differences
         ],
         names=3,
     )
+    if len(standings.tables) > 1:
+        matches.print_table(
+            "On which tables? On the rest, one can't tell",
+            ["A", "B", "A is better on", "B is better on"],
+            [
+                [one, other, _better_on(standings, one, other), _better_on(standings, other, one)]
+                for one, other in itertools.combinations(standings.agents, 2)
+            ],
+            names=4,
+        )
+
+
+def _better_on(standings: "Standings", agent: str, other: str) -> str:
+    leads = standings.by_table(agent, other)
+    tables = [table for table, lead in leads.items() if lead.better == agent]
+    return "all" if len(tables) == len(leads) else ", ".join(tables) or "none"
