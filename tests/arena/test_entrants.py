@@ -55,6 +55,11 @@ def test_every_way_to_give_an_agent_plays_that_agent(play):
     assert play("tests.arena.agents:Picky@place=-1").mean_moves != expected
 
 
+def test_a_built_in_agents_own_seed_is_said_to_be_unused(play):
+    with pytest.warns(UserWarning, match="from the run's seed"):
+        play("forgetful@seed=3")
+
+
 def test_a_dict_names_a_tournaments_agents():
     standings = tournament({"bayes": agents.Stubborn(), "best": "memory"}, deals=4)
     assert (standings.agents, standings.stands_for) == (["best", "bayes"], {"best": "memory"})

@@ -205,5 +205,7 @@ def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path
     }
     assert shards_in(folder) == kept
     monkeypatch.setitem(registry.ALIASES, "champion", "bayes")
-    with pytest.raises(ValueError, match="champion-v1"):
+    with pytest.raises(ValueError, match="must be named champion=champion-v1"):
         evaluate("champion", "memory", deals=2, out=folder)
+    evaluate({"champion": "champion-v1"}, "memory", deals=2, out=folder)
+    assert shards_in(folder) == kept

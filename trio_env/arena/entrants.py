@@ -8,6 +8,7 @@ import itertools
 import os
 import pickle
 import random
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,12 +20,12 @@ import numpy as np
 from trio_env.agents.base import Agent, check_table, plays_in_batches
 from trio_env.arena import digests
 from trio_env.engine.settings import Settings
+from trio_env.envs.lineup import Player, name_of
 from trio_env.factories import names_a_factory
 from trio_env.registry import AgentSpec, call_factory, is_agent, make_agent, parse_spec
 
 MAX_NAME_LENGTH = 1000
 
-Player = AgentSpec | Agent | Callable[..., Agent]
 Named = Player | Mapping[str, Player]  # a mapping gives a name
 
 
@@ -55,14 +56,15 @@ class Entrant:
 
     @classmethod
     def _of_object(cls, agent: Any, tables: Sequence[Settings], name: str | None) -> "Entrant":
-        given = name or getattr(agent, "name", None)
-        name = str(given or getattr(agent, "__name__", type(agent).__name__))
-        entrant = cls(name, agent, plays_in_batches(agent), is_named=bool(given))
+        is_named = bool(name) or hasattr(agent, "name")
+        entrant = cls(name or name_of(agent), agent, plays_in_batches(agent), is_named)
         return dataclasses.replace(entrant, is_batched=_check(entrant.instance(0), tables))
 
     @classmethod
     def _of_spec(cls, spec: Any, tables: Sequence[Settings], name: str | None) -> "Entrant":
         parsed, text = parse_spec(spec), os.fspath(spec)
+        if "seed" in parsed.arguments and not parsed.factory:
+            warnings.warn(f"{text} draws its luck from the run's seed, not its own", stacklevel=4)
         texts = [value for value in parsed.arguments.values() if isinstance(value, str)]
         files = [] if parsed.built_in else [parsed.policy, *map(os.path.expanduser, texts)]
         paths = [Path(one) for one in files if one]

@@ -104,6 +104,9 @@ class Store:
             if key == "policies" and isinstance(before, dict):
                 names = (name for name in value if before.get(name) != value[name])
                 difference = f"another version of the policy {', '.join(names)}"
+            if key == "stands_for" and isinstance(before, dict) and before:
+                named = (f"{name}={spec}" for name, spec in before.items())
+                difference = f"agents that must be named {' '.join(named)}"
             raise ValueError(
                 f"{self._folder} holds a run with {difference}. "
                 "Resume it as it was started, or choose a new folder"

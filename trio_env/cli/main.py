@@ -1,7 +1,9 @@
 """The `trio` command. It imports only the module of the command asked for, so it starts at once."""
 
 import argparse
+import atexit
 import importlib
+import os
 import sys
 from collections.abc import Sequence
 
@@ -42,7 +44,11 @@ def main(argv: Sequence[str] | None = None) -> int:
                 command.set_defaults(run=module.run, command_line=["trio", *words])
         args = parser.parse_args(words or ["--help"])
         with saying_when_compiling():
-            return args.run(args) or 0
+            code = args.run(args) or 0
+        if argv is None and getattr(args, "json", False):
+            # Registered last, it runs first: what an agent prints on exit stays out of the JSON.
+            atexit.register(os.dup2, 2, 1)
+        return code
 
 
 if __name__ == "__main__":
