@@ -99,12 +99,15 @@ class Batched(BatchAgent):
         return [34] * len(views) if self.fault else views.action_mask.argmax(1)
 
 
-def one_thread_network(size):
+THREADS_USED = []
+
+
+def watched_network(size):
     import torch
 
     class Network(torch.nn.Linear):
         def forward(self, observations):
-            assert len(observations) == 1 or torch.get_num_threads() == 1
+            THREADS_USED.append(torch.get_num_threads())
             return super().forward(observations)
 
     return Network(size, 35)

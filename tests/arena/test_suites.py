@@ -18,19 +18,23 @@ OPPONENTS_V1 = {
     "memory": "87688f857a0df220",
     "bayes": "e8a4fc6c6e3f11af",
 }
+TABLES_V1 = (
+    *(f"{mode}-{players}" for mode in ("simple", "spicy") for players in (3, 4, 5, 6)),
+    *(f"{mode}-{players}-teams" for mode in ("simple", "spicy") for players in (4, 6)),
+    *(f"nana-{players}" for players in (2, 3, 4, 5)),
+)
 
 
 def test_the_suites_of_version_1_are_unchanged():
     fixed = {"opponents": tuple(OPPONENTS_V1), "seed": 777_001, "max_turns": 10_000}
     assert SUITES["classic-v1"] == Suite(("simple-3",), 2000, **fixed)
-    assert SUITES["full-v1"] == Suite(tuple(TABLES), 500, **fixed)
-    assert len(TABLES) == 16
+    assert SUITES["full-v1"] == Suite(TABLES_V1, 500, **fixed)
 
 
 def digest_of_play(name):
     digest, bot = hashlib.sha256(), Entrant.of(name, [])
-    for table in TABLES.values():
-        match = Match(table, bot, (bot,), deals=10, seed=777_001, keep_moves=True)
+    for table in TABLES_V1:
+        match = Match(TABLES[table], bot, (bot,), deals=10, seed=777_001, keep_moves=True)
         digest.update(play_shard(Shard(match, range(10))).moves.tobytes())
     return digest.hexdigest()[:16]
 

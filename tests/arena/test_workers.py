@@ -8,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from tests.arena.agents import Batched, Wrapped, job, one_thread_network, saving_job
+from tests.arena.agents import THREADS_USED, Batched, Wrapped, job, saving_job, watched_network
 from trio_env import Settings, observation_layout
 from trio_env.arena import AgentFailure, diagnose, digests, evaluate, running, tournament, workers
 from trio_env.arena.entrants import Entrant
@@ -100,8 +100,8 @@ def test_a_cluster_plays_the_module_as_the_run_imported_it(cluster, tmp_path, mo
 
 def test_a_users_network_takes_one_core_in_a_worker(tmp_path):
     torch = pytest.importorskip("torch")
-    factory, table = "tests.arena.agents:one_thread_network", Settings(max_turns=3)
-    module = one_thread_network(observation_layout("table").size)
+    factory, table = "tests.arena.agents:watched_network", Settings(max_turns=3)
+    module = watched_network(observation_layout("table").size)
     weights = {name: one.numpy() for name, one in module.state_dict().items()}
     description = Description(network=factory, observation="table", tables=("simple-3",))
     (tmp_path / "policy.safetensors").write_bytes(Policy(description, weights).to_bytes())
@@ -111,7 +111,7 @@ def test_a_users_network_takes_one_core_in_a_worker(tmp_path):
     try:
         torch.set_num_threads(2)
         assert running._play_as_worker(digests.PLAYING_CODE, pickle.loads(sent)).turns.max() == 3
-        assert torch.get_num_threads() == 2
+        assert (THREADS_USED[-1], torch.get_num_threads()) == (1, 2)
     finally:
         torch.set_num_threads(threads)
 

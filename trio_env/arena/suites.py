@@ -15,7 +15,7 @@ from trio_env.arena.matches import Match
 from trio_env.arena.options import Running
 from trio_env.arena.results import Evaluation, Tally
 from trio_env.arena.running import play_matches
-from trio_env.engine.settings import ENV_VERSION, TABLES, Settings, check_choice
+from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,20 @@ class Suite:
     partners: tuple[str, ...] = ()  # none: the agent is its own
 
 
+# Tables are spelt out, so that a new mode joins no suite.
 SUITES = {
     "classic-v1": Suite(("simple-3",), deals=2000),
-    "full-v1": Suite(tuple(TABLES), deals=500),
+    "full-v1": Suite(
+        (
+            *("simple-3", "simple-4", "simple-5", "simple-6"),
+            *("spicy-3", "spicy-4", "spicy-5", "spicy-6"),
+            *("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams"),
+            *("nana-2", "nana-3", "nana-4", "nana-5"),
+        ),
+        deals=500,
+    ),
     "teamwork-v1": Suite(
-        tuple(name for name, table in TABLES.items() if table.teams),
+        ("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams"),
         deals=500,
         opponents=("bayes",),
         partners=("forgetful", "memory", "bayes", "champion-v1"),
