@@ -50,7 +50,7 @@ VALUES = struct(
 
 def appraisals_of(views: Array) -> Iterator[tuple[Array, Array, Array]]:
     """What `odds_of` yields, and the VALUES too. Only the legal actions' entries mean anything."""
-    for rows, odds in odds_of(views):
+    for rows, odds in odds_of(views, with_ends=True):
         values = np.empty(len(rows), VALUES)
         _write_values(views, rows, odds, values)
         yield rows, odds, values

@@ -1,14 +1,12 @@
 """`forgetful`: plays like `memory`, on memories that fade."""
 
-import numpy as np
-
 from trio_env.agents.memory import MemoryBot
 from trio_env.agents.views import Views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.copying import copy_struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
 from trio_env.engine.streams import Key, branch, uniform
-from trio_env.engine.structs import Array, Struct
+from trio_env.engine.structs import Array, Struct, zeroed
 from trio_env.knowledge.recall import CLOCK_MASK, close_bounds
 from trio_env.knowledge.tracking import VIEW
 
@@ -66,6 +64,6 @@ class ForgetfulBot(MemoryBot):
         self.rate = float(rate)
 
     def act_batch(self, views: Views) -> Array:
-        faded = np.empty(len(views), VIEW)
+        faded = zeroed(len(views), VIEW)
         _fade(views._records, views._tickets, self.rate, faded)
         return super().act_batch(Views(faded, views._tickets, views._memories))

@@ -5,7 +5,7 @@ import numpy as np
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.swapping import grip_gained, partner_of
 from trio_env.agents.views import Views
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
 from trio_env.engine.rules import can_reveal, open_connections, win_by
 from trio_env.engine.state import (
@@ -120,7 +120,7 @@ def _choose_offer(view: Struct, reachable: int, luck: Key) -> int:
     return best
 
 
-@kernel
+@lean_kernel
 def choose_by_memory(views: Array, tickets: Array, actions: Array) -> None:
     for index in range(len(views)):
         actions[index] = memory_action(views[index], tickets[index].move_luck)

@@ -31,4 +31,4 @@ def struct(**fields: Any) -> np.dtype[Any]:
 
 def zeroed(count: int, kind: np.dtype[Any]) -> Array:
     """`np.zeros(count, kind)`, which spends several microseconds on looking through the fields."""
-    return np.frombuffer(bytearray(count * kind.itemsize), kind)
+    return np.ndarray(count, kind, np.zeros(count * kind.itemsize, np.uint8))

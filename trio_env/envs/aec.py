@@ -87,7 +87,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         options, root, episode = checked_options(options), self._root, self._episode + 1
         if seed is not None or root is None:
             root, episode = root_key(seed, Purpose.PLAY), 0
-        key = deal_key(root, 0, episode)
+        key = deal_key(root, episode)
         deal = deal_from_options(self.settings, options, key) or Deal.from_key(self.settings, key)
         self._root, self._episode = root, episode
         self._game = Game._on_trusted_deal(self.settings, deal)
@@ -118,10 +118,11 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
                 if not self._forfeits:
                     raise ValueError(explain_refusal(game.view(), action) + FORFEIT_HINT)
                 game._forfeit()
-            if self._paid_leads is not None or game.over:
+            is_over = game.over
+            if is_over or self._paid_leads is not None:
                 self._pay()
-            if not game.over:
-                self.agent_selection = self.possible_agents[game.player]
+            if not is_over:
+                self.agent_selection = self.possible_agents[game._player]
         except (KeyboardInterrupt, MemoryError):
             del self._game
             raise
@@ -163,7 +164,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
 
     def view(self, agent: str) -> View:
         """All that `agent` may know. This is what `Agent.act` takes."""
-        return self._game.view(self._seat_of(agent))
+        return self._game._view(self._seat_of(agent))
 
     def state(self) -> Array:
         """The whole truth, laid out as `STATE_LAYOUT`."""

@@ -1,5 +1,6 @@
 """`BatchEnv`: many games of one table in one compiled call."""
 
+import math
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
@@ -10,11 +11,11 @@ from trio_env.attributes import fixed, unread
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.deal import DECK, shuffle
-from trio_env.engine.rules import forfeit, payoff
+from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings, check_choice, check_whole
 from trio_env.engine.state import MAX_SEATS, NOBODY, OVER, RULES, TRUNCATED, rules_of
 from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.engine.structs import Array, Struct, struct
+from trio_env.engine.structs import Array, Struct, struct, zeroed
 from trio_env.envs.front import Front
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.recycling import Recycler
@@ -24,12 +25,13 @@ from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import agents_key, movers_views
 from trio_env.knowledge.tracking import VIEW, fill_view, play, prefetch_game, start_game, write_mask
 from trio_env.knowledge.view import View, check_view
-from trio_env.observation.encoders import PLAIN_LEVELS, write_observation
+from trio_env.observation.encoders import PLAIN_LEVELS, encode_views, write_observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
-_SCRATCH = struct(rules=RULES, deck=DECK, mover=VIEW)  # one for each thread
+_GAMES_AT_ONCE = 512  # their views stay in the processor's cache until they are encoded
+_SCRATCH = struct(rules=RULES, deck=DECK)  # one for each thread
 _NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
 
@@ -63,6 +65,7 @@ def _step(
     start: int,
     stop: int,
     scratch: Array,
+    views: Array,
     games: Array,
     lanes: Array,
     episodes: Array,
@@ -75,14 +78,18 @@ def _step(
     terminated: Array,
     truncated: Array,
 ) -> None:
-    """`masks` come in as they were after the last step. `observations` may be empty."""
-    rules, deck, view = scratch[0].rules, scratch[0].deck, scratch[0].mover
+    """`masks` come in as they were after the last step.
+
+    If `observations` is empty, the movers' views are left in `views` instead.
+    """
+    rules, deck = scratch[0].rules, scratch[0].deck
     for index in range(start, stop):
         game, action = games[index], actions[index]
         public = game.state.public
         prefetch_game(games[min(index + 1, stop - 1)])
+        takers[index] = NOBODY
         if action >= 0:
-            side = public.player % public.rules.num_sides
+            side = side_of(public.rules, public.player)
             trios = public.trios[side]
             if masks[index, action]:
                 play(game, action)
@@ -99,6 +106,7 @@ def _step(
             _restart(game, rules, deck, branch(lanes[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
+        view = views[0 if len(observations) else index - start]
         fill_view(view, game, public.player)
         write_mask(view, masks[index])
         if len(observations):
@@ -134,6 +142,7 @@ class BatchEnv(Front):
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
         self.num_games = len(self._games)
+        self._make_views()
         self._observations = Recycler(self.num_games * self.layout.size)
         self._guard, self._memories = StepGuard(), Memories(self.num_games * MAX_SEATS)
         self._lanes = branch(root_key(None, Purpose.PLAY), self._games.all)
@@ -141,9 +150,19 @@ class BatchEnv(Front):
         self._episodes = np.zeros(self.num_games, np.int64)
         self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
 
+    def _make_views(self) -> None:
+        """Each thread's working memory."""
+        threads, is_plain = len(self._scratch), self._inputs.name in PLAIN_LEVELS
+        count = 1 if is_plain else min(math.ceil(self.num_games / threads), _GAMES_AT_ONCE)
+        self._views = [zeroed(count, VIEW) for _ in range(threads)]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_views": None}
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An unpickled dtype is a new object, which slows every compiled call.
         self.__dict__.update(state, _scratch=state["_scratch"].view(_SCRATCH))
+        self._make_views()
 
     def reset(self, seed: int | None = None, *, view: View | None = None) -> BatchStep:
         """Start every game anew. Without a seed, an earlier seed's deals go on.
@@ -210,18 +229,28 @@ class BatchEnv(Front):
     def _run(self, actions: Array) -> BatchStep:
         count, threads, games = self.num_games, len(self._scratch), self._games
         observations = self._observations.empty().reshape(count, -1)
-        is_plain = self._inputs.name in PLAIN_LEVELS
+        name = self._inputs.name
+        is_plain = name in PLAIN_LEVELS
         rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
-        takers, players = np.full(count, NOBODY), np.empty(count, np.int64)
-        self._payoffs, endings = np.zeros_like(self._payoffs), np.zeros((2, count), bool)
+        takers, players = np.empty(count, np.int64), np.empty(count, np.int64)
+        self._payoffs = np.zeros(self._payoffs.shape, np.float32)
+        endings = np.zeros(count, bool), np.zeros(count, bool)
         arguments: list[Any] = [games.records, self._lanes, self._episodes, actions, rows]
         arguments += [self._masks, takers, players, self._payoffs, *endings]
 
         def run_part(part: int) -> None:
-            start, stop = count * part // threads, count * (part + 1) // threads
-            _step(start, stop, self._scratch[part], *arguments)
-            if not is_plain and start < stop:
-                observations[start:stop] = self._inputs._encode(games.views(games.all[start:stop]))
+            first, last = count * part // threads, count * (part + 1) // threads
+            views = self._views[part]
+            if is_plain:
+                _step(first, last, self._scratch[part], views, *arguments)
+                return
+            for start in range(first, last, len(views)):
+                stop = min(start + len(views), last)
+                _step(start, stop, self._scratch[part], views, *arguments)
+                if name in LAYOUTS:
+                    encode_views(views[: stop - start], name, observations[start:stop])
+                else:
+                    observations[start:stop] = self._inputs._encode(views[: stop - start])
 
         if threads == 1:
             run_part(0)

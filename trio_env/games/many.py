@@ -1,17 +1,19 @@
 """`Games`: many games side by side, on any mix of tables. Nothing restarts by itself."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import kernel
+from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
 from trio_env.engine.rules import count_trios, forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
 from trio_env.engine.structs import Array, zeroed
+from trio_env.games.history import SharedHistory
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
 from trio_env.knowledge.view import View
@@ -35,26 +37,27 @@ def as_actions(values: Any, count: int, row: str = "game") -> Array:
     return np.ascontiguousarray(actions, np.int64)
 
 
-@kernel
-def _deal(games: Array, indices: Array, rules: Array, tables: Array, keys: Array) -> None:
-    decks = np.zeros(1, DECK)
+@lean_kernel
+def _deal(
+    games: Array, indices: Array, rules: Array, tables: Array, keys: Array, decks: Array
+) -> None:
     for row in range(len(indices)):
         shuffle(decks[0], rules[tables[row]], keys[row])
         start_game(games[indices[row]], rules[tables[row]], decks[0])
 
 
-@kernel
+@lean_kernel
 def _set_up(games: Array, index: int, rules: Array, decks: Array) -> None:
     start_game(games[index], rules[0], decks[0])
 
 
-@kernel
+@lean_kernel
 def _fill_views(games: Array, indices: Array, seats: Array, views: Array) -> None:
     for row in range(len(indices)):
         fill_view(views[row], games[indices[row]], seats[row])
 
 
-@kernel
+@lean_kernel
 def first_illegal(games: Array, indices: Array, actions: Array) -> int:
     for row in range(len(indices)):
         if not may_play(games[indices[row]], actions[row]):
@@ -62,7 +65,7 @@ def first_illegal(games: Array, indices: Array, actions: Array) -> int:
     return -1
 
 
-@kernel
+@lean_kernel
 def _play(games: Array, indices: Array, actions: Array, histories: Array) -> None:
     for row in range(len(indices)):
         game = games[indices[row]]
@@ -76,7 +79,7 @@ def _play(games: Array, indices: Array, actions: Array, histories: Array) -> Non
             histories[indices[row], events] = public.recent[events % RECENT_EVENTS]
 
 
-@kernel
+@lean_kernel
 def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
     for row in range(len(indices)):
         public = games[indices[row]].state.public
@@ -84,7 +87,7 @@ def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
             payoffs[row, seat] = payoff(public, seat)
 
 
-@kernel
+@lean_kernel
 def write_trio_leads(games: Array, indices: Array, leads: Array) -> None:
     for row in range(len(indices)):
         public = games[indices[row]].state.public
@@ -109,6 +112,7 @@ class Games:
         self.all = np.arange(count)
         self.table_of = np.zeros(count, np.int64)  # an index into `tables`
         self._histories = np.zeros((0, _FIRST_EVENTS), np.int32)
+        self._shared: dict[int, SharedHistory] = defaultdict(SharedHistory)
         if keep_history:
             self.keep_history()
 
@@ -137,11 +141,14 @@ class Games:
     def deal(self, indices: Array, keys: Array, tables: Array | int = 0) -> None:
         """Start new games on the deals of `keys`, each at its index into `self.tables`."""
         self.table_of[indices] = tables
+        for index in indices.tolist() if self._shared else ():
+            self._shared.pop(index, None)
         rules = np.frombuffer(bytearray(self._rules), RULES)
-        _deal(self.records, indices, rules, self.table_of[indices], keys)
+        _deal(self.records, indices, rules, self.table_of[indices], keys, zeroed(1, DECK))
 
     def set_up(self, index: int, deal: Deal) -> None:
         """Start one game anew on a checked deal, at its present table."""
+        self._shared.pop(index, None)
         _set_up(self.records, index, rules_of(self.tables[self.table_of[index]]), deal.deck())
 
     def views(self, indices: Array, seats: Array | int | None = None) -> Array:
@@ -153,8 +160,8 @@ class Games:
         return views
 
     def view(self, index: int, seat: int | None = None) -> View:
-        events = self._histories[index, : self.public["num_events"][index]].copy()
-        return View(self.views(np.array([index]), seat), events.view(EVENT))
+        packed = self._histories[index, : self.public["num_events"][index]]
+        return View(self.views(np.array([index]), seat), self._shared[index].catch_up(packed))
 
     def bare_view(self, index: int) -> View:
         """The mover's view without its history."""
@@ -178,7 +185,8 @@ class Games:
         """Play int64 actions from 0 to 34. An illegal one forfeits; finished games stay put."""
         if len(self._histories) and self.public["num_events"].max() >= self._histories.shape[1]:
             self._histories = np.tile(self._histories, 2)
-        _play(self.records, indices, actions, self._histories.view(EVENT))
+        histories = np.ndarray(self._histories.shape, EVENT, self._histories)
+        _play(self.records, indices, actions, histories)
 
     def payoffs(self, indices: Array) -> Array:
         """As [game, 6]. It is 0 for unfinished and truncated games, and for absent seats."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from trio_env.agents.base import Agent, BatchAgent, check_table, plays_in_batches
 from trio_env.agents.views import TICKET, Memories, Views
-from trio_env.compiling import kernel
+from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS, OVER
@@ -45,7 +45,7 @@ def agents_key(deal_keys: Array) -> Array:
     return np.asarray(branch(deal_keys, _AGENTS_BRANCH))
 
 
-@kernel
+@lean_kernel
 def _write_tickets(games: Array, indices: Array, luck: Array, tickets: Array) -> None:
     for row in range(len(indices)):
         index, ticket = indices[row], tickets[row]
@@ -65,7 +65,7 @@ def movers_views(
     return Views(games.views(indices), tickets, memories, events)
 
 
-@kernel
+@lean_kernel
 def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -> int:
     """List the games in which an agent is on move, and that agent. Return how many there are."""
     count = 0

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 
 from trio_env.attributes import fixed
-from trio_env.compiling import kernel
+from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
-from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.engine.structs import Array
+from trio_env.engine.streams import Key, Purpose, branch, root_key
+from trio_env.engine.structs import Array, zeroed
+from trio_env.games.history import SharedHistory
 from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
@@ -35,13 +36,13 @@ _ENDED, _ILLEGAL = -1, -2
 _FIRST_CAPACITY = 64
 
 
-@kernel
+@lean_kernel
 def _start(games: Array, rules: Array, decks: Array) -> int:
     start_game(games[0], rules[0], decks[0])
     return games[0].state.public.player
 
 
-@kernel
+@lean_kernel
 def _step(games: Array, history: Array, action: int) -> int:
     """Return the seat that is then on move, or _ENDED, or _ILLEGAL with nothing changed."""
     game, public = games[0], games[0].state.public
@@ -54,32 +55,37 @@ def _step(games: Array, history: Array, action: int) -> int:
     return _ENDED if public.phase == OVER else public.player
 
 
-@kernel
+@lean_kernel
 def _view(games: Array, seat: int, views: Array) -> int:
     fill_view(views[0], games[0], seat)
     return views[0].public.num_events
 
 
-@kernel
+@lean_kernel
 def _observe(games: Array, seat: int, views: Array, out: Array, mask: Array) -> None:
     fill_view(views[0], games[0], seat)
     write_observation(views[0], out[0])
     write_mask(views[0], mask)
 
 
-@kernel
+@lean_kernel
 def _forfeit(games: Array) -> None:
     forfeit(games[0].state.public)
 
 
-@kernel
+@lean_kernel
 def _payoff(games: Array, seat: int) -> float:
     return payoff(games[0].state.public, seat)
 
 
-def deal_key(root: Any, lane: Any, episode: Any) -> Any:
-    """The key of the deal that game slot `lane` plays as its `episode`-th."""
-    return branch(branch(root, lane), episode)
+@lean_kernel
+def _deal_key(root: Key, episode: int) -> Any:
+    return branch(branch(root, 0), episode)
+
+
+def deal_key(root: Key, episode: int) -> Key:
+    """The key of a single game's `episode`-th deal. The first game of a batch plays the same."""
+    return Key(_deal_key(root, episode))
 
 
 class Game:
@@ -105,7 +111,7 @@ class Game:
                 "A seed goes as Game(seed=...), and a deal as Game(deal=...)"
             )
         if deal is None:
-            deal = Deal.from_key(settings, deal_key(root_key(seed, Purpose.PLAY), 0, 0))
+            deal = Deal.from_key(settings, deal_key(root_key(seed, Purpose.PLAY), 0))
         elif isinstance(deal, Deal):
             deal = Deal.checked(settings, deal.hands, deal.middle, deal.first_player)
         else:
@@ -113,20 +119,21 @@ class Game:
         self._begin(settings, deal)
 
     def _begin(self, settings: Settings, deal: Deal) -> None:
-        self._adopt(settings, np.zeros(1, GAME), np.zeros(0, EVENT))
+        self._adopt(settings, zeroed(1, GAME))
         self.deal = deal
         self._player = int(_start(self._record, rules_of(settings), deal.deck()))
 
-    def _adopt(self, settings: Settings, record: Array, events: Array) -> None:
+    def _adopt(self, settings: Settings, record: Array, events: bytes = b"") -> None:
         self.settings = settings
         self._record = record
-        self._history = np.zeros(len(events) + _FIRST_CAPACITY, EVENT)
-        self._history.view(np.int32)[: len(events)] = events.view(np.int32)
+        room = bytes(_FIRST_CAPACITY * EVENT.itemsize)
+        self._history = np.frombuffer(bytearray(events + room), EVENT)
+        self._shared_history = SharedHistory()
         self._room = _FIRST_CAPACITY  # moves that surely fit in the history
         self._moves: list[int] = []
-        self._moves_before = int(record["state"]["public"]["moves_made"].sum())
+        self._moves_before = sum(record["state"]["public"]["moves_made"][0].tolist())
         self._lock = threading.Lock()  # the kernels let other threads run
-        self._scratch_view = np.zeros(1, VIEW)
+        self._scratch_view = zeroed(1, VIEW)
 
     @classmethod
     def _on_trusted_deal(cls, settings: Settings, deal: Deal) -> "Game":
@@ -141,7 +148,8 @@ class Game:
         Hidden cards come from the exact belief. Its `deal` is None, and `moves` starts empty.
         """
         game = cls.__new__(cls)
-        game._adopt(check_view(view).settings, games_that_fit(view, 1, seed), view._events)
+        record = games_that_fit(check_view(view), 1, seed)
+        game._adopt(view.settings, record, view._events.tobytes())
         game.deal, game._player = None, _ENDED if view.phase == "over" else view.player
         return game
 
@@ -149,14 +157,14 @@ class Game:
         # As plain bytes: an unpickled dtype is a new object, which slows every compiled call.
         with self._lock:
             arrays = {name: getattr(self, name).tobytes() for name in ("_record", "_history")}
-            rest = {"_moves": list(self._moves), "_scratch_view": None, "_lock": None}
-            return self.__dict__ | arrays | rest
+            remade = dict.fromkeys(("_scratch_view", "_lock", "_shared_history"))
+            return self.__dict__ | arrays | remade | {"_moves": list(self._moves)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(state, _lock=threading.Lock())
+        self.__dict__.update(state, _lock=threading.Lock(), _shared_history=SharedHistory())
         self._record = np.frombuffer(bytearray(state["_record"]), GAME)
         self._history = np.frombuffer(bytearray(state["_history"]), EVENT)
-        self._scratch_view = np.zeros(1, VIEW)
+        self._scratch_view = zeroed(1, VIEW)
 
     def clone(self) -> "Game":
         game = type(self).__new__(type(self))
@@ -200,11 +208,13 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """All that `seat` may know; by default, the seat on move."""
         last_seat = self.settings.num_players - 1
-        seat = self.player if seat is None else check_whole("seat", seat, 0, last_seat)
-        record = np.zeros(1, VIEW)
+        return self._view(self.player if seat is None else check_whole("seat", seat, 0, last_seat))
+
+    def _view(self, seat: int) -> View:
+        record = zeroed(1, VIEW)
         with self._lock:
-            events = _view(self._record, seat, record)
-            return View(record, self._history.view(np.int32)[:events].copy().view(EVENT))
+            packed = np.frombuffer(self._history, np.int32, _view(self._record, seat, record))
+            return View(record, self._shared_history.catch_up(packed))
 
     def step(self, action: Any) -> None:
         """Play `action` for the seat on move. An illegal one raises, with nothing changed."""
@@ -251,5 +261,6 @@ class Game:
         """On a plain level."""
         flat, mask = np.empty(layout.size, np.float32), np.empty(NUM_ACTIONS, np.int8)
         with self._lock:
-            _observe(self._record, seat, self._scratch_view, flat.view(layout._struct), mask)
+            out = np.frombuffer(flat, layout._struct)
+            _observe(self._record, seat, self._scratch_view, out, mask)
         return {"observation": flat, "action_mask": mask}

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from trio_env.compiling import compiled, inlined, lean_kernel
-from trio_env.engine.copying import clear_struct
 from trio_env.engine.lanes import LANES, Scratch
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, NOBODY, NUM_SOURCES
@@ -16,7 +15,8 @@ from trio_env.knowledge.recall import count_reachable
 from trio_env.knowledge.swaps import COUNTS
 
 ODDS = struct(
-    # Of these two, the unseen middle places have only their `twin_of` filled in.
+    # These two are filled in for every hand's ends, and for each middle place that can be
+    # revealed and is its own `twin_of`.
     shows=("f8", (NUM_SOURCES, BY_NUMBER)),
     completes=("f8", (NUM_SOURCES, BY_NUMBER)),  # this turn, starting with this source
     best=("f8", BY_NUMBER),  # the same, starting with the best source
@@ -32,10 +32,10 @@ _VIEWS_AT_ONCE = 8 * LANES  # their odds stay in the processor's cache until the
 _chances = Scratch(CHANCES)
 
 
-def odds_of(views: Array) -> Iterator[tuple[Array, Array]]:
+def odds_of(views: Array, with_ends: bool = False) -> Iterator[tuple[Array, Array]]:
     """Yield `rows` and the ODDS of `views[rows]`, until all VIEW records have had their turn.
 
-    Each yield overwrites the odds of the one before.
+    Each yield overwrites the odds of the one before. `at_an_end` is filled in only `with_ends`.
     """
     order = FIRST_ROW
     if len(views) != 1:
@@ -45,7 +45,7 @@ def odds_of(views: Array) -> Iterator[tuple[Array, Array]]:
     odds = np.empty(min(len(views), _VIEWS_AT_ONCE), ODDS)
     for start in range(0, len(views), _VIEWS_AT_ONCE):
         rows = order[start : start + _VIEWS_AT_ONCE]
-        _write_odds(views, rows, _chances.array, odds)
+        _write_odds(views, rows, with_ends, _chances.array, odds)
         yield rows, odds
 
 
@@ -66,7 +66,7 @@ def _write_sorting_keys(views: Array, keys: Array) -> None:
 
 
 @lean_kernel
-def _write_odds(views: Array, rows: Array, chances: Array, odds: Array) -> None:
+def _write_odds(views: Array, rows: Array, with_ends: bool, chances: Array, odds: Array) -> None:
     start = 0
     while start < len(rows):
         stop, kind = start + 1, kind_of_view(views[rows[start]])
@@ -75,12 +75,13 @@ def _write_odds(views: Array, rows: Array, chances: Array, odds: Array) -> None:
         work_out_chances(chances[0], views, rows[start:stop])
         for index in range(start, stop):
             _copy_lane(chances[0], index - start, views[rows[index]], odds[index])
+            if with_ends:
+                _copy_ends(chances[0], index - start, odds[index])
         start = stop
 
 
 @compiled
 def _copy_lane(chances: Struct, lane: int, view: Struct, odds: Struct) -> None:
-    clear_struct(odds)
     public, evidence = view.public, chances.belief.evidence
     odds.reachable = count_reachable(public, view.hands, view.recall.middle)
     odds.public = count_reachable(public, view.recall.hands, view.recall.middle)
@@ -90,16 +91,16 @@ def _copy_lane(chances: Struct, lane: int, view: Struct, odds: Struct) -> None:
         odds.best[number] = chances.best[number, lane]
     for seat in range(public.rules.num_players):
         odds.room[seat] = evidence.room[seat, lane]
-        for number in range(1, BY_NUMBER if odds.room[seat] else 0):
-            for copies in range(1, COUNTS):
-                odds.at_an_end[seat, number, copies] = chances.at_an_end[seat, number, copies, lane]
     for source in range(2 * public.rules.num_players):
         if can_reveal(public, source):
             _copy_source(chances, source, lane, odds, source)
+        else:
+            _clear_source(odds, source)
     odds.first_unseen = NOBODY
     for source in range(FIRST_MIDDLE + public.rules.middle_size - 1, FIRST_MIDDLE - 1, -1):
         known = view.recall.middle[source - FIRST_MIDDLE]
         if can_reveal(public, source) and known:
+            _clear_source(odds, source)
             odds.shows[source, known], odds.completes[source, known] = 1.0, odds.best[known]
         elif can_reveal(public, source):
             odds.first_unseen = source
@@ -107,8 +108,22 @@ def _copy_lane(chances: Struct, lane: int, view: Struct, odds: Struct) -> None:
         _copy_source(chances, UNSEEN, lane, odds, odds.first_unseen)
 
 
+@compiled
+def _copy_ends(chances: Struct, lane: int, odds: Struct) -> None:
+    for seat in range(chances.belief.evidence.num_players):
+        for number in range(1, BY_NUMBER):
+            for copies in range(1, COUNTS):
+                odds.at_an_end[seat, number, copies] = chances.at_an_end[seat, number, copies, lane]
+
+
+@compiled
+def _clear_source(odds: Struct, source: int) -> None:
+    for number in range(BY_NUMBER):
+        odds.shows[source, number] = odds.completes[source, number] = 0.0
+
+
 @inlined
 def _copy_source(chances: Struct, row: int, lane: int, odds: Struct, source: int) -> None:
-    for number in range(1, BY_NUMBER):
+    for number in range(BY_NUMBER):
         odds.shows[source, number] = chances.shows[row, number, lane]
         odds.completes[source, number] = chances.completes[row, number, lane]

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import kernel
+from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import (
@@ -58,13 +58,13 @@ def _decode(kind: int, seat: int, source: int, number: int) -> Reveal | SwapRoun
     return Reveal(seat, number, _RESULTS[kind], source >> 1, ("low", "high")[source & 1], None)
 
 
-@kernel
+@lean_kernel
 def write_masks(views: Array, masks: Array) -> None:
     for index in range(len(views)):
         write_mask(views[index], masks[index])
 
 
-@kernel
+@lean_kernel
 def _write_known_hands(views: Array, cards: Array) -> None:
     view = views[0]
     for seat in range(view.public.rules.num_players):
@@ -80,7 +80,7 @@ def cards_of(counts: Array) -> tuple[int, ...]:
 
 
 class View:
-    """A snapshot of one seat's knowledge. It holds copies, and no path to the true state.
+    """A snapshot of one seat's knowledge. It holds copies, and has no path to the true state.
 
     Seats are absolute here. Hands and hand sizes include cards that lie face up in this turn.
     """
