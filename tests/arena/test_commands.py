@@ -86,6 +86,11 @@ def test_score_is_the_mean_multiple_of_the_fair_share(trio, monkeypatch):
         ("tournament --tables all simple3", "not 'simple3'"),
         ("tournament --out=", "out must be a path"),
         ("eval memory --partner bayes", "--partner needs --teams"),
+        ("eval me=memory --against me=bayes", "'me' stands for both memory and bayes"),
+        ("score bayes=memory", "'bayes' stands for both memory and bayes"),
+        ("diagnose champion=memory", "stands for both memory and champion-v"),
+        ("crossplay memory bayes --players 3", "must be one of 4, 6, not 3"),
+        ("diagnose memory --coach bayse", "did you mean 'bayes'"),
         ("eval memory@depth=3", "no argument 'depth'"),
         ("score memory --suite v9", "one of 'classic-v1', 'full-v1'"),
     ],
@@ -135,6 +140,24 @@ def test_records_replace_no_file_but_the_arenas_own(command, flag, trio, elsewhe
         code, _, errors = trio(f"{command} {flag} {path.name}")
         assert (code, "choose another name" in errors) == (1, True)
     assert {path: path.read_bytes() for path in elsewhere.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("tournament memory bayes", "ratings.csv"),
+        ("crossplay memory bayes", "crossplay.svg"),
+        ("crossplay memory bayes", "crossplay.json"),
+        ("diagnose memory", "examples.jsonl"),
+        ("diagnose memory", "diagnosis.json"),
+    ],
+)
+def test_a_name_that_the_results_need_is_refused_before_any_game(command, name, trio, elsewhere):
+    evaluate("memory", "memory", deals=1, records=name)
+    before = Path(name).read_bytes()
+    assert f"has a {name} but no plan.json" in trio(f"{command} --out .")[2]
+    assert "needs that name" in trio(f"{command} --out run --records run/{name}")[2]
+    assert [path.read_bytes() for path in elsewhere.iterdir()] == [before]
 
 
 def test_a_missing_extra_names_the_install_command(trio, monkeypatch):

@@ -7,11 +7,11 @@ import pytest
 
 from tests.arena import agents
 from tests.arena.test_tournament import assert_fits
-from trio_env import ACTION_NAMES, Settings
+from trio_env import ACTION_NAMES, Game, Settings
 from trio_env.arena import diagnose, evaluate, matches, to_json
 from trio_env.arena.mistakes import find_mistakes, same_moves
 from trio_env.cli.main import main
-from trio_env.records import read_records
+from trio_env.records import GameRecord, read_records, write_records
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "diagnosis-v1.json"
 CARDS = ("first_card", "second_card", "third_card")
@@ -129,10 +129,10 @@ def test_the_command_prints_commands_that_open_the_examples(capsys):
     assert json.loads(capsys.readouterr().out).keys() >= {"win_rate", "coach_win_rate", "parts"}
 
 
-def test_examples_replace_no_other_file(elsewhere):
-    (elsewhere / "examples.jsonl").write_text("mine")
+def test_examples_replace_no_games_that_were_added_to_them(elsewhere):
+    diagnose("memory", deals=1, out=".")
+    write_records("examples.jsonl", [GameRecord.from_game(Game(seed=0))], append=True)
+    before = read_records("examples.jsonl")
     with pytest.raises(ValueError, match="choose another name"):
         diagnose("memory", deals=1, out=".")
-    with pytest.raises(ValueError, match="the example games go there"):
-        diagnose("memory", deals=1, out="run", records="run/examples.jsonl")
-    assert [path.read_text() for path in elsewhere.iterdir()] == ["mine"]
+    assert read_records("examples.jsonl") == before

@@ -4,6 +4,7 @@ import importlib
 import json
 import random
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -155,3 +156,60 @@ def test_a_changed_file_in_a_factorys_arguments_is_noticed(elsewhere):
         (elsewhere / "model.zip").write_text(content)
         with pytest.raises(ValueError, match=message):
             evaluate(**run, deals=1)
+
+
+@pytest.fixture
+def new_process(elsewhere, monkeypatch):
+    """Write files, and forget the modules among them."""
+    monkeypatch.syspath_prepend(elsewhere)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    written = set()
+
+    def forget():
+        for name in written:
+            sys.modules.pop(name.partition(".")[0], None)
+        importlib.invalidate_caches()
+
+    def start(files):
+        for name, text in files.items():
+            (elsewhere / name).write_text(text)
+        written.update(files)
+        forget()
+
+    yield start
+    forget()
+
+
+@pytest.mark.parametrize(
+    ("setup", "place", "file"),
+    [
+        ("from notes import PLACE", "PLACE", "notes.py"),
+        ("import between", "between.notes.PLACE", "notes.py"),
+        ("def load(): return int(open('notes.txt').read()[7:])", "self.place", "notes.txt"),
+    ],
+)
+def test_what_a_factory_imports_or_loads_is_watched_too(
+    setup, place, file, play, new_process, elsewhere
+):
+    bot = (
+        f"load = int\n{setup}\nclass Bot:\n    def __init__(self): self.place = load()\n"
+        f"    def act(self, view): return view.legal_actions[{place}]"
+    )
+    new_process({"loader.py": bot, "between.py": "import notes", file: "PLACE = 0"})
+    old, kept = play("loader:Bot", out="run"), shards_in(elsewhere / "run")
+    new_process({})
+    assert (play("loader:Bot", out="run"), shards_in(elsewhere / "run")) == (old, kept)
+    new_process({file: "PLACE = -1"})
+    assert play("loader:Bot", out="run") == play("loader:Bot") != old
+
+
+class Timed(agents.Stubborn):
+    def __init__(self):
+        self.started = time.perf_counter_ns()
+
+
+def test_a_factory_whose_agents_all_differ_still_resumes(play, elsewhere):
+    play(f"{__name__}:Timed", out="run")
+    kept = shards_in(elsewhere / "run")
+    play(f"{__name__}:Timed", out="run")
+    assert shards_in(elsewhere / "run") == kept

@@ -134,7 +134,8 @@ def diagnose(
         Match(table, player, opponents, deals, seed, keep_moves=True, partner=mate)
         for player in (pupil, teacher, *(Coached.pair(pupil, teacher, kind) for kind in kinds))
     ]
-    _check_room_for_examples(running)
+    if running.out is not None and (running.out / EXAMPLES).exists():
+        check_replaceable(running.out / EXAMPLES)
     games = {match: FirstGames(match) for match in matches}
     counts = {match: MistakeCount() for match in matches[:2]}
 
@@ -143,7 +144,7 @@ def diagnose(
         if shard.match in counts:
             counts[shard.match].add(shard, outcomes)
 
-    alone, coachs, *coached = play_matches(matches, running, review)
+    alone, coachs, *coached = play_matches(matches, running, review, (EXAMPLES, DIAGNOSIS))
     examples = _Examples(games[alone.match])
     gains = [(kind, _gain(tally, alone), tally) for kind, tally in zip(kinds, coached, strict=True)]
     parts = []
@@ -167,16 +168,6 @@ def diagnose(
         write_records(running.out / EXAMPLES, examples.records)
         write_over_our_own(running.out, [(DIAGNOSIS, '"coach"', f"{to_json(diagnosis)}\n")])
     return diagnosis
-
-
-def _check_room_for_examples(running: Running) -> None:
-    if running.out is None:
-        return
-    path = running.out / EXAMPLES
-    if running.records is not None and running.records.resolve() == path.resolve():
-        raise ValueError(f"cannot write records to {path}: the example games go there")
-    if path.exists():
-        check_replaceable(path, None)
 
 
 def _gain(coached: Tally, alone: Tally) -> Estimate:

@@ -1,10 +1,14 @@
 """Digests of what plays a game, so that no result is stored under code that did not make it."""
 
+import ast
 import contextlib
 import hashlib
 import importlib
+import importlib.util
 import inspect
+import os
 import random
+import re
 import sys
 import sysconfig
 import warnings
@@ -19,7 +23,8 @@ from trio_env.factories import import_factory
 
 _PACKAGE = Path(__file__).parents[1]
 _PLAYING_CODE = ("engine", "knowledge", "observation", "agents", "policies", "games")
-_LIBRARIES = (str(_PACKAGE), *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")))
+_NOT_THE_USERS = (f"{_PACKAGE}{os.sep}", f"{sysconfig.get_path('stdlib')}{os.sep}", "<frozen")
+_INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _PLAIN = (type(None), int, float, str, bytes)
 _GENERATORS = (random.Random, np.random.RandomState, np.random.BitGenerator, np.random.Generator)
 
@@ -54,7 +59,10 @@ def files_sha256(paths: Iterable[Path]) -> str | None:
 
 def source_sha256(factory: str) -> str | None:
     """Of the module in `module:factory`, as this process imported it."""
-    module = _module_of(factory)
+    return _checked_source(_module_of(factory))
+
+
+def _checked_source(module: ModuleType) -> str | None:
     if (loaded := _loaded_source(module)) != _source_on_disk(module):
         warnings.warn(
             f"{module.__file__} has changed since it was imported, and its old code plays: "
@@ -92,17 +100,46 @@ def _loaded_source(module: ModuleType) -> str | None:
 
 
 def _source_on_disk(module: ModuleType) -> str | None:
+    source = _read(module)
+    return None if source is None else hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
+
+
+def _read(module: ModuleType) -> bytes | None:
     try:
-        source = Path(getattr(module, "__file__", None) or "").read_bytes()
+        return Path(getattr(module, "__file__", None) or "").read_bytes()
     except OSError:
         return None
-    return hashlib.sha256(source.replace(b"\r\n", b"\n")).hexdigest()
 
 
 def loaded_code_sha256(factory: str) -> str:
-    """Of the module's functions in memory, which tell of an edit made before we first met it."""
-    members = vars(_module_of(factory)).values()
-    return state_sha256([one.__code__ for member in members for one in _users_functions(member)])
+    """Of the module and of the user's others that it imports: their source, and their functions
+    in memory, which tell of an edit made before we first met them."""
+    modules = [_module_of(factory)]
+    for module in modules:  # it grows
+        imported = filter(None, map(sys.modules.get, _imported_names(module)))
+        modules += [one for one in imported if _is_users_module(one) and one not in modules]
+    members = [member for module in modules for member in vars(module).values()]
+    code = [one.__code__ for member in members for one in _users_functions(member)]
+    return state_sha256([*map(_checked_source, modules), *code])
+
+
+def _imported_names(module: ModuleType) -> list[str]:
+    """All that may be modules: in `from a import b`, both a and a.b."""
+    names = set()
+    with contextlib.suppress(SyntaxError, ValueError, ImportError):  # compiled, or being edited
+        for node in ast.walk(ast.parse(_read(module) or b"")):
+            if isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                relative = "." * node.level + (node.module or "")
+                origin = importlib.util.resolve_name(relative, module.__package__)
+                names |= {origin, *(f"{origin}.{alias.name}" for alias in node.names)}
+    return sorted(names)
+
+
+def _is_users_module(module: ModuleType) -> bool:
+    file = getattr(module, "__file__", None)
+    return isinstance(file, str) and _is_users_file(file)
 
 
 def state_sha256(root: object) -> str:
@@ -174,4 +211,8 @@ def _users_functions(thing: object) -> list[FunctionType]:
 
 
 def _is_users(function: FunctionType) -> bool:
-    return not function.__code__.co_filename.startswith((*_LIBRARIES, "<frozen"))
+    return _is_users_file(function.__code__.co_filename)
+
+
+def _is_users_file(path: str) -> bool:
+    return not (path.startswith(_NOT_THE_USERS) or _INSTALLED.search(path))

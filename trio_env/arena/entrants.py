@@ -9,7 +9,7 @@ import os
 import pickle
 import random
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ from trio_env.arena import digests
 from trio_env.engine.settings import Settings
 from trio_env.envs.lineup import Player, name_of
 from trio_env.factories import names_a_factory
-from trio_env.registry import AgentSpec, call_factory, is_agent, make_agent, parse_spec
+from trio_env.registry import call_factory, is_agent, make_agent, parse_spec
 
 MAX_NAME_LENGTH = 1000
 
@@ -108,14 +108,24 @@ class Entrant:
             ) from error
 
     def identity(self) -> Any:
-        """JSON that changes with its files, the user's code and an object's attributes."""
-        return self.name, self.policy_sha256, self._code_sha256()
+        """JSON that changes with its files, the user's code and the agent's attributes."""
+        return self.name, self.policy_sha256, self._code_sha256
 
+    @functools.cached_property
     def _code_sha256(self) -> str | None:
         if self.modules:
             loaded = map(digests.loaded_code_sha256, self.modules)
-            return digests.state_sha256([*self.modules.values(), *loaded])
-        return None if self.is_ours or not self.is_named else digests.state_sha256(self.source)
+            return digests.state_sha256([*loaded, self._made_sha256()])
+        if self.is_ours or not self.is_named:
+            return None
+        return digests.state_sha256([self.source, self._made_sha256()])
+
+    def _made_sha256(self) -> str | None:
+        """Of what a factory makes, with any weights that it loads, if that is always the same."""
+        if not (isinstance(self.source, str) or _makes_agents(self.source)):
+            return None
+        first, again = (digests.state_sha256(self.instance(0)) for _ in range(2))
+        return first if first == again else None
 
     def pack(self) -> bytes:
         """Its source for a worker. Lambdas and a notebook's classes can travel too."""
@@ -200,6 +210,18 @@ def named_apart(entrants: Iterable[Entrant]) -> list[Entrant]:
         name = next(one for one in itertools.chain([entrant.name], numbered) if one not in named)
         named[name] = dataclasses.replace(entrant, name=name)
     return list(named.values())
+
+
+def check_names(entrants: Iterable[Entrant]) -> None:
+    """Results could not tell apart two specs of one name."""
+    specs: dict[str, str] = {}
+    for one in entrants:
+        spec = one.stands_for or one.name
+        if (one.is_ours or one.modules) and specs.setdefault(one.name, spec) != spec:
+            raise ValueError(
+                f"the name {one.name!r} stands for both {specs[one.name]} and {spec}: "
+                "give each a name of its own"
+            )
 
 
 def what_names_stand_for(entrants: Iterable[Entrant]) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """The arena's games as records, written over no games but its own."""
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,12 +26,12 @@ def record_of(match: Match, game: int, moves: Array, **info: Any) -> GameRecord:
     return GameRecord(match.settings, match.deal(deal), moves.tolist(), names, info)
 
 
-def check_replaceable(path: Path, out: Path | None) -> None:
+def check_replaceable(path: Path, out: Path | None = None, writes: Sequence[str] = ()) -> None:
     """Before the games, so that they are not played in vain. Our own can be played again."""
     if out is not None:
         target, folder = path.resolve(), out.resolve()
         if folder.is_relative_to(target) or any(
-            target.is_relative_to(folder / name) for name in FOLDER_NAMES
+            target.is_relative_to(folder / name) for name in (*FOLDER_NAMES, *writes)
         ):
             raise ValueError(f"cannot write records to {path}: the run's folder needs that name")
     if path.is_dir():

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
 
 from trio_env.arena import digests
+from trio_env.arena.entrants import check_names
 from trio_env.arena.matches import Match, Outcomes, Shard, play_shard, warm_up
 from trio_env.arena.options import Running
 from trio_env.arena.recording import check_replaceable, record_of
@@ -28,13 +29,18 @@ def play_matches(
     matches: Sequence[Match],
     running: Running,
     review: Callable[[Shard, Outcomes], None] = lambda *_: None,
+    writes: Sequence[str] = (),
 ) -> list[Tally]:
-    """`review` is shown each shard once, in any order, whether it is played now or was stored."""
+    """`review` is shown each shard once, in any order, whether it is played now or was stored.
+
+    `writes` names the files that the caller will add to the run's folder.
+    """
     if sum(match.deals for match in matches) > MAX_DEALS:
         raise ValueError(f"a run plays at most {MAX_DEALS:,} deals, over all its matches together")
+    check_names(one for match in matches for one in match.entrants)
     if running.records is not None:
-        check_replaceable(running.records, running.out)
-    with _store_for(matches, running) as store:
+        check_replaceable(running.records, running.out, writes)
+    with _store_for(matches, running, writes) as store:
         tallies = {match: Tally(match) for match in matches}
         total, played, pending = sum(match.games for match in matches), 0, []
         for shard in (shard for match in matches for shard in match.shards()):
@@ -62,14 +68,16 @@ def play_matches(
 
 
 @contextlib.contextmanager
-def _store_for(matches: Sequence[Match], running: Running) -> Iterator[Store | None]:
+def _store_for(
+    matches: Sequence[Match], running: Running, writes: Sequence[str]
+) -> Iterator[Store | None]:
     if running.out is not None:
         if unnamed := [one.name for match in matches for one in match.entrants if not one.is_named]:
             raise ValueError(
                 "a run with a folder needs its agents as names, paths or module:factory, to know "
                 f"them again on resuming: name the object, as in {{'mine': {unnamed[0]}(...)}}"
             )
-        yield Store(running.out, matches)
+        yield Store(running.out, matches, writes)
     elif running.records is not None:
         # Moves wait on disk, so that records come out in order and memory stays flat.
         with tempfile.TemporaryDirectory(prefix="trio-") as folder:

@@ -20,7 +20,7 @@ from trio_env.files import write_whole
 FORMAT_VERSION = 1
 PLAN = "plan.json"
 RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "differences.csv")
-FOLDER_NAMES = (PLAN, "shards", *RESULT_FILES)
+FOLDER_NAMES = (PLAN, "shards", *RESULT_FILES)  # any run's
 _OF_TRAINING = ("checkpoint.safetensors",)  # training will write a results.json of its own
 # `digests.PLAYING_CODE` of version 0.1.0. Tests pin its rules and agents, so its games still hold.
 _RELEASED_CODE = "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083"
@@ -68,7 +68,7 @@ def read_shard(path: Path) -> tuple[str, Outcomes]:
 
 
 class Store:
-    def __init__(self, folder: Path, matches: Sequence[Match]) -> None:
+    def __init__(self, folder: Path, matches: Sequence[Match], writes: Sequence[str] = ()) -> None:
         """Start a folder, or take up one that holds the same plan. Any other is left alone."""
         self._folder = folder
         self._number_of = {match: number for number, match in enumerate(matches)}
@@ -79,15 +79,15 @@ class Store:
         if (folder / PLAN).exists():
             self._check_same(plan)
         else:
-            self._check_unused()
+            self._check_unused(writes)
             folder.mkdir(parents=True, exist_ok=True)
             write_whole(folder / PLAN, f"{json.dumps(plan, indent=2)}\n".encode())
         (folder / "shards").mkdir(exist_ok=True)
 
-    def _check_unused(self) -> None:
+    def _check_unused(self, writes: Sequence[str]) -> None:
         if self._folder.is_file():
             raise ValueError(f"{self._folder} is a file, not a folder")
-        for name in (*RESULT_FILES, "shards", *_OF_TRAINING):
+        for name in (*FOLDER_NAMES, *_OF_TRAINING, *writes):
             if (self._folder / name).exists():
                 raise ValueError(f"{self._folder} has a {name} but no {PLAN}: choose a new folder")
 

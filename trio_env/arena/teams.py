@@ -21,7 +21,7 @@ from trio_env.arena.round_robin import field_of
 from trio_env.arena.running import play_matches
 from trio_env.engine.settings import ENV_VERSION, Settings
 
-PICTURE = "crossplay.svg"
+PICTURE, _DATA = "crossplay.svg", "crossplay.json"
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def crossplay(
         )
         for agent, partner in itertools.combinations_with_replacement(entrants, 2)
     ]
-    tallies = play_matches(matches, running)
+    tallies = play_matches(matches, running, writes=(PICTURE, _DATA))
     names, results = [one.name for one in entrants], [tally.evaluation() for tally in tallies]
     win_rates: dict[str, dict[str, float]] = {name: {} for name in names}
     for one in results:
@@ -110,7 +110,7 @@ def crossplay(
     )
     if running.out is not None:
         picture = PICTURE, "Who plays well with whom", render(PICTURE, run=result)
-        data = "crossplay.json", '"with_others"', f"{to_json(result)}\n"
+        data = _DATA, '"with_others"', f"{to_json(result)}\n"
         write_over_our_own(running.out, [picture, data])
     return result
 
