@@ -4,9 +4,10 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import observation, rl_environment
+from open_spiel.python.pytorch import deep_cfr, dqn, nfsp
 
-from trio_env import TABLES, Deal, Game, make_agent, observe
-from trio_env.toolkits.ismcts import ISMCTSAgent
+from trio_env import TABLES, Deal, Game, make_agent, observe, trio_v0
+from trio_env.toolkits.ismcts import ISMCTSAgent, MemoryRollouts
 from trio_env.toolkits.openspiel import TrioGame
 
 HANDS = [[1, 1, 1, 2, 2, 2, 3, 3, 3], [7, 7, 7, 8, 8, 8, 9, 9, 9], [4, 4, 4, 5, 5, 5, 6, 6, 6]]
@@ -25,10 +26,11 @@ def dealt(game, hands, moves=(), first_player=0):
     return state
 
 
-def played_by_bots(table, seed):
+def played_by_bots(table, seed, **parameters):
     """Each state of an OpenSpiel game, beside the same game on the bare engine."""
     ours, bot = Game(TABLES[table], seed=seed), make_agent("memory", seed=seed)
-    state = dealt(load(table), [*ours.deal.hands, ours.deal.middle], (), ours.deal.first_player)
+    game = load(table, **parameters)
+    state = dealt(game, [*ours.deal.hands, ours.deal.middle], (), ours.deal.first_player)
     yield state, ours
     while not ours.over:
         action = bot.act(ours.view())
@@ -39,7 +41,8 @@ def played_by_bots(table, seed):
 
 def all_it_knows(state, seat):
     strings = state.information_state_string(seat), state.observation_string(seat)
-    return *strings, state.observation_tensor(seat), state.legal_actions(seat)
+    tensors = state.information_state_tensor(seat), state.observation_tensor(seat)
+    return *strings, *tensors, state.legal_actions(seat), state.rewards()
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -47,15 +50,14 @@ def test_random_sim_test(table):
     pyspiel.random_sim_test(load(table, max_turns=12), num_sims=1, serialize=True, verbose=False)
 
 
-@pytest.mark.parametrize("table", ["nana-2", "simple-4-teams"])
-def test_random_sim_test_up_to_a_win(table):
+def test_random_sim_test_up_to_a_win_with_rewards_for_trios():
     best = []
     pyspiel.random_sim_test(
-        load(table, observation="table"),
+        load("simple-4-teams", observation="table", trio_reward=0.25),
         num_sims=1,
         serialize=False,
         verbose=False,
-        state_checker_fn=lambda state: best.append(max(state.returns())),
+        state_checker_fn=lambda state: best.append(max(state.payoffs())),
     )
     assert max(best) == 1
 
@@ -81,10 +83,11 @@ def test_chance_deals_fairly_and_refuses_a_fourth_copy():
     assert dict(state.chance_outcomes()) == dict.fromkeys(range(3), 1 / 3)
 
 
+@pytest.mark.parametrize("level", ["recall", "odds"])
 @pytest.mark.parametrize("table", ["simple-3", "nana-2", "simple-4-teams", "spicy-6-teams"])
-def test_resampling_keeps_all_that_a_seat_knows_and_draws_the_rest_anew(table):
+def test_resampling_keeps_all_that_a_seat_knows_and_draws_the_rest_anew(table, level):
     rng, is_new = np.random.default_rng(0), []
-    for state, ours in played_by_bots(table, seed=2):
+    for state, ours in played_by_bots(table, seed=2, observation=level, trio_reward=0.25):
         for seat in {0, ours.player}:
             twin = state.resample_from_infostate(seat, rng.random)
             assert all_it_knows(twin, seat) == all_it_knows(state, seat)
@@ -92,8 +95,9 @@ def test_resampling_keeps_all_that_a_seat_knows_and_draws_the_rest_anew(table):
     assert all(is_new[:5]) and np.mean(is_new) > 0.5
 
 
-def test_hidden_cards_and_offers_reach_no_other_seat_but_own_offers_are_recalled():
-    game = load("simple-4-teams")
+@pytest.mark.parametrize("level", ["table", "recall", "belief", "odds"])
+def test_hidden_cards_and_offers_reach_no_other_seat_but_own_offers_are_recalled(level):
+    game = load("simple-4-teams", observation=level)
     one = dealt(game, [*HANDS, LAST], [22, 28, 34, 34, 0])
     other = dealt(game, [HANDS[0], LAST, HANDS[2], HANDS[1]], [22, 34, 34, 29, 0])
     assert all_it_knows(one, 0) == all_it_knows(other, 0)
@@ -125,11 +129,100 @@ def test_bad_parameters_and_illegal_actions():
             pyspiel.load_game("trio", parameters)
     state = dealt(load("simple-3"), [*HANDS, LAST])
     before = str(state), state.history()
-    with pytest.raises(ValueError, match="is illegal"):
+    with pytest.raises(ValueError, match=r'is illegal.*illegal_action="forfeit"'):
         state.apply_action(34)
     assert (str(state), state.history()) == before
+    with pytest.raises(ValueError, match="-1"):
+        state.action_to_string(0, -1)
     forfeited = dealt(load("simple-3", illegal_action="forfeit"), [*HANDS, LAST], [34])
     assert forfeited.returns() == [-1, 0.5, 0.5]
+
+
+def test_calls_that_need_a_view_say_so():
+    seen = observe(Game(seed=0).view())
+    for call in ISMCTSAgent().act, load("simple-3").state_that_fits:
+        with pytest.raises(TypeError, match="expected a View"):
+            call(seen)
+
+
+def test_players_is_num_players():
+    game = pyspiel.load_game("trio(players=5)")
+    for same in game, pyspiel.load_game(str(game)), pickle.loads(pickle.dumps(game)):
+        assert same.num_players() == same.get_parameters()["players"] == 5
+    assert pyspiel.load_game("trio").get_parameters()["num_players"] == 3
+    with pytest.raises(ValueError, match="players is 4, but num_players is 3"):
+        pyspiel.load_game("trio(players=4,num_players=3)")
+    with pytest.raises(ValueError, match="'level'"):
+        TrioGame({"level": "odds"})
+    with pytest.raises(ValueError, match="trio_reward"):
+        pyspiel.load_game("trio(trio_reward=-0.5)")
+
+
+def test_the_longest_history_is_the_deal_and_the_longest_game():
+    game = load("simple-3", max_turns=1)
+    state = dealt(game, [*HANDS, LAST], [0, 0, 0])
+    assert state.is_terminal() and game.max_game_length() == 3
+    assert len(state.history()) == game.max_history_length() == game.max_move_number() == 40
+
+
+@pytest.mark.parametrize("table", ["simple-4-teams", "spicy-6-teams"])
+def test_the_longest_game_leaves_room_for_swaps(table):
+    *_, (state, ours) = played_by_bots(table, seed=3)
+    game = load(table, max_turns=ours.view().turn)
+    swap_choices = sum(action >= 22 for action in state.history())
+    assert 0 < swap_choices <= game.max_game_length() - 3 * ours.view().turn
+
+
+@pytest.mark.parametrize("table", ["simple-3", "spicy-6-teams"])
+def test_a_seat_on_move_gets_what_pettingzoos_last_gives(table):
+    env, total = None, 0
+    for state, ours in played_by_bots(table, seed=4, trio_reward=0.25):
+        if env is None:
+            deal, settings = ours.deal, ours.settings
+            env = trio_v0.env(settings.num_players, settings.mode, settings.teams, trio_reward=0.25)
+            options = {"hands": deal.hands, "middle": deal.middle}
+            env.reset(options=options | {"first_player": deal.first_player})
+        else:
+            env.step(state.history()[-1])
+        total += np.array(state.rewards())
+        assert state.returns() == pytest.approx(total)
+        if not ours.over:
+            assert state.rewards()[ours.player] == pytest.approx(env.last()[1])
+    assert tuple(state.payoffs()) == ours.payoffs != tuple(state.returns())
+    assert sum(state.returns()) == pytest.approx(0)
+    assert MemoryRollouts().evaluate(state) == pytest.approx(total)
+
+
+def test_dqn_and_nfsp_learn_and_are_paid_for_trios():
+    env = rl_environment.Environment(
+        "trio", players=2, mode="nana", observation="odds", trio_reward=0.25
+    )
+    env.seed(0)
+    sizes = env.observation_spec()["info_state"][0], env.action_spec()["num_actions"], [16]
+    often = {"batch_size": 8, "min_buffer_size_to_learn": 8, "learn_every": 8}
+    agents = dqn.DQN(0, *sizes, **often), nfsp.NFSP(1, *sizes, 100, 1.0, **often)
+    step, seen = env.reset(), [[], []]
+    while not step.last():
+        mover = step.current_player()
+        seen[mover] += step.rewards[mover : mover + 1] if step.rewards else []
+        step = env.step([agents[mover].step(step).action])
+    for agent, rewards in zip(agents, seen, strict=True):
+        agent.step(step)
+        assert sum(rewards) + step.rewards[agent.player_id] == pytest.approx(
+            env.get_state.returns()[agent.player_id]
+        )
+        assert 0.25 in np.abs(rewards)
+    assert np.isfinite([agents[0].loss, *agents[1].loss]).all()
+
+
+def test_deep_cfr_runs_on_a_short_game():
+    np.random.seed(0)
+    state, _ = next(played_by_bots("nana-2", seed=0, observation="odds", max_turns=2))
+    # Without batch sizes it also trains on the rows of its buffers that it never filled.
+    sizes = {"batch_size_advantage": 2, "batch_size_strategy": 2, "memory_capacity": 1000}
+    solver = deep_cfr.DeepCFRSolver(state.get_game(), (8,), (8,), 1, num_traversals=1, **sizes)
+    *_, loss = solver.solve()
+    assert np.isfinite(loss) and list(solver.action_probabilities(state)) == state.legal_actions()
 
 
 def test_openspiels_rl_environment_reads_the_observation():

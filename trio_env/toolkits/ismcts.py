@@ -14,7 +14,7 @@ from trio_env.agents.views import TICKET, Memories, Views
 from trio_env.engine.settings import check_whole
 from trio_env.engine.streams import Purpose, root_key
 from trio_env.engine.structs import Array
-from trio_env.knowledge.view import View
+from trio_env.knowledge.view import View, check_view
 from trio_env.toolkits.openspiel import TrioGame, TrioState
 
 
@@ -32,7 +32,7 @@ class MemoryRollouts(mcts.Evaluator):
         while not game.over:
             luck[0] = self._rng.bit_generator.random_raw()
             game.step(self._bot.act_batch(Views(game.view()._record, ticket, Memories(0)))[0])
-        return np.array(game.payoffs)
+        return state._earned_in(game)
 
     def prior(self, state: TrioState) -> list[tuple[int, float]]:
         actions = state.legal_actions()
@@ -48,7 +48,7 @@ class ISMCTSAgent:
         self._rollouts = MemoryRollouts(self._rng.randint(2**31))
 
     def act(self, view: View) -> int:
-        if not view.legal_actions:
+        if not check_view(view).legal_actions:
             raise ValueError(f"seat {view.seat} is not on move in this view, so it has no action")
         game = TrioGame(dataclasses.asdict(view.settings))
         bot = ismcts.ISMCTSBot(game, self._rollouts, 1.0, self._simulations, random_state=self._rng)

@@ -13,59 +13,90 @@ import pyspiel
 
 from trio_env.engine.actions import ACTION_NAMES, NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings, check_choice
+from trio_env.engine.settings import Settings, check_choice, check_real
 from trio_env.engine.state import COPIES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
-from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
+from trio_env.engine.structs import Array
+from trio_env.envs.front import MAX_TRIO_REWARD
+from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
 from trio_env.games.single import Game
-from trio_env.knowledge.view import Reveal, SwapRound, View
-from trio_env.observation.encoders import observe
-from trio_env.observation.layout import observation_layout
+from trio_env.knowledge.view import View, check_view
+from trio_env.policies.inputs import input_set
+from trio_env.toolkits.openspiel_observer import Observer, describe_table, tell
 
+# OpenSpiel fills in the defaults, so only this shows which of two spellings was given.
+_NOT_GIVEN = -1
 _DEFAULTS: dict[str, Any] = {
-    "num_players": 3,
+    "players": _NOT_GIVEN,
+    "num_players": _NOT_GIVEN,
     "mode": "simple",
     "teams": False,
     "observation": "recall",
     "max_turns": 10_000,
     "illegal_action": "raise",
+    "trio_reward": 0.0,
 }
-_GAME_TYPE = pyspiel.GameType(
-    short_name="trio",
-    long_name="Trio",
-    dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
-    chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
-    information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
-    utility=pyspiel.GameType.Utility.ZERO_SUM,
-    reward_model=pyspiel.GameType.RewardModel.TERMINAL,
-    max_num_players=MAX_SEATS,
-    min_num_players=2,
-    provides_information_state_string=True,
-    provides_information_state_tensor=False,  # no tensor of a useful size holds a whole history
-    provides_observation_string=True,
-    provides_observation_tensor=True,
-    parameter_specification=_DEFAULTS,
-)
+
+
+def _game_type(pays_for_trios: bool) -> pyspiel.GameType:
+    models = pyspiel.GameType.RewardModel
+    return pyspiel.GameType(
+        short_name="trio",
+        long_name="Trio",
+        dynamics=pyspiel.GameType.Dynamics.SEQUENTIAL,
+        chance_mode=pyspiel.GameType.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=pyspiel.GameType.Information.IMPERFECT_INFORMATION,
+        utility=pyspiel.GameType.Utility.ZERO_SUM,
+        reward_model=models.REWARDS if pays_for_trios else models.TERMINAL,
+        max_num_players=MAX_SEATS,
+        min_num_players=2,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_DEFAULTS,
+    )
+
+
+def _checked_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
+    """With the defaults. `num_players` is always there, and `players` where it was given."""
+    for name in given:
+        check_choice("a parameter", name, _DEFAULTS)
+    chosen = _DEFAULTS | dict(given)
+    counts = [chosen[name] for name in ("players", "num_players") if chosen[name] != _NOT_GIVEN]
+    if len(set(counts)) > 1:
+        raise ValueError(f"players is {counts[0]}, but num_players is {counts[1]}: give only one")
+    chosen["num_players"] = counts[0] if counts else Settings().num_players
+    if chosen["players"] == _NOT_GIVEN:
+        del chosen["players"]
+    check_choice("illegal_action", chosen["illegal_action"], ILLEGAL_ACTION_CHOICES)
+    chosen["trio_reward"] = check_real("trio_reward", chosen["trio_reward"], 0, MAX_TRIO_REWARD)
+    return chosen
 
 
 class TrioGame(pyspiel.Game):
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        chosen = _DEFAULTS | dict(params or {})
+        chosen = _checked_parameters(params or {})
         settings = Settings(*(chosen[n] for n in ("num_players", "mode", "teams", "max_turns")))
-        observation_layout(chosen["observation"])
-        check_choice("illegal_action", chosen["illegal_action"], ILLEGAL_ACTION_CHOICES)
+        # A round of swaps opens the game, and one follows each trio but the last.
         swap_choices = settings.num_players * settings.top_number if settings.teams else 0
+        best_return = 1.0 + chosen["trio_reward"] * settings.top_number
         info = pyspiel.GameInfo(
             num_distinct_actions=NUM_ACTIONS,
             max_chance_outcomes=TOP_NUMBER,
             num_players=settings.num_players,
-            min_utility=-1.0,
-            max_utility=1.0,
+            min_utility=-best_return,
+            max_utility=best_return,
             utility_sum=0.0,
             max_game_length=COPIES * settings.max_turns + swap_choices,
         )
-        super().__init__(_GAME_TYPE, info, chosen)
-        self.settings, self._level = settings, chosen["observation"]
+        super().__init__(_game_type(chosen["trio_reward"] > 0), info, chosen)
+        self.settings, self._inputs = settings, input_set(chosen["observation"])
         self._forfeits = chosen["illegal_action"] == "forfeit"
+        self._trio_reward = chosen["trio_reward"]
+
+    def max_chance_nodes_in_history(self) -> int:
+        """OpenSpiel adds this to `max_game_length` for `max_history_length`."""
+        return COPIES * self.settings.top_number + 1
 
     def __reduce__(self) -> tuple[Any, ...]:
         # OpenSpiel's own pickling of a game drops the attributes set in Python.
@@ -76,17 +107,18 @@ class TrioGame(pyspiel.Game):
 
     def state_that_fits(self, view: View, seed: int | None = None) -> "TrioState":
         """A state that the view's seat cannot tell from its own. Its `history()` starts empty."""
-        if view.settings != self.settings:
+        if check_view(view).settings != self.settings:
             raise ValueError(f"the view is of {view.settings}, and this game of {self.settings}")
         state = TrioState(self)
         state._game = Game.sample(view, seed)
+        state._returns = state._earned_in(state._game)
         return state
 
-    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
         if params or (isinstance(iig_obs_type, dict) and iig_obs_type):
             raise ValueError("observers take no parameters: set the game's `observation` instead")
-        return _Observer(
-            iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False), self._level
+        return Observer(
+            iig_obs_type or pyspiel.IIGObservationType(perfect_recall=False), self._inputs
         )
 
 
@@ -102,6 +134,8 @@ class TrioState(pyspiel.State):
         self._swap_choices = [""] * game.settings.num_players
         # The public events as text, and their count: a long game must not be retold at each move.
         self._told = "", 0
+        self._trio_reward = game._trio_reward
+        self._returns = self._rewards = np.zeros(game.settings.num_players)
 
     def view(self, player: int | None = None) -> View:
         """All that `player` may know; by default, the one on move. `Agent.act` takes this."""
@@ -117,8 +151,24 @@ class TrioState(pyspiel.State):
     def is_terminal(self) -> bool:
         return self._game is not None and self._game.over
 
-    def returns(self) -> list[float]:
+    def payoffs(self) -> list[float]:
+        """The returns without the rewards for trios."""
         return list(self._game.payoffs) if self._game else [0.0] * self._settings.num_players
+
+    def returns(self) -> list[float]:
+        return self._returns.tolist() if self._trio_reward else self.payoffs()
+
+    def rewards(self) -> list[float]:
+        return self._rewards.tolist() if self._trio_reward else self.payoffs()
+
+    def _earned_in(self, game: Game) -> Array:
+        return game.payoffs + self._trio_reward * game._trio_leads()
+
+    def _pay(self, game: Game) -> None:
+        """A seat is paid when it comes on move, and at the end: only then do DQN and NFSP look."""
+        is_due = (np.arange(self._settings.num_players) == game.player) | game.over
+        returns = np.where(is_due, self._earned_in(game), self._returns)
+        self._returns, self._rewards = returns, returns - self._returns
 
     def _legal_actions(self, player: int) -> list[int]:
         return self.view(player).legal_actions
@@ -134,12 +184,17 @@ class TrioState(pyspiel.State):
             self._deal(action)
             return
         action, seat = as_action(action), self._game.player
-        if self._forfeits and not self._game.over and action not in self._game.legal_actions:
+        if self._game._try_step(action):
+            if action >= NUM_SOURCES:
+                self._swap_choices[seat] += f" {ACTION_NAMES[action]}"
+        elif self._game.over:
+            raise ValueError(explain_refusal(self.view(), action))
+        elif self._forfeits:
             self._game._forfeit()
-            return
-        self._game.step(action)
-        if action >= NUM_SOURCES:
-            self._swap_choices[seat] += f" {ACTION_NAMES[action]}"
+        else:
+            raise ValueError(explain_refusal(self.view(), action) + FORFEIT_HINT)
+        if self._trio_reward:
+            self._pay(self._game)
 
     def _deal(self, outcome: int) -> None:
         check_choice("the chance outcome", outcome, dict(self.chance_outcomes()))
@@ -156,7 +211,7 @@ class TrioState(pyspiel.State):
 
     def _action_to_string(self, player: int, action: int) -> str:
         if player != pyspiel.PlayerId.CHANCE:
-            return ACTION_NAMES[action]
+            return ACTION_NAMES[as_action(action)]
         return f"first_player_{action}" if self._is_all_dealt() else f"deal_{action + 1}"
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "TrioState":
@@ -165,79 +220,19 @@ class TrioState(pyspiel.State):
             raise ValueError("the cards are still being dealt, so there is nothing to resample")
         state = self.get_game().state_that_fits(self.view(player), int(sampler() * 2**53))
         state._swap_choices[player], state._told = self._swap_choices[player], self._told
+        state._returns, state._rewards = self._returns, self._rewards
         return state
 
     def _public_history(self, view: View) -> str:
         text, count = self._told
         news = view.last_events(len(view._events) - count)
-        self._told = text + "".join(f" {_tell(event)}" for event in news), count + len(news)
+        self._told = text + "".join(f" {tell(event)}" for event in news), count + len(news)
         return self._told[0]
 
     def __str__(self) -> str:
         if self._game is None:
             return f"dealing {[card + 1 for card in self._dealt]}"
-        return f"hands {self._game.hands} middle {self._game.middle} {_table(self.view())}"
+        return f"hands {self._game.hands} middle {self._game.middle} {describe_table(self.view())}"
 
 
-def _tell(event: Reveal | SwapRound) -> str:
-    if isinstance(event, SwapRound):
-        return f"swaps{list(event.teams)}"
-    source = f"middle{event.place}" if event.end is None else f"{event.end}{event.holder}"
-    return f"p{event.player}:{source}={event.number}"
-
-
-def _table(view: View) -> str:
-    return (
-        f"turn {view.turn} p{view.player} {view.ending or view.phase} sizes {view.hand_sizes} "
-        f"places {view.middle_places} trios {view.trios} face up {list(map(_tell, view.face_up))}"
-    )
-
-
-class _Observer:
-    """The tensor is the environments' observation, which mixes public and private facts."""
-
-    def __init__(self, kind: Any, level: str) -> None:
-        self._kind, self._level, layout = kind, level, observation_layout(level)
-        is_usual = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
-        self.tensor = (
-            np.zeros(layout.size, np.float32) if is_usual and not kind.perfect_recall else None
-        )
-        self.dict = {} if self.tensor is None else {"observation": self.tensor}
-
-    def set_from(self, state: TrioState, player: int) -> None:
-        if self.tensor is not None:
-            is_dealing = state.is_chance_node()
-            self.tensor[:] = (
-                0 if is_dealing else observe(state.view(player), self._level)["observation"]
-            )
-
-    def string_from(self, state: TrioState, player: int) -> str:
-        if state.is_chance_node():
-            return "dealing"
-        seats = {
-            pyspiel.PrivateInfoType.NONE: range(0),
-            pyspiel.PrivateInfoType.SINGLE_PLAYER: range(player, player + 1),
-            pyspiel.PrivateInfoType.ALL_PLAYERS: range(state._settings.num_players),
-        }[self._kind.private_info]
-        lines = [self._private(state, state.view(seat)) for seat in seats]
-        if self._kind.public_info:
-            lines.append(self._public(state, state.view(player)))
-        return "\n".join(lines)
-
-    def _private(self, state: TrioState, view: View) -> str:
-        text = f"p{view.seat} holds {view.hand}"
-        if not view.settings.teams:
-            return text
-        text += f" offers {view.offer}"
-        if self._kind.perfect_recall:
-            text += f" swapped {list(map(tuple, view.swaps))} chose{state._swap_choices[view.seat]}"
-        return text
-
-    def _public(self, state: TrioState, view: View) -> str:
-        if self._kind.perfect_recall:
-            now = f"p{view.player} {view.ending or view.phase}"
-            return f"{now} after{state._public_history(view)}"
-        return f"{_table(view)} last {list(map(_tell, view.last_events(1)))}"
-
-
-pyspiel.register_game(_GAME_TYPE, TrioGame)
+pyspiel.register_game(_game_type(pays_for_trios=False), TrioGame)
