@@ -1,4 +1,4 @@
-"""Train RLlib's PPO with one policy in all seats, and then evaluate it against `random`.
+"""Train RLlib's PPO against `memory`, save it in rllib_odds/, and score it.
 
 One env runner and one learner take turns in this process. The Ray runtime is not started.
 """
@@ -15,50 +15,63 @@ from trio_env.toolkits import exit_without
 exit_without("rllib")
 
 import argparse
+from pathlib import Path
 
+import numpy as np
 import torch
-from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
+from ray.rllib.core import DEFAULT_MODULE_ID
+from ray.rllib.core.rl_module import RLModule
+from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
-from trio_env.cli.main import main as trio
-from trio_env.toolkits.networks import load_agent
-from trio_env.toolkits.rllib import SHARED_POLICY, ppo_config
+from trio_env.arena import evaluate
+from trio_env.toolkits.agent import NetworkAgent
+from trio_env.toolkits.rllib import ppo_config
 
+SAVED = Path("rllib_odds")
 BATCH = 4096  # moves for each update
 
 
 def make_agent(seed=None):
-    return load_agent("rllib_ppo.pt", seed)
+    module = RLModule.from_checkpoint(SAVED.resolve())
+    return NetworkAgent(module.logits, "odds", seed, greedy=True)
 
 
-def train(steps):
+def train(steps, seed):
     config = (
-        ppo_config(num_players=3)
-        .env_runners(num_env_runners=0, num_envs_per_env_runner=8)
-        .training(lr=0.02, gamma=0.9, lambda_=0.95, entropy_coeff=0.001, use_kl_loss=False)
-        .debugging(seed=0)
+        ppo_config(observation="odds", trio_reward=0.3, opponents="memory", max_turns=300)
+        .env_runners(num_env_runners=0, num_envs_per_env_runner=64)
+        .rl_module(model_config={"fcnet_hiddens": [64, 64]})
+        .training(lr=[[0, 3e-3], [steps, 0]], lambda_=0.8, clip_param=0.2, use_kl_loss=False)
+        .debugging(seed=seed)
     )
-    runner = MultiAgentEnvRunner(config)
+    runner = SingleAgentEnvRunner(config=config)
     learner = config.build_learner(spaces=runner.get_spaces())
 
-    for done in range(BATCH, steps + BATCH, BATCH):
+    for done in range(0, steps, BATCH):
         episodes = runner.sample(num_timesteps=BATCH)
         runner.get_metrics()  # the runner keeps its episodes until this is called
-        print(f"{done:,} moves; {sum(one.is_done for one in episodes)} more games have ended")
+        wins = [game.get_infos(-1)["payoff"] > 0 for game in episodes if game.is_done]
+        print(f"{done + BATCH:,} moves; won {np.mean(wins):.0%} of {len(wins)} games")
         learner.update(
             episodes=episodes,
             timesteps={"num_env_steps_sampled_lifetime": done},
-            num_epochs=3,
-            minibatch_size=BATCH // 4,
+            num_epochs=4,
+            minibatch_size=512,
             shuffle_batch_per_epoch=True,
         )
-        runner.module.set_state(learner.module.get_state())
-    torch.save(learner.module[SHARED_POLICY].actor.state_dict(), "rllib_ppo.pt")
+        runner.module.set_state(learner.module[DEFAULT_MODULE_ID].get_state())
+    learner.module[DEFAULT_MODULE_ID].save_to_path(SAVED.resolve())
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=80_000, help="moves, of all seats together")
-    parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
+    parser.add_argument("--steps", type=int, default=250_000, help="the learner's moves")
+    parser.add_argument("--seed", type=int, default=0, help="for the training")
+    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
     args = parser.parse_args()
-    train(args.steps)
-    trio(f"eval rllib_ppo:make_agent --against random --deals {args.deals} --workers 1".split())
+    torch.set_num_threads(1)  # more do not help a network this small
+    if SAVED.exists():
+        print(f"Warning: when this run ends, it replaces {SAVED}")
+    train(args.steps, args.seed)
+    for opponent in ("memory", "bayes"):
+        print(evaluate(make_agent(), opponent, deals=args.deals))

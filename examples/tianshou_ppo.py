@@ -1,10 +1,11 @@
-"""Train Tianshou's PPO by self-play in all seats, and then evaluate it against `random`."""
+"""Train Tianshou's PPO against `memory`, save it as tianshou_odds.pt, and score it."""
 
 from trio_env.toolkits import exit_without
 
 exit_without("tianshou")
 
 import argparse
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,51 +13,72 @@ from gymnasium.spaces import Discrete
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
 from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.utils.net.common import Net
+from tianshou.utils.net.discrete import DiscreteActor, DiscreteCritic
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from trio_env import ACTION_NAMES, TrajectoryCollector
-from trio_env.cli.main import main as trio
-from trio_env.toolkits.networks import Actor, Critic, load_agent
+from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout
+from trio_env.arena import evaluate
+from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.tianshou import MaskedActor, ObservationCritic, collect
 
-GAMES = 16  # for each update
+SAVED = Path("tianshou_odds.pt")
+GAMES = 256  # for each update
+
+
+def make_body():
+    size = observation_layout("odds").size
+    return Net(state_shape=size, hidden_sizes=[64, 64], activation=torch.nn.Tanh)
+
+
+def make_actor():
+    actions = len(ACTION_NAMES)
+    return DiscreteActor(preprocess_net=make_body(), action_shape=actions, softmax_output=False)
 
 
 def make_agent(seed=None):
-    return load_agent("tianshou_ppo.pt", seed)
+    actor = make_actor()
+    actor.load_state_dict(torch.load(SAVED, weights_only=True))
+    return NetworkAgent(lambda rows: actor(rows)[0], "odds", seed, greedy=True)
 
 
-def train(steps):
-    torch.manual_seed(0)
-    np.random.seed(0)  # Tianshou shuffles its minibatches with this generator
-    network = Actor()
-    policy = DiscreteActorPolicy(
-        actor=MaskedActor(network), action_space=Discrete(len(ACTION_NAMES))
-    )
+def train(steps, seed):
+    torch.manual_seed(seed)
+    np.random.seed(seed)  # Tianshou shuffles its minibatches with this generator
+    actor = make_actor()
+    policy = DiscreteActorPolicy(actor=MaskedActor(actor), action_space=Discrete(len(ACTION_NAMES)))
     algorithm = PPO(
         policy=policy,
-        critic=ObservationCritic(Critic()),
-        optim=AdamOptimizerFactory(lr=0.02),
-        gamma=0.9,
-        ent_coef=0.001,
+        critic=ObservationCritic(DiscreteCritic(preprocess_net=make_body())),
+        optim=AdamOptimizerFactory(lr=2e-3),
+        gae_lambda=0.8,
+        ent_coef=0.0,
         max_batchsize=4096,
     )
-    collector = TrajectoryCollector(GAMES, max_turns=600, seed=0)
+    # Without `opponents`, the policy plays every seat.
+    collector = TrajectoryCollector(
+        GAMES, observation="odds", trio_reward=0.3, opponents="memory", max_turns=300, seed=seed
+    )
 
     done = 0
     while done < steps:
         with policy_within_training_step(policy):
             buffer = collect(collector, policy)
-            algorithm.update(buffer, batch_size=len(buffer) // 4, repeat=3)
+            algorithm.update(buffer, batch_size=512, repeat=4)
         done += len(buffer)
-        print(f"{done:,} moves; a game takes {len(buffer) / GAMES:.0f}")
-    torch.save(network.state_dict(), "tianshou_ppo.pt")
+        print(f"{done:,} moves; won {(buffer.info.payoff > 0).sum() / GAMES:.0%}")
+    torch.save(actor.state_dict(), SAVED)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=120_000, help="moves, of all seats together")
-    parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
+    parser.add_argument("--steps", type=int, default=400_000, help="the learner's moves")
+    parser.add_argument("--seed", type=int, default=0, help="for the training")
+    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
     args = parser.parse_args()
-    train(args.steps)
-    trio(f"eval tianshou_ppo:make_agent --against random --deals {args.deals} --workers 1".split())
+    torch.set_num_threads(1)  # more do not help a network this small
+    if SAVED.exists():
+        print(f"Warning: when this run ends, it replaces {SAVED}")
+    train(args.steps, args.seed)
+    for opponent in ("memory", "bayes"):
+        print(evaluate(make_agent(), opponent, deals=args.deals))

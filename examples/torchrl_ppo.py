@@ -1,64 +1,81 @@
-"""Train TorchRL's PPO by self-play in all seats, and then evaluate it against `random`."""
+"""Train TorchRL's PPO against `memory`, save it as torchrl_odds.pt, and score it."""
 
 from trio_env.toolkits import exit_without
 
 exit_without("torchrl")
 
 import argparse
+from pathlib import Path
 
 import torch
 from tensordict.nn import TensorDictModule
-from torchrl.modules import MaskedCategorical, ProbabilisticActor, ValueOperator
+from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOperator
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from trio_env import TrajectoryCollector
-from trio_env.cli.main import main as trio
-from trio_env.toolkits.networks import Actor, Critic, load_agent
+from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout
+from trio_env.arena import evaluate
+from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.torchrl import collect
 
-GAMES = 16  # for each update
+SAVED = Path("torchrl_odds.pt")
+GAMES = 256  # for each update
+
+
+def make_network(outputs):
+    return MLP(observation_layout("odds").size, outputs, num_cells=[64, 64])
 
 
 def make_agent(seed=None):
-    return load_agent("torchrl_ppo.pt", seed)
+    network = make_network(len(ACTION_NAMES))
+    network.load_state_dict(torch.load(SAVED, weights_only=True))
+    return NetworkAgent(lambda rows: network(torch.from_numpy(rows)), "odds", seed, greedy=True)
 
 
-def train(steps):
-    torch.manual_seed(0)
-    network = Actor()
+def train(steps, seed):
+    torch.manual_seed(seed)
+    network = make_network(len(ACTION_NAMES))
     actor = ProbabilisticActor(
         TensorDictModule(network, in_keys=["observation"], out_keys=["logits"]),
         in_keys={"logits": "logits", "mask": "action_mask"},
         distribution_class=MaskedCategorical,
         return_log_prob=True,
     )
-    critic = ValueOperator(Critic(), in_keys=["observation"])
-    advantage = GAE(gamma=0.9, lmbda=0.95, value_network=critic, average_gae=True, vectorized=False)
-    loss = ClipPPOLoss(actor, critic, entropy_coeff=0.001)
-    optimizer = torch.optim.Adam(loss.parameters(), lr=0.02)
-    collector = TrajectoryCollector(GAMES, max_turns=600, seed=0)
+    critic = ValueOperator(make_network(1), in_keys=["observation"])
+    advantage = GAE(gamma=0.99, lmbda=0.8, value_network=critic, average_gae=True)
+    loss = ClipPPOLoss(actor, critic, entropy_bonus=False)
+    optimizer = torch.optim.Adam(loss.parameters())
+    # Without `opponents`, the actor plays every seat.
+    collector = TrajectoryCollector(
+        GAMES, observation="odds", trio_reward=0.3, opponents="memory", max_turns=300, seed=seed
+    )
 
     done = 0
     while done < steps:
+        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - done / steps)
         data = collect(collector, actor)
         with torch.no_grad():
             advantage(data)
-        for _ in range(3):
-            for rows in torch.randperm(len(data)).chunk(4):
+        for _ in range(4):
+            for rows in torch.randperm(len(data)).chunk(len(data) // 512 + 1):
                 parts = loss(data[rows])
                 optimizer.zero_grad()
-                (parts["loss_objective"] + parts["loss_critic"] + parts["loss_entropy"]).backward()
+                (parts["loss_objective"] + parts["loss_critic"]).backward()
                 optimizer.step()
         done += len(data)
-        print(f"{done:,} moves; a game takes {len(data) / GAMES:.0f}")
-    torch.save(network.state_dict(), "torchrl_ppo.pt")
+        print(f"{done:,} moves; won {(data['next', 'payoff'] > 0).sum() / GAMES:.0%}")
+    torch.save(network.state_dict(), SAVED)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=120_000, help="moves, of all seats together")
-    parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
+    parser.add_argument("--steps", type=int, default=400_000, help="the learner's moves")
+    parser.add_argument("--seed", type=int, default=0, help="for the training")
+    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
     args = parser.parse_args()
-    train(args.steps)
-    trio(f"eval torchrl_ppo:make_agent --against random --deals {args.deals} --workers 1".split())
+    torch.set_num_threads(1)  # more do not help a network this small
+    if SAVED.exists():
+        print(f"Warning: when this run ends, it replaces {SAVED}")
+    train(args.steps, args.seed)
+    for opponent in ("memory", "bayes"):
+        print(evaluate(make_agent(), opponent, deals=args.deals))

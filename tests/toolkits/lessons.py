@@ -13,6 +13,7 @@ class Lesson(NamedTuple):
 
 
 def assert_sound(lessons):
+    """For three players and a `trio_reward` of 0.3."""
     masks, actions, rewards, chances = (
         np.concatenate([np.asarray(part) for part in parts]) for parts in zip(*lessons, strict=True)
     )
@@ -20,14 +21,16 @@ def assert_sound(lessons):
     assert masks[np.arange(len(masks)), actions.astype(int).ravel()].all()
     assert not masks.all(axis=1).any()
     assert chances[~masks].max() == 0
-    assert set(rewards.ravel().tolist()) == {1.0, -0.5, 0.0}
+    assert {0.0, 0.3, -0.15} <= set(rewards.astype(float).round(3).ravel().tolist())
     return rewards
 
 
-def assert_two_losses_for_each_win(rewards):
-    assert (rewards == -0.5).sum() == 2 * (rewards == 1).sum()
+def assert_wins_and_losses(payoffs):
+    """Of self-play with three players."""
+    assert set(np.asarray(payoffs).ravel().tolist()) == {1.0, -0.5, 0.0}
+    assert (payoffs == -0.5).sum() == 2 * (payoffs == 1).sum()
 
 
-def assert_evaluated(printed, example):
-    assert f"{example}:make_agent against random on simple-3" in printed
-    assert "Games         6, of which 0 truncated" in printed
+def assert_evaluated(printed):
+    for opponent in "memory", "bayes":
+        assert f" against {opponent} on simple-3" in printed

@@ -2,7 +2,8 @@ import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
 
-from tests.toolkits.lessons import Lesson, assert_evaluated, assert_sound
+from tests.toolkits.lessons import Lesson, assert_sound
+from trio_env.toolkits.sb3 import ScorerPolicy
 
 
 @torch.no_grad()
@@ -17,9 +18,10 @@ def lesson_of(model):
     )
 
 
-def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
+def test_the_scorer_policy_learns_from_legal_moves_and_their_rewards(spy):
     lessons = spy(MaskablePPO, "train", lesson_of)
-    assert_evaluated(run_example("sb3_ppo", "--steps 8000 --deals 2"), "sb3_ppo")
+    env = gymnasium.make("Trio-v0", opponents="random", trio_reward=0.3)
+    MaskablePPO(ScorerPolicy, env, n_steps=1024, batch_size=1024, n_epochs=1, seed=0).learn(1024)
     assert_sound(lessons)
 
 

@@ -5,6 +5,7 @@ import sys
 from trio_env.extras import MissingExtra, require
 
 _MODULES_OF_EXTRA = {
+    "train": ("torch",),
     "sb3": ("sb3_contrib",),
     "torchrl": ("torchrl",),
     "tianshou": ("tianshou",),

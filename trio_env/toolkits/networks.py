@@ -1,4 +1,4 @@
-"""The small torch networks of the examples. They read the `recall` and `belief` levels.
+"""Small torch networks for the `recall` and `belief` levels.
 
 Random players need some 900 turns a game, so a beginner sees few payoffs. One scorer shared by all
 22 reveals learns from each of them what a flat MLP has to learn 22 times.
@@ -17,6 +17,7 @@ from trio_env.engine.structs import Array
 from trio_env.observation.layout import observation_layout
 from trio_env.toolkits.agent import NetworkAgent
 
+LEVELS = ("recall", "belief")
 _PARTS = observation_layout("recall")
 _WIDTH = 16
 
@@ -30,6 +31,11 @@ class _RevealFeatures(nn.Module):
         self.register_buffer("is_own", (torch.arange(NUM_SOURCES) < 2).float(), persistent=False)
 
     def forward(self, observation: Tensor) -> Tensor:
+        if observation.shape[-1] < _PARTS.size:
+            raise ValueError(
+                f"these networks read the levels {' and '.join(LEVELS)}, "
+                f"and cannot take an observation of {observation.shape[-1]} values"
+            )
         number, matches, copies = (
             observation[..., _PARTS[name]]
             for name in ("next_number", "next_matches", "next_copies")

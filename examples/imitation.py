@@ -1,0 +1,68 @@
+"""Learn to imitate recorded games, save the network as imitation_odds.pt, and score it."""
+
+from trio_env.toolkits import exit_without
+
+exit_without("train")
+
+import argparse
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from trio_env import ACTION_NAMES, observation_layout
+from trio_env.arena import evaluate
+from trio_env.records import read_arrays, self_play
+from trio_env.toolkits.agent import NetworkAgent
+
+SAVED = Path("imitation_odds.pt")
+EPOCHS, MINIBATCH = 6, 256
+
+
+def make_network():
+    size, actions = observation_layout("odds").size, len(ACTION_NAMES)
+    return nn.Sequential(
+        nn.Linear(size, 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, actions)
+    )
+
+
+def make_agent(seed=None):
+    network = make_network()
+    network.load_state_dict(torch.load(SAVED, weights_only=True))
+    return NetworkAgent(lambda rows: network(torch.from_numpy(rows)), "odds", seed, greedy=True)
+
+
+def train(data, seed):
+    torch.manual_seed(seed)
+    observations, masks, actions = map(torch.from_numpy, data[:3])
+    network = make_network()
+    optimizer = torch.optim.Adam(network.parameters())
+    for epoch in range(EPOCHS):
+        optimizer.param_groups[0]["lr"] = 3e-3 * (1 - epoch / EPOCHS)
+        total = 0.0
+        for rows in torch.randperm(len(actions)).split(MINIBATCH):
+            logits = network(observations[rows]).masked_fill(masks[rows] == 0, -torch.inf)
+            loss = nn.functional.cross_entropy(logits, actions[rows])
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total += loss.item() * len(rows)
+        print(f"epoch {epoch + 1}: loss {total / len(actions):.3f} on {len(actions):,} moves")
+    torch.save(network.state_dict(), SAVED)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    source = parser.add_mutually_exclusive_group()
+    source.add_argument("--records", help="a file of games; by default, the champion plays some")
+    source.add_argument("--games", type=int, default=3000, help="how many the champion plays")
+    parser.add_argument("--seed", type=int, default=0, help="for the training")
+    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
+    args = parser.parse_args()
+    torch.set_num_threads(1)  # more do not help a network this small
+    if SAVED.exists():
+        print(f"Warning: when this run ends, it replaces {SAVED}")
+    records = args.records or self_play("champion", args.games, seed=args.seed)
+    train(read_arrays(records, "odds"), args.seed)
+    for opponent in ("memory", "bayes"):
+        print(evaluate(make_agent(), opponent, deals=args.deals))
