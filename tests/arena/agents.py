@@ -151,5 +151,8 @@ class Flawed(BatchAgent):
         parts = observation_layout("table").split(views.observe("table"))
         cards = np.array(["first_card", "second_card", "third_card"])
         kinds = np.where(parts["phase"][:, 1], "swap", cards[parts["face_up_count"].sum(1, int)])
+        if self.kind in ("early", "late"):
+            stages = np.where(parts["trios"].sum((1, 2)) < 2, "early", "late")
+            kinds = np.where(kinds == "swap", kinds, stages)
         weak, strong = self.weak.act_batch(views), self.strong.act_batch(views)
         return np.where(kinds == self.kind, weak, strong)

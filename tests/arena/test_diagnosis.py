@@ -3,13 +3,16 @@ import shlex
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.arena import agents
 from tests.arena.test_tournament import assert_fits
 from trio_env import ACTION_NAMES, Game, Settings
 from trio_env.arena import diagnose, evaluate, matches, to_json
+from trio_env.arena.entrants import Entrant
 from trio_env.arena.mistakes import find_mistakes, same_moves
+from trio_env.arena.review import FirstGames, turning_points
 from trio_env.cli.main import main
 from trio_env.records import GameRecord, read_records, write_records
 
@@ -25,6 +28,13 @@ def test_a_weakness_planted_in_the_champion_comes_first_and_alone(kind):
     assert first.name == kind
     assert 0 < first.gain == pytest.approx(result.coach_win_rate - result.win_rate, abs=0.1)
     assert {part.name for part in others if part.gain} <= {"early", "late"}
+
+
+@pytest.mark.parametrize(("stage", "other"), [("early", "late"), ("late", "early")])
+def test_a_weakness_planted_in_one_stage_of_the_game_comes_first(stage, other):
+    result = diagnose(agents.Flawed(stage), "memory", deals=15)
+    gains = {part.name: part.gain for part in result.parts}
+    assert (result.parts[0].name, result.parts[0].is_clear, gains[other]) == (stage, True, 0)
 
 
 def test_the_coach_finds_nothing_in_itself():
@@ -82,6 +92,16 @@ def test_each_example_shows_a_move_of_its_finding(diagnosed):
                 assert finding.name in (CARDS[len(view.face_up)], "early", "late")
 
 
+@pytest.mark.parametrize(("instead", "moments"), [("middle_1", 0), ("low_own", 1)])
+def test_games_that_part_by_twin_moves_are_no_example(instead, moments):
+    bot = Entrant.of("memory", [])
+    match = matches.Match(Settings(), bot, (bot,), deals=1, seed=0)
+    alone, coached, game = FirstGames(match), FirstGames(match), match.deal(0).first_player
+    alone.moves[game] = np.array([ACTION_NAMES.index("middle_0")])
+    coached.moves[game], coached.won = np.array([ACTION_NAMES.index(instead)]), {game}
+    assert len(list(turning_points(alone, coached, "first_card"))) == moments
+
+
 def test_resuming_and_the_size_of_a_shard_change_nothing(diagnosed, monkeypatch):
     run, folder, result = diagnosed
     assert diagnose(**run, coach="bayes", out=folder) == result
@@ -126,7 +146,9 @@ def test_the_command_prints_commands_that_open_the_examples(capsys):
     assert (program, main([*arguments, "--stop", start])) == ("trio", 0)
     assert f"ove {start} of" in capsys.readouterr().out
     main([*words.split(), "--out", "my run", "--json"])
-    assert json.loads(capsys.readouterr().out).keys() >= {"win_rate", "coach_win_rate", "parts"}
+    printed, errors = capsys.readouterr()
+    assert json.loads(printed).keys() >= {"win_rate", "coach_win_rate", "parts"}
+    assert errors.splitlines()[-2:] == [finding, command]
 
 
 def test_examples_replace_no_games_that_were_added_to_them(elsewhere):

@@ -9,7 +9,7 @@ import numpy as np
 from trio_env.agents.views import TICKET, Memories, Views
 from trio_env.arena.coaching import KINDS
 from trio_env.arena.matches import Match, Outcomes, Shard
-from trio_env.arena.mistakes import MISTAKES, find_mistakes
+from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
 from trio_env.engine.structs import Array
 from trio_env.games.many import Games
 
@@ -81,9 +81,12 @@ def _agents_moves(shard: Shard, outcomes: Outcomes) -> Iterator[tuple[int, Array
         actions = outcomes.moves[starts[going] + move].astype(np.int64)
         is_agents = lineups[going, games.public["player"][going]] == 0
         if len(rows := going[is_agents]):
-            views = Views(games.views(rows), np.zeros(len(rows), TICKET), Memories(0))
-            yield move, rows, views, actions[is_agents]
+            yield move, rows, _views(games, rows), actions[is_agents]
         games.play(going, actions)
+
+
+def _views(games: Games, rows: Array) -> Views:
+    return Views(games.views(rows), np.zeros(len(rows), TICKET), Memories(0))
 
 
 def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterator[Moment]:
@@ -98,6 +101,8 @@ def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterato
         for action in own[:move].astype(np.int64):
             games.play(games.all, action[None])
         seat = int(games.public["player"][0])
-        # Agents with generators of their own can also part by chance.
-        if shard.lineups[seating, seat] == 0 and KINDS[kind].covers(games.public)[0]:
+        # Agents with generators of their own can also part by chance, or by twin moves.
+        is_coached = shard.lineups[seating, seat] == 0 and KINDS[kind].covers(games.public)[0]
+        same = same_moves(_views(games, games.all))[0]
+        if is_coached and same[own[move]] != same[advised[move]]:
             yield Moment(game, move, seat, int(own[move]), int(advised[move]))

@@ -1,11 +1,14 @@
 """`trio diagnose`"""
 
 import argparse
+import contextlib
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trio_env.cli import matches
 from trio_env.cli.common import add_table_arguments, settings_from, shell_command
+from trio_env.engine.settings import Settings
 
 if TYPE_CHECKING:
     from trio_env.arena.diagnosis import Diagnosis
@@ -35,13 +38,16 @@ def run(args: argparse.Namespace) -> None:
     company = {"coach": args.coach, "partner": args.partner}
     with matches.running(args, matches.new_folder("diagnosis")) as options:
         result = diagnose(agent, against, settings, args.deals, args.seed, **company, **options)
+    examples = Path(options["out"], EXAMPLES).expanduser()
     if args.json:
+        with contextlib.redirect_stdout(sys.stderr):
+            _print_examples(result, settings, examples)
         print(to_json(result))
         return
     for line in str(result).splitlines():
         matches.say(line)
     _print_figures(result)
-    _print_examples(result, Path(options["out"], EXAMPLES).expanduser())
+    _print_examples(result, settings, examples)
 
 
 def _print_figures(result: "Diagnosis") -> None:
@@ -75,7 +81,11 @@ def _print_figures(result: "Diagnosis") -> None:
     matches.say_what_names_stand_for(result)
 
 
-def _print_examples(result: "Diagnosis", file: Path) -> None:
+def _print_examples(result: "Diagnosis", settings: Settings, file: Path) -> None:
+    from trio_env.engine.actions import ACTION_NAMES
+    from trio_env.render.words import Narrator
+
+    words = Narrator(settings, [f"seat {seat}" for seat in range(settings.num_players)])
     findings = [(one.name, one.examples) for one in result.parts]
     findings += [(one.meaning, one.examples) for one in result.mistakes]
     coach = result.stands_for.get(result.coach, result.coach)
@@ -84,5 +94,9 @@ def _print_examples(result: "Diagnosis", file: Path) -> None:
     for name, examples in findings:
         for one in examples[:1]:
             where = "--game", one.game, "--start", one.move, "--seat", one.seat
-            matches.say(f"  {name}: it played {one.played}, not {one.instead}")
+            played, instead = (
+                words.action(one.seat, ACTION_NAMES.index(move)).lower()
+                for move in (one.played, one.instead)
+            )
+            matches.say(f"  {name}: it chose to {played}, not to {instead}")
             matches.say(f"    {shell_command(['trio', 'replay', file, *where, '--agent', coach])}")
