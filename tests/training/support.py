@@ -1,6 +1,8 @@
 import signal
+import sys
 from pathlib import Path
 
+import pytest
 import safetensors
 import safetensors.numpy
 
@@ -25,7 +27,10 @@ LEAGUE = [
     "opponents={memory=1, self=1, snapshots=1}",
     f"league={{snapshot_every={ROLLOUT}, pool_size=2}}",
 ]
+NEVER_DUE = ["checkpoint_every=1e9", "evaluation.every=1e9"]
 NETWORKS = {"scorer": "belief", "mlp": "recall", "recurrent": "table", "memoryless": "table"}
+
+posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal to a process")
 
 
 def tiny(*overrides):

@@ -7,7 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.training.modules import plain
 from trio_env import TABLES
+from trio_env.agents.memory import MemoryBot
 from trio_training.command import main
 from trio_training.config import Config
 from trio_training.config_sources import bundled_configs, load_config, overrides_of
@@ -26,6 +28,7 @@ def saved(tmp_path, content):
 @pytest.mark.parametrize("name", bundled_configs())
 def test_bundled_configs_load(name):
     assert load_config(name) != Config()
+    assert not list(load_config(name).idle_settings())
 
 
 @pytest.mark.parametrize("text", [CLEAN, "\ufeff" + CLEAN.replace("\n", "\r\n\r\n")])
@@ -48,6 +51,46 @@ def test_settings_from_python_replace_single_keys_and_may_be_of_pythons_types():
     assert list(config.opponents) == [str(Path("a").absolute()), "bayes"]
 
 
+def test_sb3s_names_mean_the_same_settings(tmp_path):
+    text = "total_timesteps = 1e5\n[ppo]\nn_envs = 8\nn_steps = 128\nn_epochs = 3\nent_coef = 0.5\n"
+    ours = {"games": 8, "rollout_steps": 128, "epochs": 3, "entropy": 0.5}
+    assert load_config(saved(tmp_path, text)) == load_config({"steps": 100_000, "ppo": ours})
+    assert load_config(saved(tmp_path, text), ["ppo.games=16"]).ppo.games == 16
+    assert load_config("smoke", ["ppo.n_envs=16"]).ppo.games == 16
+    assert load_config("smoke", ["ppo={n_envs=32}"]).ppo.games == 32
+    assert load_config({"init": "champion", "ppo": {"ent_coef": 0.5}}).ppo.entropy == 0.5
+
+
+@pytest.mark.parametrize(
+    ("source", "overrides"),
+    [
+        ({"ppo": {"n_envs": 32, "games": 32}}, []),
+        ("smoke", ["ppo.games=32", "ppo.n_envs=64"]),
+        ("smoke", ["ppo={games=32, n_envs=64}"]),
+    ],
+)
+def test_a_setting_may_not_have_both_its_names(source, overrides):
+    with pytest.raises(ValueError, match=r"ppo\.n_envs and ppo\.games are the same setting"):
+        load_config(source, overrides)
+
+
+def test_a_function_or_a_class_stands_for_its_spec_and_an_object_is_refused():
+    config = load_config({"network": {"kind": plain}, "opponents": [MemoryBot]})
+    assert config.network.kind == "tests.training.modules:plain"
+    assert list(config.opponents) == ["trio_env.agents.memory:MemoryBot"]
+    with pytest.raises(ValueError, match="cannot hold a MemoryBot object"):
+        load_config({"opponents": MemoryBot()})
+    with pytest.raises(ValueError, match="define it at the top of a module"):
+        load_config({"network": {"kind": lambda size: None}})
+
+
+def test_a_file_with_a_bundled_name_is_pointed_out(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("smoke").write_text("steps = 7")
+    with pytest.warns(UserWarning, match=r"write \./smoke"):
+        assert load_config("smoke").steps != load_config("./smoke").steps == 7
+
+
 def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("trio_env.policies.file.MAX_POLICY_BYTES", 2 * 2**20)
     with pytest.raises(SystemExit, match="1"):
@@ -60,6 +103,7 @@ def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, cap
     ("override", "message"),
     [
         ("ppo.learning_rat=1", "ppo: unknown key 'learning_rat' (did you mean 'learning_rate'?)"),
+        ("n_envs=8", "unknown key 'n_envs' (did you mean 'ppo.n_envs'?)"),
         ("tables=simple-7", "tables: a table must be one of 'simple-3'"),
         ("steps=1.5", "steps: Input should be a valid integer"),
         ("steps=true", "steps: Input should be a valid integer"),

@@ -13,12 +13,14 @@ import torch
 
 from tests.training.support import (
     LEAGUE,
+    NEVER_DUE,
     ROLLOUT,
     SAMPLES,
     TINY_FLAGS,
     brief,
     contents,
     learn_one_rollout,
+    posix_only,
     rewrite_tensors,
     saved_steps,
     signal_at,
@@ -27,10 +29,13 @@ from tests.training.support import (
 )
 from trio_env import make_agent
 from trio_env.cli.common import shell_command
+from trio_env.registry import ALIASES, CHAMPIONS
 from trio_training import train
-from trio_training.checkpoints import Progress, load_checkpoint, save_checkpoint, tensors_of
+from trio_training.checkpoints import Checkpoint, Progress, load_checkpoint, tensors_of
 from trio_training.command import main
 from trio_training.config_sources import load_config
+from trio_training.learner import Learner
+from trio_training.run_folder import RunFolder
 from trio_training.stopping import STOP_SIGNALS
 from trio_training.train import config_for
 
@@ -55,8 +60,8 @@ def test_a_checkpoint_holds_weights_optimiser_and_league(tmp_path):
     config = learner.config
     for _ in range(3):
         learn_one_rollout(learner)
-    save_checkpoint(tmp_path / "saved", learner, Progress(steps=learner.steps))
-    restored, _ = load_checkpoint(tmp_path / "saved", config, learner.agents)
+    Checkpoint.of(learner, Progress(steps=learner.steps)).save(tmp_path / "saved")
+    restored, _ = load_checkpoint(tmp_path / "saved", config)
     torch.testing.assert_close(tensors_of(restored), tensors_of(learner), rtol=0, atol=0)
     assert [*restored.league.opponents().values()] == [*learner.league.opponents().values()]
 
@@ -71,7 +76,7 @@ def test_weights_that_are_not_finite_never_reach_a_checkpoint(tmp_path):
     learner = tiny_learner()
     learner.actor.score.bias.data.fill_(np.inf)
     with pytest.raises(ValueError, match="the weights are not finite"):
-        save_checkpoint(tmp_path / "saved", learner, Progress())
+        Checkpoint.of(learner, Progress()).save(tmp_path / "saved")
     assert not any(tmp_path.iterdir())
 
 
@@ -85,6 +90,72 @@ def test_a_signal_to_stop_saves_first(tmp_path, number):
     assert saved_steps(out) == make_agent(out).policy.description.steps == ROLLOUT
 
 
+def test_a_second_ctrl_c_stops_in_mid_rollout_and_keeps_the_rollouts_before(tmp_path, monkeypatch):
+    def press_twice(learner, schedule):
+        learn(learner, schedule)
+        if learner.steps == 3 * ROLLOUT:
+            signal.raise_signal(signal.SIGINT)
+            assert saved_steps(tmp_path) == 2 * ROLLOUT
+            signal.raise_signal(signal.SIGINT)
+            pytest.fail("it went on")
+
+    learn = Learner.learn_one_rollout
+    monkeypatch.setattr(Learner, "learn_one_rollout", press_twice)
+    with pytest.raises(KeyboardInterrupt):
+        train(tiny(*NEVER_DUE), tmp_path)
+    assert saved_steps(tmp_path) == make_agent(tmp_path).policy.description.steps == 2 * ROLLOUT
+
+
+def test_ctrl_c_twice_during_a_save_loses_nothing(tmp_path, monkeypatch):
+    presses, fsync = [], os.fsync
+
+    def press_once_more(descriptor):
+        if presses:
+            signal.raise_signal(presses.pop())
+        fsync(descriptor)
+
+    monkeypatch.setattr(os, "fsync", press_once_more)
+    with pytest.raises(KeyboardInterrupt):
+        train(
+            tiny(), tmp_path, report=lambda _: presses.extend([signal.SIGINT] * 2 * (not presses))
+        )
+    assert saved_steps(tmp_path) == make_agent(tmp_path).policy.description.steps == ROLLOUT
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.EIO, "the terminal is gone"), MemoryError()])
+def test_a_failure_keeps_the_rollouts_before_it(tmp_path, failure):
+    def fail(progress):
+        if progress.steps == 2 * ROLLOUT:
+            raise failure
+
+    with pytest.raises(type(failure)):
+        train(tiny(*NEVER_DUE), tmp_path, report=fail)
+    assert saved_steps(tmp_path) == 2 * ROLLOUT
+
+
+def test_a_run_keeps_the_champion_that_it_began_with(tmp_path, monkeypatch):
+    began_with = ALIASES["champion"]
+    train(brief("opponents=champion"), tmp_path)
+    monkeypatch.setitem(CHAMPIONS, "champion-v9", SAMPLES / "training-v1" / "scorer.safetensors")
+    monkeypatch.setitem(ALIASES, "champion", "champion-v9")
+    learner, _ = load_checkpoint(tmp_path / "checkpoint.safetensors", brief("opponents=champion"))
+    assert list(learner.league.opponents()) == [began_with]
+
+
+def test_a_run_that_another_process_has_moved_on_is_not_overwritten(run):
+    config, late = load_config(run / "config.toml"), RunFolder(run)
+    train(out=run, resume=True)
+    with pytest.raises(ValueError, match="another process has trained"), late.opened(config):
+        pass
+
+
+def test_a_config_written_by_hand_is_not_replaced(tmp_path):
+    (tmp_path / "config.toml").write_text("steps = 128  # mine\n")
+    with pytest.raises(ValueError, match=r"config\.toml is not a run's"):
+        train(out=tmp_path, resume=True, steps=256)
+    assert contents(tmp_path) == {tmp_path / "config.toml": b"steps = 128  # mine\n"}
+
+
 @pytest.mark.parametrize("sample", ["training-v1", "training-v2"])
 def test_a_run_of_each_format_goes_on_to_its_total(tmp_path, sample):
     out, seen = shutil.copytree(SAMPLES / sample / "run", tmp_path / "run"), []
@@ -95,7 +166,8 @@ def test_a_run_of_each_format_goes_on_to_its_total(tmp_path, sample):
 
 def test_a_run_of_format_1_keeps_its_settings_where_the_bundled_ones_have_changed(tmp_path):
     out = shutil.copytree(SAMPLES / "training-v1" / "run", tmp_path / "run")
-    assert config_for("mlp", [], out, resume=True) == load_config(out / "config.toml")
+    with pytest.warns(UserWarning, match="keeps its own"):
+        assert config_for("mlp", [], out, resume=True) == load_config(out / "config.toml")
 
 
 def test_a_run_is_extended_whether_finished_or_not(run):
@@ -183,6 +255,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, monkeypatch):
     assert not list(tmp_path.glob(".*.tmp"))
 
 
+@posix_only
 def test_sigkill_at_random_moments_loses_no_saved_work(tmp_path):
     """TRIO_KILLS=20 makes this the full trial."""
     rng, saved = random.Random(0), 0

@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
+from stable_baselines3.common.utils import set_random_seed
 
 from tests.training.support import (
     LEAGUE,
@@ -21,10 +22,12 @@ from tests.training.support import (
 from trio_env import make_agent
 from trio_env.arena import evaluate
 from trio_env.policies.agent import PolicyAgent
-from trio_training import exploit, train
+from trio_training import exploit, sweep, train
 from trio_training.command import main
 from trio_training.config_sources import load_config
 from trio_training.curves import plot_curves
+from trio_training.run import check_run
+from trio_training.train import folder_for
 
 
 def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys, monkeypatch):
@@ -73,6 +76,8 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
         train(tiny(), tmp_path, resume=True)
     with pytest.raises(ValueError, match="holds no run to resume"):
         train(out=tmp_path, resume=True)
+    with pytest.raises(ValueError, match="is a file"):
+        train(tiny(), tmp_path / "policy.safetensors")
 
 
 def test_training_improves_a_policy():
@@ -92,6 +97,15 @@ def test_the_seed_decides_the_weights_and_the_saved_temperature_does_not():
         return learner.export().weights["context.weight"].tolist()
 
     assert weights() == weights("network.temperature=0") != weights("seed=1")
+
+
+@pytest.mark.parametrize("setting", ["ppo.vf_coef=0", "ppo.max_grad_norm=1e-4"])
+def test_the_loss_and_the_clipping_follow_their_settings(setting):
+    usual, other = tiny_learner(), tiny_learner(setting)
+    for learner in (usual, other):
+        set_random_seed(0)
+        learn_one_rollout(learner)
+    assert not usual.actor.context.weight.allclose(other.actor.context.weight, atol=1e-4)
 
 
 def test_seeds_resumes_and_workers_share_no_deals():
@@ -126,9 +140,37 @@ def test_validation_and_final_scores_are_played_with_the_partners(tmp_path):
     assert 1.3 < finished.progress.curve[0].times_fair_share < 1.8  # near 3/4 of 2
 
 
-def test_a_partner_without_teams_is_pointed_out(tmp_path):
-    with pytest.warns(UserWarning, match="partner has no effect"):
-        train(brief("partner=bayes"), tmp_path)
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        (["partner=bayes"], "partner has no effect"),
+        (["league.pool_size=2"], r"\[league\] has no effect"),
+        (["opponents=snapshots"], "the run ends before league.snapshot_every"),
+        (["shaping={fades_by=1}"], "shaping.fades_by has no effect"),
+    ],
+)
+def test_a_setting_without_effect_is_pointed_out(tmp_path, overrides, message):
+    with pytest.warns(UserWarning, match=message):
+        check_run(brief(*overrides), tmp_path, resume=False)
+
+
+def test_runs_that_start_together_get_folders_of_their_own():
+    assert len({folder_for(None, "quick", resume=False) for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize(
+    ("main", "words"),
+    [
+        (main, "smoke --see 1 --st 1 --set x=1 --o run --r"),
+        (exploit.main, "bayes --c smoke --p 4 --mo spicy --t --ma 9 --st 1 --set x=1 --o run --r"),
+        (sweep.main, "smoke --see 1 --v steps=1 --w 1 --sc nowhere --set x=1 --o run --r"),
+    ],
+)
+def test_flags_may_be_cut_to_their_shortest_start(main, words, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(SystemExit, match="1"):
+        main(words.split())
+    assert "unknown key 'x'" in capsys.readouterr().err
 
 
 def test_a_run_that_diverges_saves_nothing(tmp_path):
@@ -138,10 +180,11 @@ def test_a_run_that_diverges_saves_nothing(tmp_path):
 
 
 def test_the_exploiter_trains_and_is_scored_against_its_target(tmp_path, capsys):
-    exploit.main(["forgetful", "--pl", "4", *TINY_FLAGS, "--steps", "1", "--out", str(tmp_path)])
+    table = ["--players", "4", "--max-turns", "50"]
+    exploit.main(["forgetful", *table, *TINY_FLAGS, "--steps", "1", "--out", str(tmp_path)])
     assert load_config(tmp_path / "config.toml").opponents == {"forgetful": 1}
     (score,) = json.loads((tmp_path / "results.json").read_text())["scores"]
-    assert (score["against"], score["table"]) == ("forgetful", "simple-4")
+    assert (score["against"], score["table"], score["max_turns"]) == ("forgetful", "simple-4", 50)
     printed = capsys.readouterr()
     assert f"gains {100 * (score['win_rate'] - 0.25):+.1f} points" in printed.out
     assert "--set has no effect on opponents" in printed.err

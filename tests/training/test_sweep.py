@@ -3,24 +3,27 @@ import multiprocessing
 import os
 import shlex
 import signal
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.training.support import ROLLOUT, TINY_FLAGS, saved_steps
+from tests.training.support import ROLLOUT, TINY_FLAGS, posix_only, saved_steps
 from trio_training import sweep
 from trio_training.sweep_plan import plan_runs
 
 
-class PressesCtrlC:
-    """In a worker, once a rollout has been learnt."""
+class Interrupter:
+    """From a worker, once a rollout has been learnt: a closing terminal, then Ctrl-C."""
 
     moves = 0
 
     def act(self, view):
-        PressesCtrlC.moves += 1
-        if PressesCtrlC.moves == 20 * ROLLOUT:
-            os.kill(multiprocessing.parent_process().pid, signal.SIGINT)
+        Interrupter.moves += 1
+        if Interrupter.moves == 20 * ROLLOUT:
+            for number in (signal.SIGHUP, signal.SIGHUP, signal.SIGINT):
+                os.kill(multiprocessing.parent_process().pid, number)
+                time.sleep(0.1)
         return view.legal_actions[0]
 
 
@@ -58,6 +61,12 @@ def test_seeds_may_be_named_as_settings(varied, seeds, fixed, expected):
     assert [(run.label, run.config.seed) for run in runs] == [("smoke", one) for one in expected]
 
 
+def test_a_setting_that_is_both_fixed_and_varied_is_pointed_out():
+    with pytest.warns(UserWarning, match="steps=5 has no effect"):
+        runs = plan_runs(["smoke"], ["steps=1,2"], [0], ["steps=5"], Path("out"))
+    assert [run.config.steps for run in runs] == [1, 2]
+
+
 def test_varied_values_may_hold_commas():
     varied = "opponents={bayes=1, self=2},['memory', 'self'],'mine:Bot@a=1,b=2'"
     runs = plan_runs(["smoke"], [varied], [0], [], Path("out"))
@@ -84,9 +93,10 @@ def test_a_sweep_with_one_bad_run_trains_none(tmp_path, capsys, flags, message):
     assert not any(tmp_path.iterdir())
 
 
-def test_ctrl_c_saves_the_runs_on_the_workers(tmp_path, capsys):
+@posix_only
+def test_signals_to_a_sweep_save_the_runs_on_its_workers(tmp_path, capsys):
     command = ["smoke", *TINY_FLAGS, "--seeds", "0", "--workers", "2", "--out", str(tmp_path)]
-    command += ["--steps", "1e9", "--set", f"opponents={__name__}:PressesCtrlC"]
+    command += ["--steps", "1e9", "--set", f"opponents={__name__}:Interrupter"]
     command += ["--set", "checkpoint_every=1e9", "--set", "evaluation.every=1e9"]
     with pytest.raises(SystemExit, match="130"):
         sweep.main(command)

@@ -16,7 +16,7 @@ def using(name, observation="odds"):
 
 @pytest.mark.parametrize(("name", "observation"), [("plain", "scorer-v1"), ("Awkward", "odds")])
 def test_a_users_network_plays_itself_resumes_and_enters_the_arena(tmp_path, name, observation):
-    config = brief(*using(name, observation), *LEAGUE, "ppo.critic_warmup=1e6")
+    config = brief(*using(name, observation), *LEAGUE, "ppo.critic_warmup=1e6", "steps=256")
     first = make_agent(train(config, tmp_path).agent).policy.weights
     finished = train(out=tmp_path, resume=True, steps=3 * ROLLOUT)
     assert finished.agent == f"{tmp_path / 'policy.safetensors'}@network={MODULES}:{name}"

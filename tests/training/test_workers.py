@@ -11,7 +11,7 @@ import torch
 from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny, tiny_learner
 from trio_training import workers
 from trio_training.checkpoints import tensors_of
-from trio_training.learner import MAX_GRADIENT_NORM, Learner, Schedule
+from trio_training.learner import Learner, Schedule
 from trio_training.workers import workers_for
 
 
@@ -30,7 +30,9 @@ def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that
     (tmp_path / "unguarded.py").write_text("raise SystemExit('the script ran again')")
     monkeypatch.setitem(sys.modules, "__main__", script)
     mine = "network.kind=tests.training.modules:plain"
-    learner = tiny_learner("workers=2", mine, "shaping.per_trio=50", *LEAGUE)
+    learner = tiny_learner(
+        "workers=2", mine, "shaping.per_trio=50", "ppo.max_grad_norm=0.4", *LEAGUE
+    )
     policy, heard, own, applied, hear = learner.model.policy, [], [], [], workers._hear
 
     def note_gradient(*_):
@@ -45,11 +47,11 @@ def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that
             learn(Schedule.at(learner.steps, learner.config))
     assert not multiprocessing.active_children()
     assert (learner.steps, len(heard)) == (2 * ROLLOUT, 4)
-    assert min(max(map(np.linalg.norm, one)) for one in (own, heard)) > 2 * MAX_GRADIENT_NORM
+    assert min(max(map(np.linalg.norm, one)) for one in (own, heard)) > 1
     for first, second, used in zip(own, heard, applied, strict=True):
         assert not np.allclose(first, second)
         mean = (first + second) / 2
-        clipped = mean * min(1, MAX_GRADIENT_NORM / np.linalg.norm(mean))
+        clipped = mean * min(1, 0.4 / np.linalg.norm(mean))
         np.testing.assert_allclose(used, clipped, rtol=1e-4)
 
 
@@ -94,6 +96,12 @@ def test_a_workers_failure_reaches_the_user_and_a_lost_worker_is_no_hang():
 def test_workers_must_get_equal_shares(count):
     with pytest.raises(ValueError, match=r"workers must divide ppo.games \(16\)"):
         tiny(f"workers={count}")
+
+
+def test_a_daemonic_process_is_told_to_use_one_worker(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    with pytest.raises(ValueError, match="set workers=1"):
+        workers.check_workers(tiny("workers=2"))
 
 
 def test_the_schedule_holds_and_then_decays():

@@ -1,7 +1,7 @@
 """Checkpoints: one safetensors file with all that a run needs to go on."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple, Self
 
 import pydantic
 import safetensors
@@ -13,10 +13,11 @@ from trio_env.files import write_whole
 from trio_env.policies.file import Policy
 from trio_training.config import Config
 from trio_training.learner import Learner
-from trio_training.named_agents import NamedAgents
+from trio_training.named_agents import NamedAgents, aliases_in
 from trio_training.policies import Diverged
 
 _KEY = "trio_checkpoint"
+_ALIASES_IN_FORMAT_1 = {"champion": "champion-v1"}
 
 
 class CurvePoint(pydantic.BaseModel):
@@ -37,22 +38,32 @@ class _Header(Progress):
     agents: dict[str, str] | None = None  # each named agent's fingerprint; format 1 has none
 
 
-def save_checkpoint(path: Path, learner: Learner, progress: Progress) -> None:
-    tensors = tensors_of(learner)
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise Diverged("the weights")
-    header = _Header(**dict(progress), agents=learner.agents.fingerprints)
-    write_whole(path, safetensors.torch.save(tensors, {_KEY: header.model_dump_json()}))
+class Checkpoint(NamedTuple):
+    header: str
+    tensors: dict[str, Tensor]
+
+    @classmethod
+    def of(cls, learner: Learner, progress: Progress) -> Self:
+        header = _Header(**dict(progress), agents=learner.agents.fingerprints)
+        return cls(header.model_dump_json(), tensors_of(learner))
+
+    def save(self, path: Path) -> None:
+        if not all(tensor.isfinite().all() for tensor in self.tensors.values()):
+            raise Diverged("the weights")
+        write_whole(path, safetensors.torch.save(self.tensors, {_KEY: self.header}))
 
 
-def load_checkpoint(path: Path, config: Config, agents: NamedAgents) -> tuple[Learner, Progress]:
+def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
     try:
         with safetensors.safe_open(path, "pt") as file:
             header, names = _Header.model_validate_json(file.metadata()[_KEY]), file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}
-    except (safetensors.SafetensorError, pydantic.ValidationError, KeyError, TypeError) as error:
+        stored = header.agents
+        aliases = _ALIASES_IN_FORMAT_1 if stored is None else aliases_in(stored)
+    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
         raise ValueError(f"{path} is damaged, or not a checkpoint of format 1 or 2") from error
-    if changed := set((header.agents or agents.fingerprints).items()) ^ agents.fingerprints.items():
+    agents = NamedAgents(config, aliases)
+    if changed := set((stored or agents.fingerprints).items()) ^ agents.fingerprints.items():
         raise ValueError(
             f"an opponent or partner has changed since {path} was saved: "
             f"{', '.join(sorted(dict(changed)))}. Put it back, or start a new run from this one "

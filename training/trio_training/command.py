@@ -1,7 +1,9 @@
 """The `trio-train` command. torch is imported only once the config has been accepted."""
 
 import argparse
-from collections.abc import Sequence
+import contextlib
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from rich.progress import TextColumn, TimeElapsedColumn
 
-from trio_env.cli.common import plain_errors, printable, saying_when_compiling
+from trio_env.cli.common import plain_errors, printable, saying_when_compiling, shell_command
 from trio_env.extras import require
 from trio_training.config import Config
 from trio_training.config_sources import bundled_configs
@@ -42,6 +44,20 @@ def add_run_arguments(parser: argparse.ArgumentParser, has_seed: bool = True) ->
 def overrides_from(args: argparse.Namespace) -> list[str]:
     given = {"steps": args.steps, "seed": getattr(args, "seed", None)}
     return [*args.set, *(f"{key}={value}" for key, value in given.items() if value is not None)]
+
+
+@contextlib.contextmanager
+def offering_to_resume(
+    program: str, argv: Sequence[str] | None, args: argparse.Namespace, out: Path
+) -> Iterator[None]:
+    """If the work is cut short, say how to repeat this very command so that it goes on."""
+    try:
+        yield
+    except (KeyboardInterrupt, OSError) as stop:
+        words = [program, *(sys.argv[1:] if argv is None else argv)]
+        words += ["--resume"] * (not args.resume) + ["--out", str(out)] * (args.out is None)
+        stop.__notes__ = [f"To go on: {shell_command(words)}"]
+        raise
 
 
 def with_partner(partner: str | None) -> str:

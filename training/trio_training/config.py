@@ -1,6 +1,7 @@
 """The settings of a training run."""
 
 import difflib
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
 import pydantic
@@ -11,6 +12,15 @@ from trio_env.engine.settings import MAX_TURNS_LIMIT, TABLES, check_choice
 CONFIG_FORMAT = 2
 MAX_ROLLOUT = 2**20  # steps kept in memory at once
 SELF, SNAPSHOTS = "self", "snapshots"
+# What Stable-Baselines3 calls a setting -> our name for it.
+SB3_NAMES = {
+    "total_timesteps": "steps",
+    "ppo.n_envs": "ppo.games",
+    "ppo.n_steps": "ppo.rollout_steps",
+    "ppo.n_epochs": "ppo.epochs",
+    "ppo.ent_coef": "ppo.entropy",
+    "ppo.vf_coef": "ppo.value_weight",
+}
 
 
 def _whole_floats_as_ints(value: Any) -> Any:
@@ -40,7 +50,8 @@ class Section(pydantic.BaseModel):
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         for key in values if isinstance(values, dict) else ():
             if key not in cls.model_fields:
-                close = difflib.get_close_matches(str(key), cls.model_fields, n=1)
+                close = [name for name in _all_keys() if name.rpartition(".")[2] == key]
+                close += difflib.get_close_matches(str(key), cls.model_fields, n=1)
                 hint = f" (did you mean {close[0]!r}?)" if close else ""
                 raise ValueError(f"unknown key {key!r}{hint}; use {', '.join(cls.model_fields)}")
         return values
@@ -69,6 +80,8 @@ class PPOConfig(Section):
     gamma: Share = 1.0
     gae_lambda: Share = 0.8
     clip_range: float = Field(default=0.2, gt=0)
+    value_weight: float = Field(default=0.5, ge=0)
+    max_grad_norm: float = Field(default=0.5, gt=0)
     # Each keeps its first value for this share of the run, then moves linearly to its final one.
     decays_from: float = Field(default=0.0, ge=0, lt=1)
     learning_rate: float = Field(default=2e-3, gt=0, le=1)
@@ -107,6 +120,7 @@ class EvaluationConfig(Section):
     deals: Count = 500  # in all, shared among the tables
     final_against: list[str] = Field(default=["random", "forgetful", "memory", "bayes"])
     final_deals: Count = 2000  # on each table
+    final_max_turns: Whole = Field(default=10_000, ge=1, le=MAX_TURNS_LIMIT)
 
 
 class Config(Section):
@@ -159,6 +173,18 @@ class Config(Section):
         """The specs among the opponents and partners."""
         return sorted({*self.opponents, *self.partner} - {SELF, SNAPSHOTS})
 
+    def idle_settings(self) -> Iterator[str]:
+        """Why each setting that differs from its default, and yet changes nothing, does not."""
+        has_snapshots = SNAPSHOTS in self.opponents | self.partner
+        if not self.has_teams and self.partner.keys() != {SELF}:
+            yield "partner has no effect, since none of the tables has teams"
+        if not has_snapshots and self.league != LeagueConfig():
+            yield f"[league] has no effect, since {SNAPSHOTS!r} is not an opponent or a partner"
+        if has_snapshots and self.league.snapshot_every >= self.steps:
+            yield f"{SNAPSHOTS!r} plays as {SELF!r}: the run ends before league.snapshot_every"
+        if not self.shaping.per_trio and self.shaping != ShapingConfig():
+            yield "shaping.fades_by has no effect, since shaping.per_trio is 0"
+
     def flattened(self) -> dict[str, Any]:
         """Every setting, by the key that `--set` takes."""
         settings = {}
@@ -168,3 +194,7 @@ class Config(Section):
             else:
                 settings[key] = value
         return settings
+
+
+def _all_keys() -> list[str]:
+    return [*Config().flattened(), *SB3_NAMES]

@@ -1,16 +1,19 @@
 """From a bundled name, a TOML file or a dict, and overrides, to a checked config."""
 
 import importlib.resources
+import inspect
 import numbers
 import os
 import tomllib
-from collections.abc import Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Container, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pydantic
 
-from trio_training.config import Config, Section
+from trio_env.factories import names_a_factory
+from trio_training.config import SB3_NAMES, Config, Section
 
 MAX_CONFIG_BYTES = 2**20
 
@@ -26,7 +29,7 @@ _FINE_TUNING = {
 _FOR_A_FRESH_NETWORK = {
     "network": ("width", "temperature"),
     "ppo": ("learning_rate", "entropy"),
-    "shaping": ("per_trio",),
+    "shaping": ("per_trio", "fades_by"),
 }
 
 
@@ -38,6 +41,7 @@ def bundled_configs() -> dict[str, Path]:
 def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
     """Raise a ValueError that names the key, if a setting is wrong."""
     changes = [parse_override(one) if isinstance(one, str) else one for one in overrides]
+    _refuse_two_names({key for key, _ in changes}, "the overrides")
     if isinstance(source, Config):
         source = source.model_dump()
     if isinstance(source, Mapping):
@@ -49,14 +53,36 @@ def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
                 values[section] = {
                     k: v for k, v in values.get(section, {}).items() if k not in keys
                 }
+    _rename_sb3_keys(values, name)
     for key, value in changes:
-        _apply(values, key, _plain(value))
+        _apply(values, our_name(key), _plain(value))
+        _rename_sb3_keys(values, "the overrides")  # the value may be a whole section
     if isinstance(values.get("init"), str):
         _fill_in_for_init(values)
     try:
         return Config.model_validate(values)
     except pydantic.ValidationError as error:
         raise ValueError(f"{name}: {'; '.join(map(_describe, error.errors()))}") from error
+
+
+def our_name(key: str) -> str:
+    return SB3_NAMES.get(key, key)
+
+
+def _refuse_two_names(keys: Container[str], where: str) -> None:
+    for theirs, ours in SB3_NAMES.items():
+        if theirs in keys and ours in keys:
+            raise ValueError(f"{where}: {theirs} and {ours} are the same setting: give only one")
+
+
+def _rename_sb3_keys(values: dict[str, Any], where: str) -> None:
+    ppo = values["ppo"] if isinstance(values.get("ppo"), dict) else {}
+    for section, prefix in ((values, ""), (ppo, "ppo.")):
+        keys = {f"{prefix}{key}" for key in section}
+        _refuse_two_names(keys, where)
+        for theirs in keys & SB3_NAMES.keys():
+            ours = SB3_NAMES[theirs].removeprefix(prefix)
+            section[ours] = section.pop(theirs.removeprefix(prefix))
 
 
 def parse_override(override: str) -> tuple[str, Any]:
@@ -87,6 +113,9 @@ def overrides_of(settings: Mapping[str, Any]) -> list[Override]:
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     bundled = bundled_configs()
     path = bundled[source] if source in bundled else Path(source).expanduser()
+    if source in bundled and os.path.isfile(source):
+        message = f"{source!r} is the bundled config. For the file of that name, write ./{source}"
+        warnings.warn(message, stacklevel=1)
     if not os.path.isfile(path):
         raise ValueError(
             f"no config {str(source)!r}: give a TOML file or one of {', '.join(bundled)}"
@@ -105,14 +134,28 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def _plain(value: Any) -> Any:
-    """A copy in the types that TOML has, so that paths, tuples and NumPy's numbers work too."""
+    """A copy in the types that TOML has, so that paths, factories and NumPy's numbers work too."""
     if isinstance(value, Mapping):
         return {_plain(key): _plain(one) for key, one in value.items()}
     if isinstance(value, list | tuple):
         return [_plain(one) for one in value]
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if inspect.isfunction(value) or inspect.isclass(value):
+        value = _spec_of(value)
+    elif hasattr(value, "act") or callable(value):
+        raise ValueError(
+            f"a run's config is saved as text, so it cannot hold a {type(value).__name__} object: "
+            "give the function or class that makes it, or a saved policy's path"
+        )
     return os.path.abspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _spec_of(factory: Any) -> str:
+    spec = f"{factory.__module__}:{factory.__qualname__}"
+    if not names_a_factory(spec):
+        raise ValueError(f"a run could not find {spec} again: define it at the top of a module")
+    return spec
 
 
 def _apply(values: dict[str, Any], key: str, value: Any) -> None:

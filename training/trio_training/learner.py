@@ -21,7 +21,6 @@ from trio_training.named_agents import NamedAgents
 from trio_training.policies import Diverged, build_model, make_actor
 from trio_training.process import find_device
 
-MAX_GRADIENT_NORM = 0.5
 _TRAINING_TEMPERATURE = 1.0
 _MOST_WARMUP = 0.25  # of a run
 _WARMUP_LEARNING_RATE = 2e-3
@@ -43,7 +42,7 @@ class Schedule(NamedTuple):
             float(np.interp(done, span, (ppo.learning_rate, ppo.final_learning_rate))),
             float(np.interp(done, span, (ppo.entropy, ppo.final_entropy))),
             shaping.per_trio * max(1 - done / shaping.fades_by, 0.0),
-            steps + ppo.rollout <= min(ppo.critic_warmup, _MOST_WARMUP * config.steps),
+            steps < ppo.critic_warmup and steps + ppo.rollout <= _MOST_WARMUP * config.steps,
         )
 
 
@@ -166,8 +165,8 @@ class Learner:
         norm = float(torch.linalg.vector_norm(gradient))
         if not np.isfinite(norm):
             raise Diverged("the gradients")
-        if norm > MAX_GRADIENT_NORM:
-            gradient = gradient * (MAX_GRADIENT_NORM / norm)
+        if norm > (limit := self.config.ppo.max_grad_norm):
+            gradient = gradient * (limit / norm)
         parts = gradient.split([one.numel() for one in own])
         for parameter, old, part in zip(learning, own, parts, strict=True):
             parameter.grad = old.copy_(part.view(old.shape))

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import relu
+from torch.nn.functional import max_pool2d, relu
 
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
@@ -34,7 +34,10 @@ def _output_layer(inputs: int, outputs: int) -> nn.Linear:
 
 
 def _pooled(embedded: Tensor) -> list[Tensor]:
-    return [embedded.mean(1), embedded.max(1).values]
+    """The mean and the maximum over the numbers."""
+    # Pooling an image with its channels last is several times faster than `embedded.max(1)`.
+    image = embedded[:, :, None].permute(0, 3, 1, 2)
+    return [embedded.mean(1), max_pool2d(image, (TOP_NUMBER, 1)).flatten(1)]
 
 
 class Actor(nn.Module):

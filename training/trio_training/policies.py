@@ -176,6 +176,7 @@ def build_model(config: Config, actor: Actor, env: VecEnv, device: torch.device)
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,
         clip_range=ppo.clip_range,
+        vf_coef=ppo.value_weight,
         max_grad_norm=math.inf,  # the learner clips, once the workers' gradients are averaged
         policy_kwargs={"actor": actor, "critic": critic},
         device=device,

@@ -14,18 +14,20 @@ from trio_env.arena import Evaluation
 from trio_env.cli.common import shell_command
 from trio_env.factories import names_a_factory
 from trio_env.files import write_whole
+from trio_env.play.leaving import saving_on_exit
 from trio_env.policies.agent import PolicyAgent
-from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint, save_checkpoint
-from trio_training.config import SELF, Config
+from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
+from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves
 from trio_training.init import fitting_init
+from trio_training.keeper import Keeper
 from trio_training.learner import Learner, Schedule
 from trio_training.named_agents import NamedAgents
 from trio_training.process import plain_memory_errors, tuned_for_training
 from trio_training.run_folder import RunFolder, write_json
 from trio_training.scoring import check_deals, final_scores, validate
 from trio_training.stopping import deferred_stop
-from trio_training.workers import workers_for
+from trio_training.workers import check_workers, workers_for
 
 Report = Callable[[Progress], object]
 
@@ -60,19 +62,19 @@ def check_run(config: Config, out: Path, resume: bool) -> None:
 def _prepare(config: Config, folder: RunFolder, resume: bool) -> tuple[Learner, Progress]:
     folder.check_usable(config, resume)
     check_deals(config)
-    agents = NamedAgents(config)
-    if not config.has_teams and config.partner.keys() != {SELF}:
-        warnings.warn("partner has no effect, since none of the tables has teams", stacklevel=1)
+    check_workers(config)
+    for reason in config.idle_settings():
+        warnings.warn(reason, stacklevel=1)
     if folder.checkpoint.exists():
-        learner, progress = load_checkpoint(folder.checkpoint, config, agents)
+        learner, progress = load_checkpoint(folder.checkpoint, config)
         folder.check_resumable(config, progress.steps)
         return learner, progress
     init = None if config.init is None else fitting_init(config.init, config.network)
-    return Learner(config, agents, init=init), Progress()
+    return Learner(config, NamedAgents(config), init=init), Progress()
 
 
 def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Report) -> None:
-    config = learner.config
+    config, keeper = learner.config, Keeper(folder)
 
     def is_due(every: int, before: int) -> bool:
         return learner.steps // every > before // every or learner.steps >= config.steps
@@ -84,6 +86,7 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
         contextlib.closing(configure(str(folder.tensorboard), ["tensorboard"])) as logger,
         workers_for(learner) as learn_one_rollout,
         deferred_stop() as stop,
+        saving_on_exit(keeper.save),
     ):
         learner.model.set_logger(logger)
         while learner.steps < config.steps and not stop.is_set():
@@ -92,26 +95,20 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
             seconds = time.perf_counter() - started
             progress.steps, progress.seconds = learner.steps, progress.seconds + seconds
             logger.record("time/steps_per_second", (learner.steps - before) / seconds)
+            keeper.keep(learner, progress)
             validates = is_due(config.evaluation.every, before)
             if validates or is_due(config.checkpoint_every, before):
-                _save(learner, progress, folder)
+                keeper.save()
             if validates:
-                _validate(learner, progress, folder)
+                _validate(learner, progress, folder, keeper)
                 logger.record("validation/times_fair_share", progress.curve[-1].times_fair_share)
             logger.dump(learner.steps)
             report(progress)
         if stop.is_set():
-            _save(learner, progress, folder)
             raise KeyboardInterrupt
 
 
-def _save(learner: Learner, progress: Progress, folder: RunFolder) -> None:
-    """The checkpoint comes first, so that no policy is ever ahead of it."""
-    save_checkpoint(folder.checkpoint, learner, progress)
-    write_whole(folder.policy, learner.export().to_bytes())
-
-
-def _validate(learner: Learner, progress: Progress, folder: RunFolder) -> None:
+def _validate(learner: Learner, progress: Progress, folder: RunFolder, keeper: Keeper) -> None:
     config, policy = learner.config, learner.export()
     score, margin = validate(PolicyAgent(policy), config, learner.agents)
     if all(score > earlier.times_fair_share for earlier in progress.curve):
@@ -121,16 +118,17 @@ def _validate(learner: Learner, progress: Progress, folder: RunFolder) -> None:
             steps=learner.steps, seconds=progress.seconds, times_fair_share=score, margin95=margin
         )
     )
+    keeper.keep(learner, progress)
+    keeper.save()
     curve = Curve(*([getattr(p, name) for p in progress.curve] for name in Curve._fields))
     plot_curves(folder.curve, {"validation": curve}, f"Against {config.evaluation.against}")
-    save_checkpoint(folder.checkpoint, learner, progress)
 
 
 def _finish(learner: Learner, progress: Progress, folder: RunFolder) -> Finished:
     config, policy = learner.config, learner.export()
     write_whole(folder.policy, policy.to_bytes())
     if not progress.curve or progress.curve[-1].steps < learner.steps:  # it was cut short
-        _validate(learner, progress, folder)
+        _validate(learner, progress, folder, Keeper(folder))
     kind = config.network.kind
     spec = f"{folder.policy}@network={kind}" if names_a_factory(kind) else str(folder.policy)
     scores = list(final_scores(PolicyAgent(policy, name=spec), config, learner.agents))

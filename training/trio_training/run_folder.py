@@ -21,7 +21,7 @@ _PACKAGES = ("trio-env", "numba", "numpy", "torch", "stable-baselines3", "sb3-co
 _LOCK = ".lock"
 # A run may go on on another machine, to another total, and be scored anew.
 _OF_THE_MACHINE = {"workers", "threads", "device"}
-_MAY_CHANGE = {"steps", "evaluation.final_against", "evaluation.final_deals"}
+_MAY_CHANGE = {"steps", *(f"evaluation.final_{key}" for key in ("against", "deals", "max_turns"))}
 
 
 class RunFolder:
@@ -34,9 +34,16 @@ class RunFolder:
         self.curve = path / "learning_curve.png"
         self.results = path / "results.json"
         self.tensorboard = path / "tensorboard"
+        self._versions = path / "versions.json"
+        self._as_found = self._last_written()
+
+    def _last_written(self) -> list[int]:
+        return [one.stat().st_mtime_ns for one in (self.config, self.checkpoint) if one.exists()]
 
     def check_usable(self, config: Config, resume: bool) -> None:
         """Refuse to touch files that are not this very run's."""
+        if self.path.is_file():
+            raise ValueError(f"{self.path} is a file: --out takes a folder")
         if not self.config.exists():
             if self.path.exists() and any(not p.name.startswith(".") for p in self.path.iterdir()):
                 raise ValueError(f"{self.path} is not empty and holds no run: choose another --out")
@@ -48,6 +55,11 @@ class RunFolder:
             raise ValueError(
                 f"the run in {self.path} has other settings for {', '.join(changed)}. Resume it "
                 f"with its own, or start a new run from it with init={self.path}"
+            )
+        is_ours = any(one.exists() for one in (self._versions, self.checkpoint, self.path / _LOCK))
+        if not is_ours and _differences(stored, config) - _OF_THE_MACHINE:
+            raise ValueError(
+                f"{self.config} is not a run's, and would be replaced: edit it yourself"
             )
         outputs = (self.policy, self.best_policy, self.results, self.curve)
         if not self.checkpoint.exists() and (kept := [one for one in outputs if one.exists()]):
@@ -82,15 +94,17 @@ class RunFolder:
         except filelock.Timeout as error:
             raise ValueError(f"another process is training in {self.path}") from error
         with lock:
+            if self._last_written() != self._as_found:
+                raise ValueError(f"another process has trained in {self.path} since this one began")
             is_new = not self.config.exists()
             if is_new or _differences(load_config(self.config), config) - _OF_THE_MACHINE:
                 values = config.model_dump(exclude_none=True) | {"version": CONFIG_FORMAT}
                 write_whole(self.config, tomli_w.dumps(values).encode())
-            if not (path := self.path / "versions.json").exists():
+            if not self._versions.exists():
                 versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
                 system = {"python": platform.python_version(), "platform": platform.platform()}
                 about = {"seed": config.seed, "env_version": ENV_VERSION} | system | versions
-                write_json(path, about)
+                write_json(self._versions, about)
             yield
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from trio_env.arena import Evaluation, evaluate
 from trio_env.arena.running import MAX_DEALS
-from trio_env.engine.settings import TABLES, Settings
+from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
 from trio_env.policies.agent import PolicyAgent
 from trio_training.config import SELF, SNAPSHOTS, Config
@@ -40,9 +40,9 @@ def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> tuple[f
 
 
 def final_scores(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:
-    deals = config.evaluation.final_deals
+    deals, max_turns = config.evaluation.final_deals, config.evaluation.final_max_turns
     for against in config.evaluation.final_against:
-        for table in (TABLES[name] for name in config.tables):
+        for table in (Settings.from_name(name, max_turns) for name in config.tables):
             for partner in _partners(config, table):
                 mate = None if partner is None else agents[partner]
                 yield evaluate(agent, agents[against], table, deals, config.seed, partner=mate)

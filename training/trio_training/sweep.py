@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import itertools
-import sys
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,9 +12,15 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from trio_env.cli.common import plain_errors, printable, shell_command
+from trio_env.cli.common import plain_errors, printable
 from trio_env.extras import require
-from trio_training.command import add_run_arguments, overrides_from, with_partner
+from trio_training.command import (
+    add_run_arguments,
+    offering_to_resume,
+    overrides_from,
+    with_partner,
+)
+from trio_training.stopping import patient_stop
 from trio_training.sweep_plan import Run, plan_runs
 from trio_training.train import folder_for
 
@@ -60,7 +65,8 @@ def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -
     from trio_training.run_folder import write_json
 
     results = map_jobs(_train_run, runs, workers, scheduler, saves_on_interrupt=True)
-    with contextlib.closing(results):
+    trains_here = workers == 1 and scheduler is None
+    with contextlib.nullcontext() if trains_here else patient_stop(), contextlib.closing(results):
         for run in runs:
             try:
                 check_run(run.config, run.out, resume=True)
@@ -94,8 +100,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
     add_run_arguments(parser, has_seed=False)
-    words = list(sys.argv[1:] if argv is None else argv)
-    args = parser.parse_args(words)
+    args = parser.parse_args(argv)
     with plain_errors("trio-sweep"):
         from trio_env.arena.workers import usable_cores
 
@@ -106,12 +111,8 @@ def main(argv: Sequence[str] | None = None) -> None:
         if args.scheduler is not None and args.workers is not None:
             warnings.warn("--workers has no effect with --scheduler", stacklevel=1)
         workers = min(usable_cores(), len(runs)) if args.workers is None else args.workers
-        try:
+        with offering_to_resume("trio-sweep", argv, args, out):
             summary = sweep(runs, out, workers, args.scheduler)
-        except (KeyboardInterrupt, OSError) as stop:
-            words += ["--resume"] * (not args.resume) + ["--out", str(out)] * (args.out is None)
-            stop.__notes__ = [f"To go on: {shell_command(['trio-sweep', *words])}"]
-            raise
         for label, one in summary.items():
             for score in one["scores"]:
                 line = f"{label}: wins {score['win_rate']:.1%} ± {score['margin95']:.1%} against "

@@ -3,12 +3,13 @@
 import itertools
 import math
 import re
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from trio_training.config import Config
-from trio_training.config_sources import parse_override
+from trio_training.config_sources import our_name, parse_override
 from trio_training.train import config_for
 
 MAX_RUNS = 10_000
@@ -32,6 +33,8 @@ def plan_runs(
     """Every config with every combination of the varied settings, on every seed."""
     axes = _axes(varied)
     chosen_seeds = _seeds(seeds, axes.pop("seed", None), fixed)
+    if lost := [one for one in fixed if our_name(parse_override(one)[0]) in axes]:
+        warnings.warn(f"{', '.join(lost)} has no effect, since --vary sets it too", stacklevel=1)
     if len(sources) * len(chosen_seeds) * math.prod(map(len, axes.values())) > MAX_RUNS:
         raise ValueError(f"a sweep may have at most {MAX_RUNS:,} runs")
     runs = []
@@ -53,9 +56,9 @@ def _axes(varied: Sequence[str]) -> dict[str, list[str]]:
         key, equals, values = map(str.strip, axis.partition("="))
         if not equals:
             raise ValueError(f"--vary looks like ppo.epochs=1,2, not {axis!r}")
-        if key in axes:
+        if our_name(key) in axes:
             raise ValueError(f"--vary names {key} twice: give all its values at once")
-        axes[key] = [f"{key}={value.strip()}" for value in _split(values)]
+        axes[our_name(key)] = [f"{key}={value.strip()}" for value in _split(values)]
     return axes
 
 

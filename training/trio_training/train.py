@@ -1,7 +1,9 @@
 """`train`: what `trio-train` does, as a function."""
 
 import os
+import secrets
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
     from trio_training.run import Finished
 
-_RETUNED = ("mlp", "recurrent")  # bundled configs whose settings were others in format 1
+_RETUNED = ("mlp", "quick", "recurrent")  # bundled configs whose settings were others in format 1
 
 
 def train(
@@ -43,7 +45,8 @@ def folder_for(out: str | os.PathLike[str] | None, name: Source | None, resume: 
     if resume:
         raise ValueError("--resume needs the folder to go on in: add --out DIR")
     stem = "run" if name is None or isinstance(name, Mapping | Config) else Path(name).stem
-    return Path("runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}")
+    # Runs that a script starts together begin in the same second.
+    return Path("runs", f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}")
 
 
 def config_for(
@@ -52,7 +55,11 @@ def config_for(
     """The config of a run that starts, or goes on, in `out`."""
     stored = out / "config.toml"
     if resume and stored.is_file():
-        if source is None or (source in _RETUNED and load_config(stored).version == 1):
+        if source is None:
+            source = stored
+        elif source in _RETUNED and load_config(stored).version == 1:
+            message = f"{source!r} has other settings now, so the run in {out} keeps its own"
+            warnings.warn(message, stacklevel=1)
             source = stored
     elif resume and source is None:
         raise ValueError(f"{out} holds no run to resume: it has no {stored.name}")

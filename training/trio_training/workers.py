@@ -31,6 +31,14 @@ _LOST = (
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2  # on Windows, Ctrl-C does not end every wait
 
 
+def check_workers(config: Config) -> None:
+    if config.workers > 1 and multiprocessing.current_process().daemon:
+        raise ValueError(
+            "a daemonic process, such as a worker of Dask or multiprocessing.Pool, can start no "
+            "others: set workers=1"
+        )
+
+
 def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)  # the leader decides when to stop
