@@ -1,4 +1,4 @@
-"""Train SB3's MaskablePPO on the Gymnasium env, and then evaluate it against `random`."""
+"""Train SB3's stock MaskablePPO on the `odds` level, and score it against `memory` and `bayes`."""
 
 from trio_env.toolkits import exit_without
 
@@ -6,31 +6,40 @@ exit_without("sb3")
 
 import argparse
 
-import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
-from stable_baselines3.common.env_util import make_vec_env
 
-from trio_env.cli.main import main as trio
-from trio_env.toolkits.networks import load_agent
-from trio_env.toolkits.sb3 import ScorerPolicy
+from trio_env.arena import evaluate
+from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
 
 
-def make_agent(seed=None):
-    return load_agent("sb3_ppo.pt", seed)
-
-
-def train(steps):
-    env = make_vec_env(lambda: gymnasium.make("Trio-v0", opponents="random"), n_envs=8)
-    settings = {"learning_rate": 0.02, "n_steps": 512, "batch_size": 1024, "n_epochs": 3}
-    model = MaskablePPO(ScorerPolicy, env, gamma=0.9, seed=0, verbose=1, **settings).learn(steps)
-    torch.save(model.policy.action_net.state_dict(), "sb3_ppo.pt")
+def train(table, against, steps, seed):
+    env = TrioVecEnv(
+        256, tables=table, opponents=against, trio_reward=0.3, max_turns=300, seed=seed
+    )
+    model = MaskablePPO(
+        "MlpPolicy",
+        env,
+        learning_rate=lambda share_left: 3e-3 * share_left,
+        n_steps=32,
+        batch_size=512,
+        n_epochs=4,
+        gae_lambda=0.8,
+        seed=seed,
+        device="cpu",
+    )
+    return model.learn(steps)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=40_000, help="the learner's moves")
-    parser.add_argument("--deals", type=int, default=1000, help="for the evaluation")
+    parser.add_argument("--table", default="simple-3", help="such as spicy-6 or simple-4-teams")
+    parser.add_argument("--against", default="memory", help="whom to train against")
+    parser.add_argument("--steps", type=int, default=250_000, help="the learner's moves")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--deals", type=int, default=3000, help="for the evaluation")
     args = parser.parse_args()
-    train(args.steps)
-    trio(f"eval sb3_ppo:make_agent --against random --deals {args.deals} --workers 1".split())
+    torch.set_num_threads(1)  # more do not help a network this small
+    agent = as_agent(train(args.table, args.against, args.steps, args.seed))
+    for opponent in ("memory", "bayes"):
+        print(evaluate(agent, opponent, args.table, args.deals))
