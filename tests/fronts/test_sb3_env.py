@@ -114,9 +114,18 @@ def test_a_model_as_an_agent_plays_its_masked_prediction(kind):
         )
 
 
+def test_an_agent_follows_its_model_and_a_copy_of_it_does_not():
+    model, view = MaskablePPO("MlpPolicy", TrioVecEnv(4), **TINY).learn(32), Game(seed=0).view()
+    live = as_agent(model, temperature=1)
+    frozen, before = copy.deepcopy(live), live.probabilities(view)
+    model.learn(32)
+    assert not np.array_equal(live.probabilities(view), before)
+    assert np.array_equal(frozen.probabilities(view), before)
+
+
 def test_a_trained_model_enters_the_arena_and_so_does_its_file(tmp_path):
     model = MaskablePPO("MlpPolicy", TrioVecEnv(4), **TINY)
-    copy.deepcopy(agent := as_agent(model.learn(32)))
+    agent = as_agent(model.learn(32))
     model.save(path := tmp_path / "model.zip")
     before = torch.get_rng_state()
     loaded = evaluate(f"trio_env.toolkits.sb3:load_agent@path={path}", "memory", deals=5)

@@ -30,10 +30,12 @@ class _ModelAgent(SoftmaxAgent):
         self._inputs = _inputs_for(policy.observation_space)
         self._normalizer = None if model is policy else model.get_vec_normalize_env()
 
-    def __deepcopy__(self, _: Any) -> "_ModelAgent":
-        # After an update a policy holds tensors that torch cannot copy. Playing changes no weight.
-        copied = copy.copy(self)
-        copied._single_game = copy.deepcopy(self._single_game)
+    def __deepcopy__(self, copies: dict[int, Any]) -> "_ModelAgent":
+        # A policy keeps its last distribution, whose tensors torch cannot copy after an update.
+        last = getattr(getattr(self._policy, "action_dist", None), "distribution", None)
+        copies[id(last)] = None
+        copied = copies[id(self)] = copy.copy(self)
+        vars(copied).update(copy.deepcopy(vars(self), copies))
         return copied
 
     @torch.no_grad()
@@ -84,7 +86,7 @@ def as_agent(
 ) -> SoftmaxAgent:
     """`model` as an agent that plays only legal actions, always with the model's latest weights.
 
-    It is greedy, unless it is given `greedy=False` or a temperature.
+    It is greedy, unless it is given `greedy=False` or a temperature. `copy.deepcopy` freezes it.
     """
     greedy = temperature is None if greedy is None else greedy
     return _ModelAgent(model, seed, temperature_of(greedy, temperature))
