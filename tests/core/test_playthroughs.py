@@ -17,6 +17,7 @@ from tests.core.playing import TABLE_NAMES, make_env, peeking_move
 from trio_env import observation_layout
 
 RECORDED = Path(__file__).parents[1] / "samples" / "playthroughs-trio_v0.jsonl"
+RECORDED_ODDS = RECORDED.with_name("playthroughs-odds.json")  # of the same games
 MAX_TURNS = 150
 
 
@@ -52,10 +53,32 @@ def playthrough(table, seed, moves):
     return record | {"next_deal": deal_of(env)}
 
 
+def recorded_game(table):
+    records = map(json.loads, RECORDED.read_text().splitlines())
+    return next(record for record in records if record["table"] == table)
+
+
+def odds_in(recorded):
+    """A weighted sum of each part over all seats and moves, so that a failure names the part."""
+    table, seed = recorded["table"], recorded["seed"]
+    env, rows = make_env(table, seed=seed, observation="odds", max_turns=MAX_TURNS), []
+    for move in [*recorded["moves"], None]:
+        rows += [env.observe(agent)["observation"] for agent in env.possible_agents]
+        if move is not None:
+            env.step(move)
+    weighted = np.array(rows) * np.sin(np.arange(np.size(rows))).reshape(len(rows), -1)
+    return {name: round(weighted[:, part].sum(), 5) for name, part in env.layout.items()}
+
+
+@pytest.mark.parametrize("table", TABLE_NAMES)
+def test_the_odds_are_as_recorded(table):
+    recorded, played = json.loads(RECORDED_ODDS.read_text())[table], odds_in(recorded_game(table))
+    assert played == pytest.approx(recorded, abs=1e-4)
+
+
 @pytest.mark.parametrize("table", TABLE_NAMES)
 def test_trio_v0_plays_as_recorded(table):
-    records = map(json.loads, RECORDED.read_text().splitlines())
-    (recorded,) = (record for record in records if record["table"] == table)
+    recorded = recorded_game(table)
     played = playthrough(table, recorded["seed"], recorded["moves"])
     assert played.pop("beliefs") == pytest.approx(recorded.pop("beliefs"), abs=3e-4)
     assert played == recorded
@@ -70,3 +93,5 @@ if __name__ == "__main__":
                 moves.append(peeking_move(model, rng))
                 model.step(moves[-1])
             print(json.dumps(playthrough(table, seed, moves), separators=(",", ":")), file=file)
+    odds = {table: odds_in(recorded_game(table)) for table in TABLE_NAMES}
+    RECORDED_ODDS.write_text(json.dumps(odds, separators=(",", ":")) + "\n")

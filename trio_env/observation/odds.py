@@ -25,6 +25,8 @@ from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 
+_AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks no tie
+
 
 @compiled
 def _write_game(view: Struct, out: Struct) -> None:
@@ -57,40 +59,48 @@ def _winning_numbers(public: Struct, side: int) -> int:
 
 
 @compiled
+def _write_reveal(odds: Struct, view: Struct, source: int, own_wins: int, out: Struct) -> float:
+    """Return its chance of a trio, which `trio_share` holds until the best one is known."""
+    public, middle = view.public, view.recall.middle
+    trio = win = contested = certainty = gives = gains = 0.0
+    for number in range(1, BY_NUMBER):
+        shows, completes = odds.shows[source, number], odds.completes[source, number]
+        in_public, in_vain = copies_in(odds.public, number), max(shows - completes, 0.0)
+        trio += completes
+        win += completes * ((own_wins >> number) & 1)
+        contested += completes * min(in_public, 2) / 2
+        certainty = max(certainty, shows)
+        gives += in_vain * min(in_public, 2) / 2
+        gains += in_vain * max(copies_in(odds.reachable, number) - in_public, 0) / 2
+    action = action_for(source, view.seat, public.rules.num_players)
+    trio = min(trio, 1.0)  # the approximate belief can overshoot
+    out.trio_share[action], out.trio_root[action] = trio, np.sqrt(trio)
+    out.win_root[action] = np.sqrt(min(win, 1.0))
+    out.contested[action] = np.sqrt(min(contested, 1.0))
+    out.certainty[action] = min(certainty, 1.0)
+    if not known_next_card(public, view.recall.hands, middle, source):
+        out.gives[action] = min(gives, 1.0)
+    if not known_next_card(public, view.hands, middle, source):
+        out.gains[action] = min(gains, 1.0)
+    return trio
+
+
+@compiled
 def _write_reveals(odds: Struct, view: Struct, out: Struct) -> None:
-    public, rules, middle = view.public, view.public.rules, view.recall.middle
-    own_wins, rival_wins = _winning_numbers(public, view.seat % rules.num_sides), 0
-    for steps in range(1, rules.num_sides):
-        rival_wins |= _winning_numbers(public, (view.seat + steps) % rules.num_sides)
-    best = 0.0
+    public, rules = view.public, view.public.rules
+    own_wins, best = _winning_numbers(public, view.seat % rules.num_sides), 0.0
     for source in range(NUM_SOURCES):
-        if not can_reveal(public, source) or twin_of(odds, view, source) != source:
-            continue
-        is_known = known_next_card(public, view.hands, middle, source) != 0
-        is_public = known_next_card(public, view.recall.hands, middle, source) != 0
-        trio = win = gives = gives_win = 0.0
-        for number in range(1, BY_NUMBER):
-            completes = odds.completes[source, number]
-            trio += completes
-            win += completes * ((own_wins >> number) & 1)
-            if not is_public:
-                in_vain = max(odds.shows[source, number] - completes, 0.0)
-                reach = min(copies_in(odds.public, number) + 1, COPIES)
-                gives += in_vain * (reach - 1) / 2
-                gives_win += in_vain * ((rival_wins >> number) & 1) * reach / COPIES
-        action = action_for(source, view.seat, rules.num_players)
-        out.trio_share[action], best = trio, max(best, trio)
-        out.trio_root[action] = np.sqrt(min(trio, 1.0))
-        out.win_root[action] = np.sqrt(min(win, 1.0))
-        out.matches[action] = min(odds.shows[source, public.target], 1.0)
-        out.known[action], out.public[action] = is_known, is_public
-        out.gives[action], out.gives_win[action] = min(gives, 1.0), min(gives_win, 1.0)
-    for action in range(NUM_SOURCES):
-        out.trio_share[action] = min(out.trio_share[action] / best, 1.0) if best > 0 else 0.0
-    out.best_trio[0] = min(best, 1.0)
+        if can_reveal(public, source) and twin_of(odds, view, source) == source:
+            best = max(best, _write_reveal(odds, view, source, own_wins, out))
+    for action in range(NUM_SOURCES if best > 0 else 0):
+        out.trio_share[action] = min(out.trio_share[action] / best, 1.0)
+        out.is_best[action] = out.trio_share[action] > _AS_GOOD
+    out.best_trio[0] = best
     if public.target:
         out.target_wins[0] = (own_wins >> public.target) & 1
-        out.target_wins[1] = (rival_wins >> public.target) & 1
+        for steps in range(1, rules.num_sides):
+            if win_by(public, (view.seat + steps) % rules.num_sides, public.target) != UNDECIDED:
+                out.target_wins[1] = 1
         out.target_public[0] = copies_in(odds.public, public.target) / COPIES
         out.target_links[0] = open_connections(public, public.target) / 2
 
