@@ -6,6 +6,7 @@ import types
 from pathlib import Path
 
 import pytest
+from sb3_contrib import MaskablePPO
 
 from trio_env import STATE_LAYOUT, observation_layout
 
@@ -29,6 +30,8 @@ def run_blocks(page, namespace):
     "page", [page for page in PAGES if BLOCK.search(text_of(page))], ids=lambda page: page.name
 )
 def test_the_examples_run(page, tmp_path, monkeypatch):
+    learn = MaskablePPO.learn  # one rollout shows that it runs
+    monkeypatch.setattr(MaskablePPO, "learn", lambda model, _, **more: learn(model, 1, **more))
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
     module = types.ModuleType("example")
@@ -53,6 +56,7 @@ def test_links_lead_to_files(page):
 def test_the_environment_page_shows_the_codes_layout():
     text = text_of(ROOT / "docs" / "environment.md")
     assert f"\n\n{observation_layout('belief')}\n\n" in text
-    for level in ("table", "recall", "belief"):
+    assert f"\n\n{observation_layout('odds')}\n\n" in text
+    for level in ("table", "recall", "belief", "odds"):
         assert f"| `{level}` | {observation_layout(level).size:,} |" in text
     assert f"{STATE_LAYOUT.size:,} floats" in text
