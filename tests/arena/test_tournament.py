@@ -127,7 +127,9 @@ def test_results_replace_only_a_tournaments_files(name, standings, tmp_path):
 
 def test_long_names_are_split_where_they_differ():
     first, second = (f"runs/a sweep/seed-{seed}/best.safetensors" for seed in (1, 12))
-    assert split_names([first, "bayes", second]) == {
+    unlike = "my_project.agents:Transformer"
+    assert split_names([first, "bayes", second, unlike]) == {
+        unlike: ("", unlike, ""),
         first: ("runs/a sweep/", "seed-1/", "best.safetensors"),
         second: ("runs/a sweep/", "seed-12/", "best.safetensors"),
         "bayes": ("", "bayes", ""),

@@ -10,7 +10,7 @@ def test_long_names_are_shown_whole_and_push_no_answer_off_the_screen(
     browser, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(ratings, "_DRAWS", 20)
-    names = [f"runs/{'a_sweep_with_a_long_name_' * 4}/seed-{seed}/best" for seed in range(4)]
+    names = [f"runs/{'a_sweep_with_a_long_name_' * 4}/seed-{seed}/best" for seed in range(8)]
     agents = dict.fromkeys(names, "memory")
     standings = tournament(agents, ["simple-3", "spicy-6-teams"], deals=2, out=tmp_path)
     with browser.new_page(viewport={"width": WIDTH, "height": 800}) as page:

@@ -3,6 +3,7 @@
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -69,13 +70,19 @@ def shade(win_rate: float, fair_share: float) -> tuple[str, float]:
 def split_names(names: Sequence[str]) -> dict[str, tuple[str, str, str]]:
     """Each name as the start that long names share, what tells it apart, and the end they share."""
     parts = {name: ("", name, "") for name in names}
-    words = {name: re.split(r"(?<=[/\\ @,])", name) for name in names if len(name) > _LONG_NAME}
-    if len(words) > 1:
-        start = _shared_start(words.values())
-        end = _shared_start(one[start + 1 :][::-1] for one in words.values())
-        for name, one in words.items():
-            stop = len(one) - end
-            parts[name] = "".join(one[:start]), "".join(one[start:stop]), "".join(one[stop:])
+    families = defaultdict(list)  # by their first word
+    for name in names:
+        if len(name) > _LONG_NAME:
+            words = re.split(r"(?<=[/\\ @,:])", name)
+            families[words[0]].append(words)
+    for family in families.values():
+        if len(family) > 1:
+            start = _shared_start(family)
+            end = _shared_start(one[start + 1 :][::-1] for one in family)
+            for one in family:
+                stop = len(one) - end
+                split = "".join(one[:start]), "".join(one[start:stop]), "".join(one[stop:])
+                parts["".join(one)] = split
     return parts
 
 
