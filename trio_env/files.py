@@ -11,6 +11,11 @@ from typing import BinaryIO
 _PAUSES = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0)  # seconds
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With ~ expanded as a shell does it. `Path.expanduser` fails on a name such as ~notes."""
+    return Path(os.path.expanduser(path))
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` once it is complete, and otherwise vanishes."""

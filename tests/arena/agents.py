@@ -2,6 +2,7 @@
 
 import os
 import random
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -66,7 +67,7 @@ class NotAnAction:
 class Chatty(Stubborn):
     def act(self, view):
         print("thinking")
-        if view.turn == 0 and view.moves_made == 0 and view.seat == 0:
+        if view.moves_made == 0 and view.seat == 0:
             subprocess.run("echo helping", shell=True, check=True)
         return super().act(view)
 
@@ -129,6 +130,8 @@ def job(task):
         raise LookupError("no such job")
     if task == "die":
         os._exit(3)
+    if task == "hang up":
+        signal.raise_signal(signal.SIGHUP)
     if task == "hang":
         time.sleep(600)
     return os.getpid()

@@ -44,6 +44,29 @@ def test_eval_prints_one_json_object_even_if_the_agent_prints(trio):
     assert "helping" in errors
 
 
+@pytest.mark.parametrize(
+    "command", ["tournament {} memory", "score {}", "crossplay {} memory", "diagnose {}"]
+)
+def test_no_childs_output_gets_into_any_commands_json(command, trio, monkeypatch):
+    monkeypatch.setitem(suites.SUITES, suites.DEFAULT_SUITE, suites.Suite(("simple-3",), deals=1))
+    short = "" if "score" in command else " --deals 1 --max-turns 3"
+    line = f"{command.format('tests.arena.agents:Chatty')}{short} --workers 1 --json"
+    code, printed, errors = trio(line)
+    assert (code, json.loads(printed)["version"], "helping" in errors) == (0, 1, True)
+
+
+def test_nor_does_what_is_printed_on_import_in_a_worker_or_on_exit():
+    Path("loud.py").write_text(
+        "import atexit, os\nfrom tests.arena.agents import Chatty\n"
+        "os.system('echo importing')\natexit.register(print, 'leaving')"
+    )
+    line = "eval loud:Chatty --against memory --deals 26 --max-turns 2 --workers 2 --json"
+    command = [sys.executable, "-m", "trio_env.cli.main", *line.split()]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["games"] == 78
+    assert all(word in done.stderr for word in ("importing", "helping", "leaving"))
+
+
 def test_eval_says_which_side_of_the_fair_share_it_is(trio):
     assert "above the fair share of 33.3%" in trio("eval memory --against random --deals 20")[1]
     assert "below the fair share of 33.3%" in trio("eval random --against memory --deals 20")[1]
@@ -107,20 +130,45 @@ RELEASED_FLAGS = {
     "eval": "against deals seed players mode teams max-turns",
     "tournament": "deals seed tables players mode teams max-turns",
     "score": "suite",
+    "play": "against partner hint seed memory-aid record players mode teams max-turns",
+    "replay": "game seat start stop gif width agent",
+    "bench": "players mode teams max-turns observation games threads seconds json",
+    "soak": "moves seed",
 }
+RELEASED_GROUPS = {
+    **dict.fromkeys(["eval", "tournament", "score"], "json out records workers scheduler"),
+    **dict.fromkeys(["play", "replay"], "pace web host port no-browser"),
+}
+SWITCHES = ("teams", "json", "memory-aid", "web", "no-browser")
 
 
 @pytest.mark.parametrize("command", RELEASED_FLAGS)
 def test_every_abbreviation_of_the_first_release_still_stands_for_its_flag(command):
     parser = argparse.ArgumentParser()
     importlib.import_module(f"trio_env.cli.{COMMANDS[command][0]}").add_arguments(parser)
-    flags = f"{RELEASED_FLAGS[command]} json out records workers scheduler".split()
-    for flag in flags:
-        value = {"teams": [], "json": [], "mode": ["nana"]}.get(flag, ["4"])
-        expected = parser.parse_args(["memory", f"--{flag}", *value])
+    flags = f"help {RELEASED_FLAGS[command]} {RELEASED_GROUPS.get(command, '')}".split()
+    first = [] if command in ("play", "bench", "soak") else ["memory"]
+    for flag in flags[1:]:
+        value = [] if flag in SWITCHES else ["nana" if flag == "mode" else "4"]
+        expected = parser.parse_args([*first, f"--{flag}", *value])
         for short in (flag[:length] for length in range(1, len(flag))):
             if sum(other.startswith(short) for other in flags) == 1:
-                assert parser.parse_args(["memory", f"--{short}", *value]) == expected
+                assert parser.parse_args([*first, f"--{short}", *value]) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [("eval memory bayes", "--against"), ("score memory --deals 5", "--suite")],
+)
+def test_a_misplaced_word_is_answered_with_the_commands_own_flags(line, right, trio):
+    code, _, errors = trio(line)
+    assert (code, right in errors, "unrecognized arguments" in errors) == (2, True, True)
+
+
+def test_a_tilde_that_names_no_home_is_part_of_the_name(trio, elsewhere):
+    assert trio("eval memory --deals 1 --out ~no-such-user")[0] == 0
+    assert (elsewhere / "~no-such-user" / "plan.json").exists()
+    assert "~no-such-user/games: No such file" in trio("replay ~no-such-user/games")[2]
 
 
 def test_the_agent_may_follow_its_opponent(trio):

@@ -155,6 +155,11 @@ def test_a_job_can_save_its_work_when_the_caller_is_interrupted(tmp_path):
     assert not (tmp_path / "never").exists()
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs SIGHUP")
+def test_a_worker_leaves_a_closed_terminal_to_its_parent():
+    assert dict(map_jobs(job, ["hang up"], workers=2))["hang up"] != os.getpid()
+
+
 def test_a_worker_that_dies_is_an_error_and_not_a_hang():
     with pytest.raises(ChildProcessError, match="a worker process died"):
         list(map_jobs(job, ["die"], workers=2))

@@ -12,7 +12,7 @@ from typing import Any
 from trio_env.arena.report import html_report
 from trio_env.arena.standings import Standings, TableStandings
 from trio_env.arena.store import RESULT_FILES
-from trio_env.files import write_whole
+from trio_env.files import user_path, write_whole
 
 FORMAT_VERSION = 1
 _MARKS = ("Trio tournament", '"ratings"', "win_rate", "rating", "difference")  # of RESULT_FILES
@@ -39,7 +39,7 @@ def write_results(standings: Standings, folder: str | os.PathLike[str]) -> None:
         _csv((name, row) for name, scope in scopes.items() for row in scope.ratings),
         _csv((name, row) for name, scope in scopes.items() for row in scope.differences),
     )
-    write_over_our_own(Path(folder).expanduser(), zip(RESULT_FILES, _MARKS, texts, strict=True))
+    write_over_our_own(user_path(folder), zip(RESULT_FILES, _MARKS, texts, strict=True))
 
 
 def write_over_our_own(folder: Path, files: Iterable[tuple[str, str, str]]) -> None:

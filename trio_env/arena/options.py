@@ -11,6 +11,7 @@ from typing import Any
 
 from trio_env.arena.workers import MAX_WORKERS
 from trio_env.engine.settings import Settings, check_whole
+from trio_env.files import user_path
 
 _OF_A_TABLE = ("num_players", "players", "mode", "teams", "table", "tables", "settings")
 _TABLE_HINT = "name a table, such as 'spicy-4-teams', or give Settings(...), after the agents"
@@ -65,7 +66,7 @@ def as_path(name: str, path: object) -> Path | None:
         return None
     if not isinstance(path, str | os.PathLike) or path == "":
         raise ValueError(f"{name} must be a path, not {path!r}")
-    return Path(path).expanduser()
+    return user_path(path)
 
 
 def as_settings(table: Settings | str, max_turns: int | None = None) -> Settings:

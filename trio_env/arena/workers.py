@@ -134,6 +134,8 @@ def _start_worker(stop_line: Any, lifeline: Any) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform == "win32":  # it has no signal mask to keep the console's Ctrl-C away
         ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+    else:  # one that died with the terminal would break the pool before the others have saved
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
     # What a job or its child processes print must not mix with the command's results.
     sys.stdout = sys.stderr
     with contextlib.suppress(OSError):  # without a console

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from trio_env.cli import matches
 from trio_env.cli.common import add_table_arguments, settings_from, shell_command
 from trio_env.engine.settings import Settings
+from trio_env.files import user_path
 
 if TYPE_CHECKING:
     from trio_env.arena.diagnosis import Diagnosis
@@ -38,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     company = {"coach": args.coach, "partner": args.partner}
     with matches.running(args, matches.new_folder("diagnosis")) as options:
         result = diagnose(agent, against, settings, args.deals, args.seed, **company, **options)
-    examples = Path(options["out"], EXAMPLES).expanduser()
+    examples = user_path(options["out"]) / EXAMPLES
     if args.json:
         with contextlib.redirect_stdout(sys.stderr):
             _print_examples(result, settings, examples)

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from trio_env import __version__
-from trio_env.cli.common import plain_errors, saying_when_compiling
+from trio_env.cli.common import plain_errors, printable, saying_when_compiling
 
 # Name -> (module in this package with `add_arguments(parser)` and `run(args)`, help line)
 COMMANDS = {
@@ -42,7 +42,11 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f"{__package__}.{module_name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run, command_line=["trio", *words])
-        args = parser.parse_args(words or ["--help"])
+                command.set_defaults(usage_error=command.error)
+        args, unknown = parser.parse_known_args(words or ["--help"])
+        if unknown:  # told with the command's own usage, which shows the right flags
+            complain = getattr(args, "usage_error", parser.error)
+            complain(printable(f"unrecognized arguments: {' '.join(unknown)}"))
         with saying_when_compiling():
             code = args.run(args) or 0
         if argv is None and getattr(args, "json", False):

@@ -1,4 +1,4 @@
-"""What `trio eval`, `trio tournament` and `trio score` share."""
+"""What the arena's commands share."""
 
 import argparse
 import contextlib
@@ -35,7 +35,6 @@ def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--partner", type=entrant, metavar="AGENT", help="with --teams (default: the agent itself)"
     )
-    parser.set_defaults(usage_error=parser.error)
 
 
 def add_against_argument(parser: argparse.ArgumentParser) -> None:

@@ -15,6 +15,7 @@ from trio_env.cli.viewing import (
     warn_if_given,
 )
 from trio_env.engine.settings import check_whole
+from trio_env.files import user_path
 
 _GIF_WIDTH = 720
 
@@ -66,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     from trio_env.registry import make_agent
     from trio_env.render.scene import game_scene
 
-    with args.file.expanduser().open("rb") as stream:
+    with user_path(args.file).open("rb") as stream:
         file = RecordFile(stream, printable(str(args.file)))
     number = 1 if args.game is None else args.game
     if args.web and args.game is None:  # the board leads to the other games
