@@ -15,7 +15,6 @@ from trio_env.engine.state import (
     MAX_SEATS,
     NOBODY,
     NUM_SOURCES,
-    SPICY,
     SWAPPING,
     UNDECIDED,
 )
@@ -86,7 +85,7 @@ def _trio_worth(public: Struct, side: int, number: int) -> float:
     if win_by(public, side, number) != UNDECIDED:
         return _WINNING_TRIO
     links = _CONNECTION * open_connections(public, number)
-    if public.rules.mode == SPICY:
+    if not public.rules.three_trios_win:
         return _SPICY_TRIO + links
     return 1.0 if public.trios[side] else 1.0 + links / 2
 

@@ -10,6 +10,7 @@ import numpy as np
 from trio_env.agents.views import Views
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import win_by
+from trio_env.engine.settings import Mode
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, NUM_SOURCES, PUBLIC, UNDECIDED
 from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View, check_view
@@ -80,12 +81,14 @@ def _winning_numbers(records: Array) -> Array:
     public = records["public"]
     sides = records["seat"] % public["rules"]["num_sides"]
     trios = public["trios"][np.arange(len(records)), sides]
-    modes = public["rules"]["mode"]
-    return np.array(list(map(_numbers_that_win, modes.tolist(), trios.tolist())))
+    conditions = (public["rules"][name].tolist() for name in Mode._fields)
+    return np.array(list(map(_numbers_that_win, map(Mode, *conditions), trios.tolist())))
 
 
 @functools.cache
-def _numbers_that_win(mode: int, trios: int) -> Array:
+def _numbers_that_win(mode: Mode, trios: int) -> Array:
     public = np.zeros(1, PUBLIC)[0]
-    public.rules.mode, public.trios[0] = mode, trios
+    public["trios"][0] = trios
+    for condition, wins in mode._asdict().items():
+        public["rules"][condition] = wins
     return np.array([win_by(public, 0, number) != UNDECIDED for number in range(1, BY_NUMBER)])

@@ -18,8 +18,6 @@ from trio_env.engine.state import (
     RECENT_EVENTS,
     REVEALING,
     SEVENS,
-    SIMPLE,
-    SPICY,
     SWAPPING,
     SWAPS,
     THREE_TRIOS,
@@ -146,9 +144,9 @@ def win_by(public: Struct, side: int, number: int) -> int:
     """How `side` would win by taking the trio of `number`, or UNDECIDED."""
     if number == 7:
         return SEVENS
-    if public.rules.mode != SIMPLE and public.trios[side] & CONNECTIONS[number]:
+    if public.rules.connected_trios_win and public.trios[side] & CONNECTIONS[number]:
         return CONNECTED
-    if public.rules.mode != SPICY and count_trios(public.trios[side]) >= 2:
+    if public.rules.three_trios_win and count_trios(public.trios[side]) >= 2:
         return THREE_TRIOS
     return UNDECIDED
 
@@ -157,7 +155,7 @@ def win_by(public: Struct, side: int, number: int) -> int:
 def open_connections(public: Struct, number: int) -> int:
     """How many numbers still in play would win together with `number`."""
     count = 0
-    if public.rules.mode != SIMPLE:
+    if public.rules.connected_trios_win:
         for other in range(1, public.rules.top_number + 1):
             if (CONNECTIONS[number] >> other) & 1 and public.taken_by[other] == NOBODY:
                 count += 1

@@ -3,15 +3,29 @@
 import numbers
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import NamedTuple
 
 ENV_VERSION = "trio_v0"
-MODES = ("simple", "spicy", "nana")
 MAX_TURNS_LIMIT = 100_000_000
+
+
+class Mode(NamedTuple):
+    """What wins. The trio of 7s always does, so a game cannot run out of cards."""
+
+    three_trios_win: bool
+    connected_trios_win: bool
+
+
+MODES = {
+    "simple": Mode(three_trios_win=True, connected_trios_win=False),
+    "spicy": Mode(three_trios_win=False, connected_trios_win=True),
+    "nana": Mode(three_trios_win=True, connected_trios_win=True),
+}
 
 # Players -> (cards in a hand, cards in the middle)
 _INDIVIDUAL = {3: (9, 9), 4: (7, 8), 5: (6, 6), 6: (5, 6)}
 _TEAMS = {4: (9, 0), 6: (6, 0)}
-_DEALT = {
+_DEALT = {  # by mode and teams, in the order of TABLES
     ("simple", False): _INDIVIDUAL,
     ("spicy", False): _INDIVIDUAL,
     ("simple", True): _TEAMS,
@@ -56,7 +70,8 @@ class Settings:
         check_choice("mode", self.mode, MODES)
         check_choice("teams", self.teams, (False, True))
         if (self.mode, self.teams) not in _DEALT:
-            raise ValueError(f"mode {self.mode!r} has no teams; 'simple' and 'spicy' have")
+            others = " and ".join(repr(mode) for mode, teams in _DEALT if teams)
+            raise ValueError(f"mode {self.mode!r} has no teams; {others} have")
         table = f"mode {self.mode!r}{' with teams' if self.teams else ''}"
         check_choice(f"num_players for {table}", self.num_players, _DEALT[self.mode, self.teams])
         set_field = object.__setattr__

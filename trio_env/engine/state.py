@@ -23,7 +23,6 @@ NUM_SOURCES = FIRST_MIDDLE + MAX_PLACES
 RECENT_EVENTS = 32  # at most 23 happen between two moves of one seat
 NOBODY = -1
 
-SIMPLE, SPICY, NANA = range(len(MODES))
 REVEALING, SWAPPING, OVER = range(3)
 PHASES = ("reveal", "swap", "over")
 UNDECIDED, SEVENS, THREE_TRIOS, CONNECTED, TRUNCATED, FORFEIT = range(6)
@@ -34,7 +33,9 @@ MATCH, MISS, TRIO, SWAPS = range(4)
 RULES = struct(
     num_players="i8",
     num_sides="i8",
-    mode="i8",
+    mode="i8",  # its place in MODES, which only names it
+    three_trios_win="?",
+    connected_trios_win="?",
     teams="?",
     top_number="i8",
     hand_size="i8",
@@ -86,13 +87,15 @@ def rules_of(settings: Settings) -> Array:
     rules = np.zeros(1, RULES)
     for name in ("num_players", "num_sides", "teams", "top_number", "hand_size", "middle_size"):
         rules[name] = getattr(settings, name)
-    rules["mode"], rules["max_turns"] = MODES.index(settings.mode), settings.max_turns
+    rules["mode"], rules["max_turns"] = list(MODES).index(settings.mode), settings.max_turns
+    for condition, wins in MODES[settings.mode]._asdict().items():
+        rules[condition] = wins
     return rules
 
 
 @functools.lru_cache(maxsize=64)
 def _settings(num_players: int, mode: int, teams: bool, max_turns: int) -> Settings:
-    return Settings(num_players, MODES[mode], teams, max_turns)
+    return Settings(num_players, list(MODES)[mode], teams, max_turns)
 
 
 def settings_of(rules: Array) -> Settings:

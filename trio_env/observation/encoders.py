@@ -26,6 +26,7 @@ from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
 from trio_env.knowledge.view import View, check_view, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
+from trio_env.observation.modes import mark_mode
 from trio_env.observation.odds import write_odds
 from trio_env.observation.rows import THIRD, mark_copies, mark_equal, write_thirds
 
@@ -44,7 +45,8 @@ def relative_seat(view: Struct, seat: int) -> int:
 def _write_table(view: Struct, out: Struct) -> None:
     clear_struct(out)
     public, rules = view.public, view.public.rules
-    out.players[rules.num_players - 2] = out.mode[rules.mode] = out.phase[public.phase] = 1
+    out.players[rules.num_players - 2] = out.phase[public.phase] = 1
+    mark_mode(out.mode, rules)
     out.teams[0] = rules.teams
     out.on_move[relative_seat(view, public.player)] = 1
     if public.phase == SWAPPING:

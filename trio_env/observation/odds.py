@@ -24,6 +24,7 @@ from trio_env.engine.state import (
 from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
+from trio_env.observation.modes import mark_mode
 
 _AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks no tie
 
@@ -31,11 +32,8 @@ _AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks
 @compiled
 def _write_game(view: Struct, out: Struct) -> None:
     public, rules = view.public, view.public.rules
-    out.players[0], out.teams[0], out.mode[rules.mode] = (
-        rules.num_players / MAX_SEATS,
-        rules.teams,
-        1,
-    )
+    out.players[0], out.teams[0] = rules.num_players / MAX_SEATS, rules.teams
+    mark_mode(out.mode, rules)
     out.swapping[0] = public.phase == SWAPPING
     out.waiting[0] = public.phase == OVER or public.player != view.seat
     for steps in range(rules.num_sides):

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from trio_env.engine.actions import DECLINE, OFFER
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import MODES, Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.analysis import Analysis, may_follow, positions
@@ -75,7 +75,7 @@ def _rules(settings: Settings) -> list[str]:
     marks = (
         "In the last round, (low 2) is the low end of seat 2's hand, and (mid 4) middle place 4."
     )
-    if settings.mode != "simple":
+    if MODES[settings.mode].connected_trios_win:
         marks += " The trio 2(~5,9) is connected to those of 5s and 9s."
     return [*rules_in_words(settings), marks]
 

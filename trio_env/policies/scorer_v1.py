@@ -39,6 +39,7 @@ from trio_env.knowledge.evidence import MIDDLE
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat
+from trio_env.observation.modes import mark_mode
 from trio_env.policies.facts import ROWS, Facts
 
 # What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
@@ -239,7 +240,8 @@ def _write_offers(values: Struct, view: Struct, out: Struct) -> None:
 def _write_game(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
     public, rules, facts, room = view.public, view.public.rules, out.game, odds.room
     facts.players, facts.fair_share = rules.num_players / 6, 1 / rules.num_sides
-    facts.teams, facts.swapping, facts.mode[rules.mode] = rules.teams, public.phase == SWAPPING, 1
+    facts.teams, facts.swapping = rules.teams, public.phase == SWAPPING
+    mark_mode(facts.mode, rules)
     steps = relative_seat(view, public.turn_player)
     facts.until_turn = (rules.num_players - steps) / rules.num_players if steps else 0.0
     facts.face_up[0], facts.face_up[1] = public.num_face_up > 0, public.num_face_up > 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trio_env.engine.rules import connected_numbers
+from trio_env.engine.settings import MODES
 from trio_env.games.single import Game
 from trio_env.knowledge.view import Reveal, SwapRound, View
 from trio_env.render.words import TEAM_NAMES, Narrator, goal_of, title_of
@@ -174,7 +175,7 @@ def _compose(
         connections={
             number: connected_numbers(number, settings.top_number)
             for number in numbers
-            if settings.mode != "simple"
+            if MODES[settings.mode].connected_trios_win
         },
     )
 

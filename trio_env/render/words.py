@@ -4,18 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from trio_env.engine.actions import DECLINE, OFFER
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import MODES, Settings
 from trio_env.engine.state import FIRST_MIDDLE
 from trio_env.knowledge.view import OwnSwap, Reveal, SwapRound, View
 
 YOU = "You"  # the name of a person's seat
 TEAM_NAMES = ("Team A", "Team B", "Team C")
 _LONGEST_NAME = 18
-_GOALS = {
-    "simple": "three trios",
-    "spicy": "two connected trios",
-    "nana": "three trios, two connected trios",
-}
 WINS = {
     "sevens": "the trio of 7s",
     "three_trios": "three trios",
@@ -46,7 +41,10 @@ def title_of(settings: Settings) -> str:
 
 
 def goal_of(settings: Settings) -> str:
-    return f"Win with {_GOALS[settings.mode]} or the 7s"
+    mode = MODES[settings.mode]
+    goals = {"three_trios": mode.three_trios_win, "connected": mode.connected_trios_win}
+    others = ", ".join(WINS[goal] for goal, wins in goals.items() if wins)
+    return f"Win with {others} or the 7s" if others else "Win with the 7s"
 
 
 def rules_in_words(settings: Settings) -> list[str]:
@@ -60,7 +58,7 @@ def rules_in_words(settings: Settings) -> list[str]:
         "A different number ends your turn and the cards go back, so remember them.",
         f"{goal_of(settings)}.",
     ]
-    if settings.mode != "simple":
+    if MODES[settings.mode].connected_trios_win:
         lines.append("Two numbers are connected if their sum or their difference is 7.")
     if settings.teams:
         lines.append(
