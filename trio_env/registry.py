@@ -16,6 +16,7 @@ from trio_env.agents.forgetful import ForgetfulBot
 from trio_env.agents.memory import MemoryBot
 from trio_env.agents.random_bot import RandomBot
 from trio_env.factories import import_factory, names_a_factory
+from trio_env.files import user_path
 
 AgentSpec = str | os.PathLike[str]
 
@@ -57,7 +58,7 @@ def parse_spec(spec: AgentSpec) -> Spec:
     if isinstance(spec, str):
         if rate := _RATE.fullmatch(name):
             return Spec({"rate": float(rate[1])}, "forgetful")
-        if _FIRST_ARGUMENT.search(name) and not os.path.exists(os.path.expanduser(name)):
+        if _FIRST_ARGUMENT.search(name) and not os.path.exists(user_path(name)):
             name, listed = _FIRST_ARGUMENT.split(name, maxsplit=1)
             arguments = _parse_arguments(listed)
         if name in BUILT_IN:
@@ -66,7 +67,9 @@ def parse_spec(spec: AgentSpec) -> Spec:
             return Spec(arguments, name, policy=CHAMPIONS.get(name))
         if names_a_factory(name):
             return Spec(arguments, factory=name)
-    path = Path(name).expanduser()
+    if not name:  # as from a shell variable that is not set; it would mean the current folder
+        raise ValueError(_unknown(name))
+    path = user_path(name)
     if os.path.isdir(path):
         path /= _POLICY_IN_RUN
     if os.path.exists(path) or path.suffix == ".safetensors":

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from trio_env import Game, make_agent
+from trio_env.records import GameRecord, read_records, write_records
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "training-v1" / "mlp.safetensors"
 
@@ -73,3 +74,18 @@ def test_a_run_with_a_built_in_name_is_pointed_out(tmp_path, monkeypatch):
         assert not hasattr(make_agent("bayes"), "policy")
     for spec in ("./bayes", Path("bayes")):
         assert make_agent(spec).policy.description.network == "mlp"
+
+
+def test_an_empty_spec_is_not_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLE, "policy.safetensors")
+    with pytest.raises(ValueError, match="unknown agent ''"):
+        make_agent("")
+
+
+def test_a_name_that_only_begins_with_a_tilde_is_a_plain_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(SAMPLE, "~mine.safetensors")
+    assert make_agent("~mine.safetensors").policy.description.network == "mlp"
+    write_records("~games.jsonl", games := [GameRecord.from_game(Game(seed=0))])
+    assert read_records("~games.jsonl") == games

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from trio_env.files import replacing
+from trio_env.files import replacing, user_path
 from trio_env.render.picture import HEIGHT, WIDTH, draw_picture
 from trio_env.render.scene import Scene
 
@@ -17,7 +17,7 @@ _PALETTE_SAMPLES = 8
 
 def write_gif(path: Path, film: list[Scene], width: int, pace: float) -> int:
     """Return its size in bytes. Only another GIF is replaced, and only by a whole one."""
-    target = Path(os.path.realpath(path.expanduser()))
+    target = Path(os.path.realpath(user_path(path)))
     if target.exists() and not _is_gif_or_empty(target):
         raise ValueError(f"{path} is not a GIF, so it is left as it is: choose another name")
     target.parent.mkdir(parents=True, exist_ok=True)

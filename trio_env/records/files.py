@@ -7,10 +7,10 @@ import logging
 import math
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import BinaryIO
 
 from trio_env.engine.settings import check_whole
+from trio_env.files import user_path
 from trio_env.records.lines import from_line, looks_like_record
 from trio_env.records.record import GameRecord
 from trio_env.records.summary import Summary, summarise
@@ -50,7 +50,7 @@ def _damaged(name: str, number: int, cause: str) -> ValueError:
 
 def iter_records(path: PathLike, *, skip_damaged: bool = False) -> Iterator[GameRecord]:
     """The records one at a time, for a file of any size."""
-    source = Path(path).expanduser()
+    source = user_path(path)
     with source.open("rb") as file:
         # Leave out what is added meanwhile, or appending a file to itself would never end.
         size = source.stat().st_size if source.is_file() else math.inf

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from trio_env.files import replacing
+from trio_env.files import replacing, user_path
 from trio_env.records.files import MAX_LINE_BYTES, PathLike, numbered_lines
 from trio_env.records.lines import is_cut_off, looks_like_record, to_line
 from trio_env.records.record import GameRecord, checked_records
@@ -25,7 +25,7 @@ def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = 
 
     If this fails, a file that is replaced stays as it was, and one that grows has whole lines.
     """
-    target = Path(path).expanduser()
+    target = user_path(path)
     if target.exists() and not target.is_file():  # such as a pipe
         with target.open("ab") as stream:
             return _write(stream.write, records)
@@ -45,7 +45,7 @@ def check_records_path(path: PathLike) -> bool:
 
     Return whether it holds games already.
     """
-    target = Path(path).expanduser()
+    target = user_path(path)
     try:
         if target.is_file() or target.is_dir():
             target.open("ab").close()

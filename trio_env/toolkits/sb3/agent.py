@@ -13,6 +13,7 @@ from trio_env.agents.softmax import SoftmaxAgent, temperature_of
 from trio_env.agents.views import Views
 from trio_env.engine.structs import Array
 from trio_env.envs.spaces import action_space
+from trio_env.files import user_path
 from trio_env.policies.inputs import INPUTS, InputSet
 
 
@@ -96,7 +97,7 @@ def load_agent(
     path: str | os.PathLike[str], seed: int | None = None, temperature: float = 0.0
 ) -> SoftmaxAgent:
     """The agent of a model that `model.save(path)` wrote. Like SB3's `load`, this unpickles."""
-    data, parameters, _ = load_from_zip_file(os.path.expanduser(path), device="cpu")
+    data, parameters, _ = load_from_zip_file(user_path(path), device="cpu")
     if not data or "policy" not in parameters:
         raise ValueError(f"{os.fspath(path)} is not a model saved by Stable-Baselines3")
     # SB3's own `load` would need the algorithm's class, and would reseed the global generators.
