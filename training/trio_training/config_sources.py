@@ -13,6 +13,7 @@ from typing import Any
 import pydantic
 
 from trio_env.factories import names_a_factory
+from trio_env.files import user_path
 from trio_training.config import SB3_NAMES, Config, Section
 
 MAX_CONFIG_BYTES = 2**20
@@ -112,7 +113,7 @@ def overrides_of(settings: Mapping[str, Any]) -> list[Override]:
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     bundled = bundled_configs()
-    path = bundled[source] if source in bundled else Path(source).expanduser()
+    path = bundled[source] if source in bundled else user_path(source)
     if source in bundled and os.path.isfile(source):
         message = f"{source!r} is the bundled config. For the file of that name, write ./{source}"
         warnings.warn(message, stacklevel=1)

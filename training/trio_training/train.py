@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from trio_env.extras import require
+from trio_env.files import user_path
 from trio_training.config import Config
 from trio_training.config_sources import Override, Source, load_config, overrides_of
 
@@ -41,7 +42,7 @@ def train(
 def folder_for(out: str | os.PathLike[str] | None, name: Source | None, resume: bool) -> Path:
     """`out`, or a new folder in runs/ that is called after `name`."""
     if out is not None:
-        return Path(out).expanduser()
+        return user_path(out)
     if resume:
         raise ValueError("--resume needs the folder to go on in: add --out DIR")
     stem = "run" if name is None or isinstance(name, Mapping | Config) else Path(name).stem
