@@ -1,31 +1,30 @@
 """The champion's results on every table, and how its choices differ from those of `bayes`."""
 
 import argparse
-import math
 from collections import Counter, defaultdict
 
 from trio_env import TABLES, Game, View, make_agent, observation_layout, observe
 from trio_env.arena import evaluate
+from trio_env.arena.intervals import Estimate, mean_of_independent
 
 KINDS = ("own card", "seen card", "unseen hand end", "unseen middle")
 
 
-def print_results(agent: str, base_deals: int, workers: int) -> None:
-    print("| Table | Deals | Wins against `bayes` | × fair share |\n|---|---|---|---|")
-    ratios, margins, truncated = [], [], 0
+def print_results(agent: str, deals: int, workers: int) -> None:
+    print("| Table | Wins against `bayes` | × fair share |\n|---|---|---|")
+    multiples, truncated = [], 0
     for name, table in TABLES.items():
-        # The two tables with targets of their own get twice the deals.
-        deals = base_deals * (2 if name in ("simple-3", "spicy-3") else 1)
-        score = evaluate(agent, "bayes", table, deals, workers=workers)
-        low, high = (rate / score.fair_share for rate in score.ci95)
-        ratios.append(score.win_rate / score.fair_share)
-        margins.append((high - low) / 2)
-        truncated += score.truncated
-        ratio = f"{ratios[-1]:.3f} ({low:.3f}–{high:.3f})"
-        print(f"| `{name}` | {deals:,} | {score.win_rate:.1%} | {ratio} |", flush=True)
-    mean, margin = sum(ratios) / len(ratios), math.hypot(*margins) / len(ratios)
-    print(f"| mean | | | {mean:.3f} ({mean - margin:.3f}–{mean + margin:.3f}) |")
+        result = evaluate(agent, "bayes", table, deals, workers=workers)
+        (low, high), sides = result.ci95, table.num_sides
+        multiples.append(Estimate(result.win_rate * sides, (low * sides, high * sides)))
+        truncated += result.truncated
+        print(f"| `{name}` | {result.win_rate:.1%} | {with_interval(multiples[-1])} |", flush=True)
+    print(f"| mean | | {with_interval(mean_of_independent(multiples))} |")
     print(f"\nTruncated games: {truncated}\n")
+
+
+def with_interval(estimate: Estimate) -> str:
+    return f"{estimate.value:.3f} ({estimate.ci95[0]:.3f}–{estimate.ci95[1]:.3f})"
 
 
 def describe(view: View, action: int) -> tuple[str, float]:

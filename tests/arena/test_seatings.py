@@ -1,14 +1,20 @@
 """Partners and mixed tables."""
 
 import itertools
+import json
+import shutil
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
 from tests.arena.test_evaluation import recorded
-from trio_env.arena import evaluate
+from tests.arena.test_tournament import assert_fits
+from trio_env.arena import evaluate, to_json
+from trio_env.arena.store import read_shard
 from trio_env.cli.main import main
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 DIARIST = "tests.arena.agents:Diarist"
 
 
@@ -91,3 +97,20 @@ def test_a_mixed_run_resumes_in_any_order_but_only_in_the_same_company(elsewhere
     with pytest.raises(SystemExit):
         trio("--against memory forgetful")
     assert "holds a run with" in capsys.readouterr().err
+
+
+def test_a_mixed_runs_folder_and_json_of_version_1_still_open(tmp_path):
+    folder = shutil.copytree(SAMPLES / "run-v1-mixed", tmp_path / "run")
+    result = evaluate(
+        {"mine": "bayes"},
+        ["memory", "forgetful"],
+        "simple-6-teams",
+        2,
+        partner="memory",
+        out=folder,
+    )
+    stored = json.loads((SAMPLES / "match-v1.json").read_text())
+    assert_fits(stored, json.loads(to_json(result)))
+    assert [row["wins"] for row in stored["seatings"]] == [row.wins for row in result.seatings]
+    _, outcomes = read_shard(SAMPLES / "run-v1-mixed" / "shards" / "0-0.npz")
+    assert outcomes.num_moves.mean() == result.mean_moves

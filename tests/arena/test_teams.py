@@ -52,5 +52,7 @@ def test_a_suite_with_partners_scores_the_agent_with_each(monkeypatch, capsys):
     result = suites.score("memory", "tiny")
     assert [match.partner for match in result.matches] == [*partners, *partners]
     assert result.score == pytest.approx(sum(m.win_rate / m.fair_share for m in result.matches) / 4)
+    stored = json.loads(SAMPLE.with_name("score-v1.json").read_text())
+    assert_fits(stored, json.loads(to_json(result)))
     main(["score", "memory", "--suite", "tiny", "--workers", "1"])
     assert "with forgetful" in capsys.readouterr().out

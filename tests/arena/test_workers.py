@@ -71,6 +71,24 @@ def test_a_cluster_gives_the_same_diagnosis_in_mixed_company(cluster):
     assert diagnose(**run, scheduler=cluster.scheduler.address) == diagnose(**run)
 
 
+def test_a_mixed_run_begun_on_a_cluster_resumes_here_with_the_same_records(cluster, tmp_path):
+    run = {"agent": {"mine": Wrapped()}, "against": ["memory", "forgetful"], "partner": "memory"}
+    run |= {"settings": Settings(6, teams=True, max_turns=2), "deals": 26}
+    kept = {"out": tmp_path / "run", "records": tmp_path / "resumed.jsonl"}
+
+    def stop(played, _):
+        if played:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        evaluate(**run, **kept, scheduler=cluster.scheduler.address, progress=stop)
+    progress = []
+    resumed = evaluate(**run, **kept, progress=lambda played, _: progress.append(played))
+    assert 0 < progress[0] < resumed.games
+    assert resumed == evaluate(**run, records=tmp_path / "whole.jsonl")
+    assert kept["records"].read_text() == (tmp_path / "whole.jsonl").read_text()
+
+
 def test_a_cluster_reports_a_failing_agent_and_another_version(cluster, monkeypatch):
     address = cluster.scheduler.address
     with pytest.raises(AgentFailure, match=r"Raises' failed .* of deal 0 "):
