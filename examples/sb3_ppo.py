@@ -5,26 +5,29 @@ from trio_env.toolkits import exit_without
 exit_without("sb3")
 
 import argparse
+import time
 
 import torch
 from sb3_contrib import MaskablePPO
 
 from trio_env.arena import evaluate
-from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
+from trio_env.toolkits.sb3 import TrioVecEnv, as_agent, load_agent
+
+
+def make_agent(seed=None):
+    return load_agent("sb3_ppo.zip", seed)
 
 
 def train(table, against, steps, seed):
-    env = TrioVecEnv(
-        256, tables=table, opponents=against, trio_reward=0.3, max_turns=300, seed=seed
-    )
+    env = TrioVecEnv(512, tables=table, opponents=against, trio_reward=0.3, max_turns=300)
     model = MaskablePPO(
         "MlpPolicy",
         env,
-        learning_rate=lambda share_left: 3e-3 * share_left,
-        n_steps=32,
+        learning_rate=lambda share_left: 5e-3 * share_left,
+        n_steps=16,
         batch_size=512,
-        n_epochs=4,
-        gae_lambda=0.8,
+        n_epochs=2,
+        gae_lambda=0.7,
         seed=seed,
         device="cpu",
     )
@@ -35,11 +38,14 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", default="simple-3", help="such as spicy-6 or simple-4-teams")
     parser.add_argument("--against", default="memory", help="whom to train against")
-    parser.add_argument("--steps", type=int, default=250_000, help="the learner's moves")
+    parser.add_argument("--steps", type=int, default=500_000, help="the learner's moves")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--deals", type=int, default=3000, help="for the evaluation")
+    parser.add_argument("--deals", type=int, default=5000, help="for the evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    agent = as_agent(train(args.table, args.against, args.steps, args.seed))
+    torch.distributions.Distribution.set_default_validate_args(False)  # the checks are slow
+    model = train(args.table, args.against, args.steps, args.seed)
+    model.save("sb3_ppo.zip")
+    print(f"Trained in {time.process_time():.0f} CPU seconds, with the start-up")
     for opponent in ("memory", "bayes"):
-        print(evaluate(agent, opponent, args.table, args.deals))
+        print(evaluate(as_agent(model), opponent, args.table, args.deals))
