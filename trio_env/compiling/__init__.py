@@ -1,8 +1,9 @@
 """How the package's numba functions are compiled and cached.
 
-`cache` and `linking` rest on private parts of numba, which is why its version has an upper bound.
+The modules here rest on private parts of numba, which is why its version has an upper bound.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -54,3 +55,30 @@ def inlined(function: Function) -> Function:
 def compiled_as(function: Callable[..., Any]) -> Callable[[Function], Function]:
     """Give `function` another body in compiled code, chosen by the types of its arguments."""
     return cast(Any, extending.overload(function, _CALLEE, strict=False, prefer_literal=True))
+
+
+def built_in(
+    function: Callable[..., Any], returns: Any = numba.none
+) -> Callable[[Function], Function]:
+    """Give `function` a body in LLVM's own terms for compiled code.
+
+    That gets a builder, integers as int64, and arrays and records as the address of their data.
+    """
+
+    def register(build: Function) -> Function:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            def plain(kind: Any, value: Any) -> Any:
+                if isinstance(kind, numba.types.Array):
+                    return context.make_array(kind)(context, builder, value).data
+                is_whole = isinstance(kind, numba.types.Integer)
+                return context.cast(builder, value, kind, numba.int64) if is_whole else value
+
+            result = build(builder, *map(plain, signature.args, values))
+            return context.get_dummy_value() if result is None else result
+
+        typer = functools.wraps(function)(lambda *kinds: returns)
+        extending.type_callable(function)(lambda _: typer)
+        extending.lower_builtin(function, numba.types.VarArg(numba.types.Any))(lower)
+        return build
+
+    return register

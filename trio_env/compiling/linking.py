@@ -13,6 +13,12 @@ from llvmlite import binding as llvm
 from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NativeLowering
+
+from trio_env.compiling.lowering import ShortLowering
+
+# These search every function for closures and array expressions, which callees do without.
+_IDLE_PASSES = {"InlineClosureLikes", "NopythonRewrites"}
 
 
 class _Library(JITCodeLibrary):
@@ -25,10 +31,7 @@ class _CalleeLibrary(_Library):
 
     codegen = SimpleNamespace(set_env=lambda name, environment: None)
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
 
     def get_pointer_to_function(self, name: str) -> int:
@@ -36,6 +39,13 @@ class _CalleeLibrary(_Library):
 
 
 class _KernelLibrary(_Library):
+    def finalize(self) -> None:
+        callees = self._linking_libraries
+        for callee in callees:  # the list grows, until it has all that they call in turn
+            if isinstance(callee, _CalleeLibrary):
+                callees += [one for one in callee._linking_libraries if one not in callees]
+        super().finalize()
+
     def _optimize_final_module(self) -> None:
         # numba numbers its symbols anew in each process. Were they shared, a kernel from the cache
         # could call a namesake that another process compiled for other types.
@@ -54,7 +64,14 @@ class CalleeCompiler(Compiler):
     def define_pipelines(self) -> Any:
         state = self.state
         state.library = _CalleeLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
-        return super().define_pipelines()
+        (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (ShortLowering if step is NativeLowering else step, description)
+            for step, description in pipeline.passes
+            if step.__name__ not in _IDLE_PASSES
+        ]
+        pipeline.finalize()
+        return [pipeline]
 
 
 class KernelCompiler(Compiler):
