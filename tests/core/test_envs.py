@@ -202,6 +202,15 @@ class TestEndings:
         assert game.over
         assert history == history[:6] * 1000
 
+    def test_views_share_the_history_and_each_keeps_its_own_part(self):
+        game, views = Game(seed=0), []
+        for move in range(300):
+            views.append(game.view())
+            game.step(move % 2)
+        history = game.view().history
+        assert [view.history for view in views] == [history[:move] for move in range(300)]
+        assert len({id(view._events.base) for view in views}) < 5  # and not a copy for each
+
 
 class TestOddActions:
     @pytest.mark.parametrize("kind", [int, np.int8, np.int64, np.uint64, np.array])
@@ -416,6 +425,13 @@ class TestArraysAndCopies:
         twin, before = copier(game), game.view()
         twin.step(1)
         assert (game.view(), game.moves, twin.moves) == (before, (0,), (0, 1))
+
+    @pytest.mark.parametrize("copier", COPIERS)
+    def test_a_copied_game_has_its_own_of_what_a_user_added(self, copier):
+        game = Game(seed=0)
+        game.notes = [game]
+        twin = copier(game)
+        assert twin.notes == [twin] != game.notes
 
 
 class TestTheFrontsAgree:

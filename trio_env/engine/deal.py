@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, kernel
+from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import COPIES, TOP_NUMBER, rules_of
 from trio_env.engine.streams import Key, uniform
@@ -25,7 +25,7 @@ def shuffle(deck: Struct, rules: Struct, key: Key) -> None:
     deck.first_player = int(uniform(key, 0) * rules.num_players)
 
 
-@kernel
+@lean_kernel
 def _shuffle_one(decks: Array, rules: Array, key: Key) -> None:
     shuffle(decks[0], rules[0], key)
 
@@ -40,15 +40,11 @@ class Deal:
 
     @classmethod
     def from_key(cls, settings: Settings, key: Key) -> "Deal":
-        deck = np.zeros(1, DECK)
-        _shuffle_one(deck, rules_of(settings), key)
-        cards, size = deck["cards"][0].tolist(), settings.hand_size
+        deck, size = bytearray(DECK.itemsize), settings.hand_size
+        _shuffle_one(np.frombuffer(deck, DECK), rules_of(settings), key)
         in_hands = settings.num_players * size
-        return cls(
-            tuple(tuple(sorted(cards[start : start + size])) for start in range(0, in_hands, size)),
-            tuple(cards[in_hands : in_hands + settings.middle_size]),
-            int(deck["first_player"][0]),
-        )
+        hands = [tuple(sorted(deck[start : start + size])) for start in range(0, in_hands, size)]
+        return cls(tuple(hands), tuple(deck[in_hands : in_hands + settings.middle_size]), deck[-1])
 
     @classmethod
     def checked(cls, settings: Settings, hands: Any, middle: Any, first_player: Any) -> "Deal":
@@ -73,10 +69,9 @@ class Deal:
         return [card for cards in (*self.hands, self.middle) for card in cards]
 
     def deck(self) -> Array:
-        deck, cards = np.zeros(1, DECK), self._in_deck_order()
-        deck["cards"][0, : len(cards)] = cards
-        deck["first_player"] = self.first_player
-        return deck
+        deck = bytearray(self._in_deck_order()).ljust(DECK.itemsize, b"\0")
+        deck[-1] = self.first_player
+        return np.frombuffer(deck, DECK)
 
 
 def _listed(name: str, values: Any, length: int, what: str, settings: Settings) -> list[Any]:

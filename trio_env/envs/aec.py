@@ -24,9 +24,17 @@ from trio_env.observation.layout import STATE_LAYOUT
 from trio_env.observation.truth import encode_states
 from trio_env.render import RENDER_MODES, Renderer
 
-_SET_BY_RESET = frozenset(
-    ("_game", "agents", "agent_selection", "rewards", "terminations", "truncations", "infos")
-)
+
+class _SetByReset:
+    """An attribute that asks for a reset until it is set. A `__getattr__` would slow all others."""
+
+    def __get__(self, env: object, _: type | None = None) -> Any:
+        if env is None:
+            return self
+        raise NotResetError(HALF_DONE) if vars(env).get("_root") else NotResetError
+
+
+_SET_BY_RESET: Any = _SetByReset()
 
 
 class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
@@ -39,6 +47,8 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         "is_parallelizable": False,
     }
     render_mode: str | None = fixed()
+    _game: Game = _SET_BY_RESET
+    agents = agent_selection = rewards = terminations = truncations = infos = _SET_BY_RESET
 
     def __init__(
         self,
@@ -70,13 +80,6 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         self._root: Key | None = None
         self._episode = 0
 
-    def _missing_attribute(self, name: str) -> Any:
-        if name in _SET_BY_RESET:
-            raise NotResetError(HALF_DONE) if self.__dict__.get("_root") else NotResetError
-        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
-
-    __getattr__ = _missing_attribute
-
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
 
@@ -97,7 +100,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos: dict[str, dict[str, Any]] = self._infos_with([0.0] * len(self.agents))
+        self.infos = self._infos_with([0.0] * len(self.agents))
         self._paid_leads: Any = 0.0 if self._trio_reward else None
         self._skip_agent_selection = None
         if self.render_mode == "human":
@@ -134,7 +137,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         game, rewards = self._game, [0.0] * len(self.agents)
         if game.over:
             rewards = list(game.payoffs)
-            truncated = game.view().ending == "truncated"
+            truncated = not any(rewards)  # every other ending has a loser
             self.terminations = dict.fromkeys(self.agents, not truncated)
             self.truncations = dict.fromkeys(self.agents, truncated)
             self.infos = self._infos_with(rewards)

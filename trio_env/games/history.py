@@ -11,10 +11,9 @@ from trio_env.engine.structs import Array
 class SharedHistory:
     """A copy of the events that only grows, so that a view can take a slice and not a copy."""
 
-    def __init__(self) -> None:
-        self._count = 0
-        self._packed: Array = np.zeros(0, np.int32)
-        self._events: Array = np.zeros(0, EVENT)
+    _count = 0
+    _packed: Array = np.zeros(0, np.int32)
+    _events: Array = np.zeros(0, EVENT)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SharedHistory, ()

@@ -1,5 +1,6 @@
 """`Game`: one game, with no RL framework around it."""
 
+import copy
 import threading
 from typing import Any
 
@@ -34,6 +35,10 @@ from trio_env.observation.layout import Layout
 
 _ENDED, _ILLEGAL = -1, -2
 _FIRST_CAPACITY = 64
+_OWN_ATTRIBUTES = {
+    *("settings", "deal", "_record", "_player", "_moves", "_moves_before"),
+    *("_history", "_room", "_shared_history", "_lock", "_scratch_view"),
+}
 
 
 @lean_kernel
@@ -74,8 +79,9 @@ def _forfeit(games: Array) -> None:
 
 
 @lean_kernel
-def _payoff(games: Array, seat: int) -> float:
-    return payoff(games[0].state.public, seat)
+def _write_payoffs(games: Array, payoffs: Array) -> None:
+    for seat in range(len(payoffs)):
+        payoffs[seat] = payoff(games[0].state.public, seat)
 
 
 @lean_kernel
@@ -131,7 +137,7 @@ class Game:
         self._shared_history = SharedHistory()
         self._room = _FIRST_CAPACITY  # moves that surely fit in the history
         self._moves: list[int] = []
-        self._moves_before = sum(record["state"]["public"]["moves_made"][0].tolist())
+        self._moves_before = 0
         self._lock = threading.Lock()  # the kernels let other threads run
         self._scratch_view = zeroed(1, VIEW)
 
@@ -150,6 +156,7 @@ class Game:
         game = cls.__new__(cls)
         record = games_that_fit(check_view(view), 1, seed)
         game._adopt(view.settings, record, view._events.tobytes())
+        game._moves_before = int(view._record["public"]["moves_made"].sum())
         game.deal, game._player = None, _ENDED if view.phase == "over" else view.player
         return game
 
@@ -169,6 +176,13 @@ class Game:
     def clone(self) -> "Game":
         game = type(self).__new__(type(self))
         game.__setstate__(self.__getstate__())
+        return game
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        """As `clone`, which is quick, but with copies of any attributes that a user has added."""
+        game = memo[id(self)] = self.clone()
+        for name in vars(self).keys() - _OWN_ATTRIBUTES:
+            vars(game)[name] = copy.deepcopy(vars(self)[name], memo)
         return game
 
     @property
@@ -199,7 +213,9 @@ class Game:
     @property
     def payoffs(self) -> tuple[float, ...]:
         """For each seat. All 0 before the end, and for a truncated game."""
-        return tuple(_payoff(self._record, seat) for seat in range(self.settings.num_players))
+        payoffs = np.empty(self.settings.num_players)
+        _write_payoffs(self._record, payoffs)
+        return tuple(payoffs.tolist())
 
     @property
     def legal_actions(self) -> list[int]:
