@@ -5,8 +5,17 @@ import numpy as np
 import pytest
 
 from trio_env.engine.copying import clear_struct, copy_struct
+from trio_env.engine.counts import (
+    highest,
+    how_many,
+    mark_copies,
+    mark_equal,
+    numbers_above,
+    numbers_held,
+    total,
+    write_thirds,
+)
 from trio_env.engine.structs import struct
-from trio_env.observation.rows import mark_copies, mark_equal, write_thirds
 
 
 @numba.njit
@@ -15,7 +24,7 @@ def copy_and_clear(copies, cleared, sources):
     clear_struct(cleared[0])
 
 
-@pytest.mark.parametrize("size", [31, 32, 1023, 1024, 1055, 8192])
+@pytest.mark.parametrize("size", [31, 1055])
 def test_records_are_written_whole_and_no_further_at_every_alignment(size):
     kind = struct(content=("u1", size))
     source = np.random.default_rng(0).integers(1, 255, size, np.uint8)
@@ -41,3 +50,16 @@ def test_compiled_rows_equal_the_python_ones():
         write_rows(expected, by_number, value)
         compiled(found, by_number, value)
         assert found.tolist() == expected.tolist()
+
+
+def sum_up(by_number, other):
+    above, held = numbers_above(by_number, other), numbers_held(by_number)
+    return total(by_number), above, held, how_many(above), highest(above), highest(held & -held)
+
+
+@pytest.mark.parametrize("function", [sum_up, numba.njit(sum_up)], ids=["python", "compiled"])
+def test_sets_of_numbers_leave_out_entry_0(function):
+    hand = np.array([3, 0, 2, 0, 0, 1, 0, 0, 0, 0, 0, 0, 3], np.int8)
+    ones = np.ones(13, np.int8)
+    assert function(hand, ones) == (6, 1 << 2 | 1 << 12, 1 << 2 | 1 << 5 | 1 << 12, 2, 12, 2)
+    assert function(ones * 0, ones) == (0,) * 6

@@ -3,6 +3,7 @@
 from trio_env.compiling import compiled
 from trio_env.engine.actions import DECLINE, OFFER, seat_after, source_of
 from trio_env.engine.copying import clear_struct, copy_struct
+from trio_env.engine.counts import highest, how_many, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     CONNECTED,
@@ -98,7 +99,7 @@ def mark_legal(public: Struct, hand: Array, mask: Array) -> None:
         return
     for steps in range(public.rules.num_players):
         holder = seat_after(public.player, steps, public.rules.num_players)
-        mask[2 * steps] = mask[2 * steps + 1] = can_reveal(public, 2 * holder)
+        mask[2 * steps] = mask[2 * steps + 1] = cards_left(public, holder) > 0
     for source in range(FIRST_MIDDLE, NUM_SOURCES):
         mask[source] = can_reveal(public, source)
 
@@ -133,10 +134,7 @@ def payoff(public: Struct, seat: int) -> float:
 
 @compiled
 def count_trios(trios: int) -> int:
-    count = 0
-    for number in range(1, BY_NUMBER):
-        count += (trios >> number) & 1
-    return count
+    return how_many(trios)
 
 
 @compiled
@@ -165,12 +163,13 @@ def open_connections(public: Struct, number: int) -> int:
 @compiled
 def card_at(hand: Array, depth: int, from_high_end: int) -> int:
     """The card behind `depth` others, counted from one end of a hand; 0 if there is none."""
-    for steps in range(TOP_NUMBER):
-        number = TOP_NUMBER - steps if from_high_end else steps + 1
+    held = numbers_held(hand)
+    while True:
+        number = highest(held if from_high_end else held & -held)
         depth -= hand[number]
-        if depth < 0:
+        if depth < 0 or not held:
             return number
-    return 0
+        held ^= 1 << number
 
 
 @compiled

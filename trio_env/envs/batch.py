@@ -10,6 +10,7 @@ from trio_env.agents.views import Memories, Views
 from trio_env.attributes import fixed, unread
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.copying import prefetch
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings, check_choice, check_whole
@@ -23,14 +24,14 @@ from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import agents_key, movers_views
-from trio_env.knowledge.tracking import VIEW, fill_view, play, prefetch_game, start_game, write_mask
+from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import PLAIN_LEVELS, encode_views, write_observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
-_GAMES_AT_ONCE = 512  # their views stay in the processor's cache until they are encoded
+_GAMES_AT_ONCE = 1024  # their views stay in the processor's cache until they are encoded
 _SCRATCH = struct(rules=RULES, deck=DECK)  # one for each thread
 _NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
@@ -50,6 +51,15 @@ class BatchStep(NamedTuple):
 def _restart(game: Struct, rules: Struct, deck: Struct, key: Any) -> None:
     shuffle(deck, rules, key)
     start_game(game, rules, deck)
+
+
+@compiled
+def _prefetch_game(game: Struct) -> None:
+    """What every step reads, which leaves out the teams' knowledge."""
+    prefetch(game.state)
+    prefetch(game.recall)
+    for seat in range(0, MAX_SEATS, 2):
+        prefetch(game.own_hands[seat])
 
 
 @lean_kernel
@@ -82,11 +92,15 @@ def _step(
 
     If `observations` is empty, the movers' views are left in `views` instead.
     """
-    rules, deck = scratch[0].rules, scratch[0].deck
+    rules, deck, is_plain = scratch[0].rules, scratch[0].deck, len(observations) > 0
     for index in range(start, stop):
         game, action = games[index], actions[index]
         public = game.state.public
-        prefetch_game(games[min(index + 1, stop - 1)])
+        # The learner's work has pushed all this out of the caches. Fetching a row at once stalls.
+        coming = min(index + 1, stop - 1)
+        _prefetch_game(games[coming])
+        if is_plain:
+            prefetch(observations[coming], 0, 3)
         takers[index] = NOBODY
         if action >= 0:
             side = side_of(public.rules, public.player)
@@ -106,10 +120,13 @@ def _step(
             _restart(game, rules, deck, branch(lanes[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
-        view = views[0 if len(observations) else index - start]
+        if is_plain:
+            prefetch(observations[coming], 1, 3)
+        view = views[0 if is_plain else index - start]
         fill_view(view, game, public.player)
         write_mask(view, masks[index])
-        if len(observations):
+        if is_plain:
+            prefetch(observations[coming], 2, 3)
             write_observation(view, observations[index])
 
 

@@ -5,8 +5,11 @@ each number: a low end of 2, 2, 5 means no 1s, two 2s, no 3s or 4s, and at least
 Face-up cards count as still in their hand.
 """
 
+import numpy as np
+
 from trio_env.compiling import compiled, inlined
 from trio_env.engine.copying import clear_struct
+from trio_env.engine.counts import highest, how_many, numbers_above, numbers_held, total
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -16,7 +19,6 @@ from trio_env.engine.state import (
     MAX_SEATS,
     MAX_TEAMS,
     RECENT_EVENTS,
-    TOP_NUMBER,
     TRIO,
 )
 from trio_env.engine.structs import Array, Struct, struct
@@ -54,17 +56,16 @@ def start_recall(recall: Struct, rules: Struct) -> None:
 @compiled
 def close_bounds(bounds: Struct, hand_size: int) -> None:
     """Call after any change: a full hand holds nothing else, and a last open number fills it."""
-    open_numbers = last_open = 0
-    for number in range(1, BY_NUMBER):
-        hand_size -= bounds.at_least[number]
-        if bounds.at_most[number] > bounds.at_least[number]:
-            open_numbers, last_open = open_numbers + 1, number
-    if hand_size == 0 or open_numbers == 1:
-        bounds.at_least[last_open] += hand_size
+    room, held = int(hand_size) - total(bounds.at_least), numbers_held(bounds.at_least)
+    undecided = numbers_above(bounds.at_most, bounds.at_least)
+    if (room == 0) | (how_many(undecided) == 1):
+        bounds.at_least[highest(undecided)] += room
+        held, undecided = held | undecided * (room > 0), 0
         for number in range(1, BY_NUMBER):
             bounds.at_most[number] = bounds.at_least[number]
-    for high in range(2):
-        bounds.ends[high] = known_card(bounds, 0, high)
+    possible = held | undecided
+    low, high = highest(possible & -possible), highest(possible)
+    bounds.ends[0], bounds.ends[1] = low * (held >> low & 1), high * (held >> high & 1)
 
 
 @compiled
@@ -122,14 +123,14 @@ def _note_trio(recall: Struct, public: Struct, number: int) -> None:
 @compiled
 def known_card(bounds: Struct, depth: int, from_high_end: int) -> int:
     """The card behind `depth` others at one end of a hand, or 0 if the bounds leave it open."""
-    for steps in range(TOP_NUMBER):
-        number = TOP_NUMBER - steps if from_high_end else steps + 1
+    undecided = numbers_above(bounds.at_most, bounds.at_least)
+    possible = undecided | numbers_held(bounds.at_least)
+    while True:
+        number = highest(possible if from_high_end else possible & -possible)
         depth -= bounds.at_least[number]
-        if depth < 0:
-            return number
-        if bounds.at_most[number] > bounds.at_least[number]:
-            break
-    return 0
+        if depth < 0 or not possible or undecided >> number & 1:
+            return number * (depth < 0)
+        possible ^= 1 << number
 
 
 @inlined
@@ -149,10 +150,9 @@ def count_reachable(public: Struct, hands: Array, middle: Array) -> int:
     for place in range(public.rules.middle_size):
         tally += one_copy(middle[place])
     for seat in range(public.rules.num_players):
-        lowest, highest = int(hands[seat].ends[0]), int(hands[seat].ends[1])
-        highest *= highest != lowest
-        tally += int(hands[seat].at_least[lowest]) * one_copy(lowest)
-        tally += int(hands[seat].at_least[highest]) * one_copy(highest)
+        low, high = np.uint8(hands[seat].ends[0]), np.uint8(hands[seat].ends[1])
+        tally += int(hands[seat].at_least[low]) * one_copy(low)
+        tally += int(hands[seat].at_least[high]) * one_copy(high) * (high != low)
     return tally >> _TALLY_BITS << _TALLY_BITS  # unknown cards were counted as the number 0
 
 

@@ -3,7 +3,8 @@
 from trio_env.compiling import compiled
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, seat_after, source_of
-from trio_env.engine.copying import clear_struct, copy_struct, prefetch_struct
+from trio_env.engine.copying import clear_struct, copy_struct
+from trio_env.engine.counts import highest, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -61,19 +62,12 @@ def start_game(game: Struct, rules: Struct, deck: Struct) -> None:
 
 @compiled
 def look_at_own_hands(game: Struct) -> None:
-    for seat in range(MAX_SEATS):
+    for seat in range(game.state.public.rules.num_players):
+        bounds, hand = game.own_hands[seat], game.state.hands[seat]
+        held = numbers_held(hand)
+        bounds.ends[0], bounds.ends[1] = highest(held & -held), highest(held)
         for number in range(BY_NUMBER):
-            game.own_hands[seat].at_least[number] = game.state.hands[seat, number]
-        close_bounds(game.own_hands[seat], game.state.public.hand_sizes[seat])
-
-
-@compiled
-def prefetch_game(game: Struct) -> None:
-    """Start to fetch what every step reads. That leaves out the teams' knowledge."""
-    prefetch_struct(game.state)
-    prefetch_struct(game.recall)
-    for seat in range(0, MAX_SEATS, 2):
-        prefetch_struct(game.own_hands[seat])
+            bounds.at_least[number] = bounds.at_most[number] = hand[number]
 
 
 @compiled

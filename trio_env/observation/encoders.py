@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, compiled_as, lean_kernel
+from trio_env.compiling import compiled, compiled_as, inlined, lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
-from trio_env.engine.copying import clear_struct, prefetch_next
-from trio_env.engine.rules import can_reveal
+from trio_env.engine.copying import clear_struct
+from trio_env.engine.counts import THIRD, mark_copies, mark_equal, write_thirds
+from trio_env.engine.rules import can_reveal, cards_left
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -28,11 +29,11 @@ from trio_env.knowledge.view import View, check_view, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
 from trio_env.observation.modes import mark_mode
 from trio_env.observation.odds import write_odds
-from trio_env.observation.rows import THIRD, mark_copies, mark_equal, write_thirds
 
 # Looking a fraction up is quicker than converting and multiplying.
 _TWELFTHS = (np.arange(BY_NUMBER) / TOP_NUMBER).astype(np.float32)
 _THIRDS = np.arange(COPIES + 1, dtype=np.float32) * THIRD
+_WHOLE = np.arange(2, dtype=np.float32)
 
 
 @compiled
@@ -53,7 +54,6 @@ def _write_table(view: Struct, out: Struct) -> None:
         out.next_turn[relative_seat(view, public.turn_player)] = 1
         if view.offer:
             out.offer[view.offer - 1] = 1
-    prefetch_next(out, 2)
     mark_copies(out.hand, view.hand)
     mark_equal(out.numbers_left, public.taken_by, NOBODY)
     for index in range(rules.top_number, TOP_NUMBER):
@@ -68,7 +68,6 @@ def _write_table(view: Struct, out: Struct) -> None:
         source = public.recent[(public.num_events - 1 - count) % RECENT_EVENTS].source
         out.face_up_sources[action_for(source, view.seat, rules.num_players)] += 0.5
         out.face_up_number[public.target - 1] = out.face_up_count[count] = 1
-    prefetch_next(out, 3)
     _write_recent(view, out)
 
 
@@ -107,25 +106,29 @@ def write_recall(view: Struct, out: Struct) -> None:
     for steps in range(rules.num_sides if rules.teams else 0):
         team = (view.seat + steps) % rules.num_sides
         write_thirds(out.team_at_least[steps], recall.team_at_least[team])
-    prefetch_next(out, 4)
     # What is unknown is written too, as the number 0: that gives zeros, and spares branches.
     target = public.target if public.target else NOBODY
     reachable = count_reachable(public, view.hands, recall.middle)
-    for place in range(rules.middle_size):
-        number, source = recall.middle[place], FIRST_MIDDLE + place
-        out.middle[place, number - 1] = number > 0
+    for place in range(MAX_PLACES if rules.middle_size else 0):
+        number, source = np.uint8(recall.middle[place]), FIRST_MIDDLE + place
+        out.middle[place, max(number, 1) - 1] = _WHOLE[min(number, 1)]
         _write_known_reveal(out, source, number * (public.face_up[source] == 0), target, reachable)
-    prefetch_next(out, 5)
-    for source in range(2 * rules.num_players):
-        number = known_next_card(public, view.hands, recall.middle, source)
-        action = action_for(source, view.seat, rules.num_players)
-        _write_known_reveal(out, action, number * can_reveal(public, source), target, reachable)
+    for row in range(rules.num_players):
+        seat = seat_after(view.seat, row, rules.num_players)
+        bounds, face_up = view.hands[seat], public.hand_sizes[seat] - cards_left(public, seat)
+        low, high = int(bounds.ends[0]), int(bounds.ends[1])
+        if face_up:
+            is_left = face_up < public.hand_sizes[seat]
+            low = known_next_card(public, view.hands, recall.middle, 2 * seat) * is_left
+            high = known_next_card(public, view.hands, recall.middle, 2 * seat + 1) * is_left
+        _write_known_reveal(out, 2 * row, low, target, reachable)
+        _write_known_reveal(out, 2 * row + 1, high, target, reachable)
 
 
-@compiled
+@inlined
 def _write_known_reveal(out: Struct, action: int, number: int, target: int, tally: int) -> None:
     out.next_number[action] = _TWELFTHS[np.uint8(number)]
-    out.next_matches[action] = number == target
+    out.next_matches[action] = _WHOLE[int(number == target)]
     out.next_copies[action] = _THIRDS[copies_in(tally, number)]
 
 

@@ -5,10 +5,12 @@ import numpy as np
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import action_for, seat_after
 from trio_env.engine.copying import clear_struct
+from trio_env.engine.lanes import Scratch
 from trio_env.engine.rules import (
     can_reveal,
     count_trios,
     open_connections,
+    side_of,
     win_by,
 )
 from trio_env.engine.state import (
@@ -21,12 +23,18 @@ from trio_env.engine.state import (
     SWAPPING,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct
+from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 from trio_env.observation.modes import mark_mode
 
 _AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks no tie
+_STAKES = struct(
+    wins=("f8", BY_NUMBER),  # 1 if that trio would win the game for the viewer's side
+    public=("f8", BY_NUMBER),  # copies that everyone can reach / 2, at most 1
+    secret=("f8", BY_NUMBER),  # further copies that the viewer can reach / 2
+)
+_stakes = Scratch(_STAKES)
 
 
 @compiled
@@ -37,7 +45,9 @@ def _write_game(view: Struct, out: Struct) -> None:
     out.swapping[0] = public.phase == SWAPPING
     out.waiting[0] = public.phase == OVER or public.player != view.seat
     for steps in range(rules.num_sides):
-        trios = count_trios(public.trios[(view.seat + steps) % rules.num_sides])
+        trios = count_trios(
+            public.trios[side_of(rules, seat_after(view.seat, steps, rules.num_players))]
+        )
         counts = out.rival_trios if steps else out.own_trios
         for count in range(min(trios, 2)):
             counts[count] = 1
@@ -48,28 +58,29 @@ def _write_game(view: Struct, out: Struct) -> None:
 
 
 @compiled
-def _winning_numbers(public: Struct, side: int) -> int:
-    """One bit for each number whose trio would win the game for `side`."""
-    numbers = 0
+def _note_stakes(odds: Struct, view: Struct, stakes: Struct) -> None:
+    side = side_of(view.public.rules, view.seat)
     for number in range(1, BY_NUMBER):
-        numbers |= int(win_by(public, side, number) != UNDECIDED) << number
-    return numbers
+        in_public = copies_in(odds.public, number)
+        stakes.wins[number] = win_by(view.public, side, number) != UNDECIDED
+        stakes.public[number] = min(in_public, 2) / 2
+        stakes.secret[number] = max(copies_in(odds.reachable, number) - in_public, 0) / 2
 
 
 @compiled
-def _write_reveal(odds: Struct, view: Struct, source: int, own_wins: int, out: Struct) -> float:
+def _write_reveal(odds: Struct, view: Struct, source: int, stakes: Struct, out: Struct) -> float:
     """Return its chance of a trio, which `trio_share` holds until the best one is known."""
     public, middle = view.public, view.recall.middle
     trio = win = contested = certainty = gives = gains = 0.0
     for number in range(1, BY_NUMBER):
         shows, completes = odds.shows[source, number], odds.completes[source, number]
-        in_public, in_vain = copies_in(odds.public, number), max(shows - completes, 0.0)
+        in_vain = max(shows - completes, 0.0)
         trio += completes
-        win += completes * ((own_wins >> number) & 1)
-        contested += completes * min(in_public, 2) / 2
+        win += completes * stakes.wins[number]
+        contested += completes * stakes.public[number]
         certainty = max(certainty, shows)
-        gives += in_vain * min(in_public, 2) / 2
-        gains += in_vain * max(copies_in(odds.reachable, number) - in_public, 0) / 2
+        gives += in_vain * stakes.public[number]
+        gains += in_vain * stakes.secret[number]
     action = action_for(source, view.seat, public.rules.num_players)
     trio = min(trio, 1.0)  # the approximate belief can overshoot
     out.trio_share[action], out.trio_root[action] = trio, np.sqrt(trio)
@@ -84,18 +95,18 @@ def _write_reveal(odds: Struct, view: Struct, source: int, own_wins: int, out: S
 
 
 @compiled
-def _write_reveals(odds: Struct, view: Struct, out: Struct) -> None:
-    public, rules = view.public, view.public.rules
-    own_wins, best = _winning_numbers(public, view.seat % rules.num_sides), 0.0
+def _write_reveals(odds: Struct, view: Struct, stakes: Struct, out: Struct) -> None:
+    public, rules, best = view.public, view.public.rules, 0.0
+    _note_stakes(odds, view, stakes)
     for source in range(NUM_SOURCES):
         if can_reveal(public, source) and twin_of(odds, view, source) == source:
-            best = max(best, _write_reveal(odds, view, source, own_wins, out))
+            best = max(best, _write_reveal(odds, view, source, stakes, out))
     for action in range(NUM_SOURCES if best > 0 else 0):
         out.trio_share[action] = min(out.trio_share[action] / best, 1.0)
         out.is_best[action] = out.trio_share[action] > _AS_GOOD
     out.best_trio[0] = best
     if public.target:
-        out.target_wins[0] = (own_wins >> public.target) & 1
+        out.target_wins[0] = stakes.wins[public.target]
         for steps in range(1, rules.num_sides):
             if win_by(public, (view.seat + steps) % rules.num_sides, public.target) != UNDECIDED:
                 out.target_wins[1] = 1
@@ -139,8 +150,9 @@ def _write_offers(odds: Struct, view: Struct, out: Struct) -> None:
 
 
 @lean_kernel
-def write_odds(views: Array, rows: Array, all_odds: Array, observations: Array) -> None:
-    """Of `views[rows]`, as `odds_of` yields them."""
+def _write_rows(
+    views: Array, rows: Array, all_odds: Array, stakes: Array, observations: Array
+) -> None:
     for index, row in enumerate(rows):
         view, odds, out = views[row], all_odds[index], observations[row]
         clear_struct(out)
@@ -148,4 +160,9 @@ def write_odds(views: Array, rows: Array, all_odds: Array, observations: Array) 
         if view.public.phase == SWAPPING:
             _write_offers(odds, view, out)
         else:
-            _write_reveals(odds, view, out)
+            _write_reveals(odds, view, stakes[0], out)
+
+
+def write_odds(views: Array, rows: Array, odds: Array, observations: Array) -> None:
+    """Of `views[rows]`, as `odds_of` yields them."""
+    _write_rows(views, rows, odds, _stakes.array, observations)
