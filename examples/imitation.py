@@ -57,7 +57,7 @@ if __name__ == "__main__":
     source.add_argument("--records", help="a file of games; by default, the champion plays some")
     source.add_argument("--games", type=int, default=3000, help="how many the champion plays")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
-    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
+    parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     if SAVED.exists():

@@ -28,7 +28,7 @@ from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.rllib import ppo_config
 
 SAVED = Path("rllib_odds")
-BATCH = 4096  # moves for each update
+BATCH = 2048  # moves for each update
 
 
 def make_agent(seed=None):
@@ -65,9 +65,9 @@ def train(steps, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=250_000, help="the learner's moves")
+    parser.add_argument("--steps", type=int, default=200_000, help="the learner's moves")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
-    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
+    parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     if SAVED.exists():

@@ -112,9 +112,9 @@ def train(steps, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=1_000_000, help="moves, of all seats together")
+    parser.add_argument("--steps", type=int, default=500_000, help="moves, of all seats together")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
-    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
+    parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     if SAVED.exists():

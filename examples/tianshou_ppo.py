@@ -12,7 +12,7 @@ import torch
 from gymnasium.spaces import Discrete
 from tianshou.algorithm import PPO
 from tianshou.algorithm.modelfree.reinforce import DiscreteActorPolicy
-from tianshou.algorithm.optim import AdamOptimizerFactory
+from tianshou.algorithm.optim import AdamOptimizerFactory, LRSchedulerFactoryLinear
 from tianshou.utils.net.common import Net
 from tianshou.utils.net.discrete import DiscreteActor, DiscreteCritic
 from tianshou.utils.torch_utils import policy_within_training_step
@@ -24,6 +24,7 @@ from trio_env.toolkits.tianshou import MaskedActor, ObservationCritic, collect
 
 SAVED = Path("tianshou_odds.pt")
 GAMES = 256  # for each update
+MOVES = 13 * GAMES  # about as many as the learner makes in them
 
 
 def make_body():
@@ -47,10 +48,11 @@ def train(steps, seed):
     np.random.seed(seed)  # Tianshou shuffles its minibatches with this generator
     actor = make_actor()
     policy = DiscreteActorPolicy(actor=MaskedActor(actor), action_space=Discrete(len(ACTION_NAMES)))
+    decay = LRSchedulerFactoryLinear(1, steps, collection_step_num_env_steps=MOVES)
     algorithm = PPO(
         policy=policy,
         critic=ObservationCritic(DiscreteCritic(preprocess_net=make_body())),
-        optim=AdamOptimizerFactory(lr=2e-3),
+        optim=AdamOptimizerFactory(lr=3e-3).with_lr_scheduler_factory(decay),
         gae_lambda=0.8,
         ent_coef=0.0,
         max_batchsize=4096,
@@ -61,7 +63,7 @@ def train(steps, seed):
     )
 
     done = 0
-    while done < steps:
+    for _ in range(0, steps, MOVES):
         with policy_within_training_step(policy):
             buffer = collect(collector, policy)
             algorithm.update(buffer, batch_size=512, repeat=4)
@@ -72,9 +74,9 @@ def train(steps, seed):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=400_000, help="the learner's moves")
+    parser.add_argument("--steps", type=int, default=300_000, help="the learner's moves, roughly")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
-    parser.add_argument("--deals", type=int, default=1000, help="for each evaluation")
+    parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     if SAVED.exists():

@@ -2,20 +2,29 @@ import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
 
-from tests.toolkits.lessons import Lesson, assert_sound
+from tests.toolkits.lessons import Lesson, assert_evaluated, assert_sound
 from trio_env.toolkits.sb3 import ScorerPolicy
+
+
+def as_rows(observations):
+    if isinstance(observations, dict):
+        return {name: as_rows(values) for name, values in observations.items()}
+    return torch.tensor(observations).flatten(0, 1)
 
 
 @torch.no_grad()
 def lesson_of(model):
     buffer = model.rollout_buffer
-    seen = {
-        name: torch.tensor(values).flatten(0, 1) for name, values in buffer.observations.items()
-    }
-    drawn = model.policy.get_distribution(seen, buffer.action_masks.reshape(-1, 35)).distribution
-    return Lesson(
-        seen["action_mask"], buffer.actions.flatten(), buffer.rewards.flatten(), drawn.probs
-    )
+    seen = as_rows(buffer.observations)
+    masks = buffer.action_masks.reshape(-1, 35).copy()
+    drawn = model.policy.get_distribution(seen, masks).distribution
+    return Lesson(masks, buffer.actions.flatten(), buffer.rewards.flatten(), drawn.probs)
+
+
+def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
+    lessons = spy(MaskablePPO, "train", lesson_of)
+    assert_evaluated(run_example("sb3_ppo", "--steps 1 --deals 2"))
+    assert assert_sound(lessons).min() <= -0.5
 
 
 def test_the_scorer_policy_learns_from_legal_moves_and_their_rewards(spy):

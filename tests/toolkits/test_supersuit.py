@@ -1,3 +1,5 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from stable_baselines3.common.env_util import make_vec_env
@@ -37,6 +39,17 @@ def test_wrappers_for_boxes_work_once_the_mask_is_taken_out():
         seen, rewards, _, _, infos = env.step(actions)
     assert seen["player_0"].shape == (2 * raw.layout.size + 3,)
     assert sorted(rewards.values()) == [-2, -2, 3]
+
+
+def test_wrappers_work_on_the_aec_form_too():
+    raw, bot = trio_v0.env(), make_agent("memory", seed=0)
+    env, totals = supersuit.reward_lambda_v0(raw, lambda one: 4 * one), Counter()
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        _, reward, terminated, *_ = env.last()
+        totals[agent] += reward
+        env.step(None if terminated else bot.act(raw.view(agent)))
+    assert sorted(totals.values()) == [-2, -2, 4]
 
 
 def in_supersuit(seed):
