@@ -77,6 +77,25 @@ def test_opponents_and_a_partner_reach_the_runners_env():
         TrioMultiAgentEnv({"opponents": "bayes"})
 
 
+def test_an_opponent_object_is_said_to_be_copied_and_plays_itself_once_assigned():
+    calls = []
+
+    class FirstLegal:
+        def act(self, view):
+            calls.append(self)
+            return view.legal_actions[0]
+
+    mine = FirstLegal()
+    with pytest.warns(UserWarning, match="a copy of this agent"):
+        config = ppo_config(opponents=["memory", mine], max_turns=3)
+    runner = SingleAgentEnvRunner(config=config.env_runners(num_env_runners=0))
+    runner.sample(num_episodes=1)
+    assert calls and mine not in calls
+    runner.env.unwrapped.opponents = ["memory", mine]
+    runner.sample(num_episodes=1)
+    assert calls[-1] is mine
+
+
 def test_settings_that_the_module_does_not_read_are_named():
     config = ppo_config().rl_module(model_config={"fcnet_hiddens": [8]})
     with pytest.warns(UserWarning, match="does not read fcnet_hiddens"):

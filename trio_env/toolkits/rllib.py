@@ -24,6 +24,7 @@ from trio_env.engine.structs import Array
 from trio_env.envs.aec import TrioEnv
 from trio_env.envs.options import LINEUP_OPTIONS
 from trio_env.envs.vector import TrioVectorEnv
+from trio_env.registry import is_agent
 from trio_env.toolkits.networks import LEVELS, Actor, Critic
 
 SHARED_POLICY = "shared"
@@ -162,6 +163,12 @@ class MaskedDefaultModule(DefaultPPOTorchRLModule):
         return super()._forward({Columns.OBS: seen})[Columns.ACTION_DIST_INPUTS]
 
 
+def _holds_an_object(players: Any) -> bool:
+    if isinstance(players, Mapping | list | tuple):
+        return any(map(_holds_an_object, players))
+    return is_agent(players)
+
+
 def ppo_config(module_class: type[TorchRLModule] | None = None, **env_arguments: Any) -> PPOConfig:
     """PPO with one masked policy in all seats. The keywords are those of `trio_v0.env`.
 
@@ -192,6 +199,12 @@ def ppo_config(module_class: type[TorchRLModule] | None = None, **env_arguments:
     # RLlib would bury a bad argument under errors of its own.
     (TrioVectorEnv if is_one_seat else TrioEnv)(**arguments).close()
     if is_one_seat:
+        if any(_holds_an_object(arguments.get(name)) for name in LINEUP_OPTIONS):
+            warnings.warn(
+                "RLlib copies its config, so a copy of this agent will play. For the object "
+                "itself, assign it to runner.env.unwrapped.opponents (or .partner)",
+                stacklevel=2,
+            )
         config.environment("trio_env:Trio-v0", env_config=arguments)
         return config.env_runners(gym_env_vectorize_mode="vector_entry_point")
     config.environment(TrioMultiAgentEnv, env_config=arguments)
