@@ -54,15 +54,15 @@ def train(data, seed):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     source = parser.add_mutually_exclusive_group()
-    source.add_argument("--records", help="a file of games; by default, the champion plays some")
-    source.add_argument("--games", type=int, default=3000, help="how many the champion plays")
+    source.add_argument("--records", help="a file of games; by default, champion-v1 plays some")
+    source.add_argument("--games", type=int, default=3000, help="how many champion-v1 plays")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     if SAVED.exists():
         print(f"Warning: when this run ends, it replaces {SAVED}")
-    records = args.records or self_play("champion", args.games, seed=args.seed)
+    records = args.records or self_play("champion-v1", args.games, seed=args.seed)
     train(read_arrays(records, "odds"), args.seed)
     for opponent in ("memory", "bayes"):
         print(evaluate(make_agent(), opponent, deals=args.deals))
