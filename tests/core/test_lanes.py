@@ -16,7 +16,7 @@ from trio_env.engine.lanes import (
     spread,
     where,
 )
-from trio_env.policies.layers import Linear, mean_and_max, mixes
+from trio_env.engine.layers import Linear, mean_and_max, mixes
 
 
 def calculate(given, results):
