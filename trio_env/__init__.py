@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from trio_env.knowledge.belief import belief as belief
     from trio_env.knowledge.belief import sample_deals as sample_deals
     from trio_env.knowledge.view import View as View
+    from trio_env.knowledge.winning import win_probability as win_probability
     from trio_env.observation.encoders import observe as observe
     from trio_env.observation.layout import STATE_LAYOUT as STATE_LAYOUT
     from trio_env.observation.layout import observation_layout as observation_layout
@@ -54,6 +55,7 @@ _HOMES = {
     "observation_layout": "observation.layout",
     "observe": "observation.encoders",
     "sample_deals": "knowledge.belief",
+    "win_probability": "knowledge.winning",
 }
 __all__ = ["trio_v0", *_HOMES]  # noqa: PLE0604
 

@@ -14,7 +14,7 @@ import pytest
 
 from tests.core.model import Model
 from tests.core.playing import BOTS, LEVELS, TABLE_NAMES, arguments_for, make_env, peeking_game
-from trio_env import Game, make_agent, trio_v0
+from trio_env import Game, make_agent, trio_v0, win_probability
 
 
 class Leak(AssertionError):
@@ -91,6 +91,7 @@ class Witness:
         env, view = self.envs[0], self.envs[0].view(self.agent)
         given = {"view": pickle.dumps(view), "info": repr(env.infos[self.agent])}
         given["reward"] = env.rewards[self.agent]
+        given["win probability"] = win_probability(view)
         for level, at_level in zip(LEVELS, self.envs, strict=True):
             observation = at_level.observe(self.agent)
             given[f"observation ({level})"] = observation["observation"].tobytes()

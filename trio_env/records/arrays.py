@@ -92,12 +92,18 @@ def _replay(
     starts = lengths.cumsum() - lengths
     for first in range(0, len(records), _GAMES_AT_ONCE):
         part = slice(first, first + _GAMES_AT_ONCE)
-        batch = Games(len(records[part]), [record.settings for record in records[part]])
-        batch.table_of[:] = batch.all
-        for index, record in enumerate(records[part]):
-            batch.set_up(index, record.deal)
+        batch = dealt(records[part])
         for step in range(lengths[part].max()):
             running = np.flatnonzero(lengths[part] > step)
             moves = starts[part][running] + step
             yield batch, running, moves
             batch.play(running, actions[moves])
+
+
+def dealt(records: Sequence[GameRecord], keep_history: bool = False) -> Games:
+    """These games side by side, before their first moves."""
+    batch = Games(len(records), [record.settings for record in records], keep_history)
+    batch.table_of[:] = batch.all
+    for index, record in enumerate(records):
+        batch.set_up(index, record.deal)
+    return batch

@@ -67,7 +67,9 @@ def _one_for_each_seat(agent: Player | Sequence[Player], settings: Settings) -> 
 
 
 def _seat(players: list[Player], settings: Settings, games: int) -> Seating:
-    distinct = {id(player): player for player in players}
+    # Seats with one spec are asked together.
+    keys = [player if isinstance(player, str) else id(player) for player in players]
+    distinct = dict(zip(keys, players, strict=True))
     agents = {key: seatable(player) for key, player in distinct.items()}
     # Any other agent needs an instance for each seat in play, and those may be large.
     in_batches = all(map(plays_in_batches, agents.values()))
@@ -75,7 +77,7 @@ def _seat(players: list[Player], settings: Settings, games: int) -> Seating:
     numbers = {key: seating.add(agent, name_of(distinct[key])) for key, agent in agents.items()}
     for number in numbers.values():
         seating.check_tables(number)
-    seating.agent_of[:, : len(players)] = [numbers[id(player)] for player in players]
+    seating.agent_of[:, : len(players)] = [numbers[key] for key in keys]
     return seating
 
 

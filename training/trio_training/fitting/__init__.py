@@ -1,0 +1,1 @@
+"""`trio-fit`: the models behind `win_probability` and reading."""

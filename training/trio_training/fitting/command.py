@@ -1,0 +1,133 @@
+"""The `trio-fit` command."""
+
+import argparse
+import importlib
+import itertools
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rich.console import Console
+from rich.progress import Progress
+
+from trio_env.cli.common import plain_errors, printable, saying_when_compiling
+from trio_env.engine.settings import TABLES, Settings, check_whole
+from trio_env.extras import require
+from trio_env.files import replacing, user_path
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from trio_env.records import GameRecord
+
+MAX_GAMES, MAX_EPOCHS = 2_000_000, 100
+_MAX_TURNS = 100  # odd players may never finish
+
+
+class _Model(NamedTuple):
+    module: str  # in this package, with KIND, DEFAULT_TABLES, `default_lineup` and `fit`
+    summary: str
+    games: int
+    epochs: int
+
+
+_MODELS = {
+    "win-probability": _Model("winning", "the chance of winning; by default champions'", 64_000, 2),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "trio-fit", description="Fit a model on games. The defaults make the one that is shipped."
+    )
+    commands = parser.add_subparsers(title="models", dest="model", required=True)
+    for name, model in _MODELS.items():
+        command = commands.add_parser(name, help=model.summary, description=model.summary)
+        add = command.add_argument
+        add("agents", nargs="*", metavar="AGENT", help="each seat draws one of these agents")
+        add("--records", type=Path, metavar="FILE", help="fit on these games instead")
+        add("--out", type=Path, required=True, metavar="FILE", help="a new file for the model")
+        add("--tables", nargs="+", choices=TABLES, metavar="TABLE", help="(default: all)")
+        add("--games", type=int, metavar="N", help=f"(default: {model.games:,}, or the file's)")
+        add("--epochs", type=int, default=model.epochs, metavar="N", help="(default: %(default)s)")
+        add("--seed", type=int, default=0, metavar="S", help="(default: %(default)s)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(argv)
+    with plain_errors("trio-fit"):
+        _check(args)
+        torch = require("torch", "train")
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)  # more gain little on layers this small, and change the result
+        try:
+            with saying_when_compiling():
+                _fit(args)
+        finally:
+            torch.set_num_threads(threads)
+
+
+def _check(args: argparse.Namespace) -> None:
+    if args.agents and args.records:
+        raise ValueError("give agents or --records, not both")
+    if args.games is not None:
+        check_whole("--games", args.games, 1, MAX_GAMES)
+    check_whole("--epochs", args.epochs, 1, MAX_EPOCHS)
+    check_whole("--seed", args.seed, 0)
+    args.out = user_path(args.out)
+    if args.out.exists():
+        raise ValueError(f"{args.out} exists already: choose another name, or delete it")
+
+
+def _fit(args: argparse.Namespace) -> None:
+    import numpy as np
+
+    model, rng = _MODELS[args.model], np.random.default_rng(args.seed)
+    fitter = importlib.import_module(f"{__package__}.{model.module}")
+    count = args.games or (None if args.records else model.games)
+    games = _read(args) if args.records else _play(args, fitter, count or 0, rng)
+    console = Console(stderr=True)
+    bars = Progress(console=console, transient=True, disable=not console.is_terminal)
+    args.out.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(args.out) as file, bars:  # opened first, so that a bad path costs no wait
+        records = list(bars.track(games, count, description="Games"))
+        task = bars.add_task("Fitting", total=1)
+        weights = fitter.fit(
+            records, args.epochs, rng, lambda share: bars.update(task, completed=share)
+        )
+        seats = Counter(name for record in records for name in record.agents)
+        fitted_on = {"games": len(records), "epochs": args.epochs, "seed": args.seed}
+        file.write(
+            fitter.KIND.to_bytes(weights, fitted_on | {"seats": dict(seats.most_common(50))})
+        )
+    print(printable(f"Fitted on {len(records):,} games, and wrote {args.out}"), file=sys.stderr)
+
+
+def _read(args: argparse.Namespace) -> Iterator["GameRecord"]:
+    from trio_env.records import iter_records
+
+    tables = args.tables or TABLES
+    wanted = (record for record in iter_records(args.records) if record.settings.name in tables)
+    if (first := next(wanted, None)) is None:
+        raise ValueError(f"{args.records} holds no games{' on these tables' * bool(args.tables)}")
+    yield from itertools.islice(itertools.chain([first], wanted), args.games or MAX_GAMES)
+    if not args.games and next(wanted, None):
+        raise ValueError(f"{args.records} holds over {MAX_GAMES:,} games: take some with --games")
+
+
+def _play(
+    args: argparse.Namespace, fitter: Any, count: int, rng: "np.random.Generator"
+) -> Iterator["GameRecord"]:
+    from trio_training.fitting.games import drawn_from, played
+
+    names = args.tables or fitter.DEFAULT_TABLES
+    tables = [Settings.from_name(name, _MAX_TURNS) for name in names]
+    lineup = drawn_from(args.agents, tables) if args.agents else fitter.default_lineup
+    return played(lineup, tables, count, rng)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,63 @@
+"""Games to fit on, and their positions."""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from trio_env.agents.base import check_table
+from trio_env.engine.settings import Settings
+from trio_env.engine.structs import Array
+from trio_env.envs.lineup import Player
+from trio_env.games.many import Games
+from trio_env.knowledge.tracking import VIEW
+from trio_env.records import GameRecord, self_play
+from trio_env.records.arrays import dealt
+from trio_env.registry import make_agent
+
+_GAMES_IN_LINEUP = 200
+_FEWEST_LINEUPS = 4  # on each table
+_FIRST_SEED = 2**32  # leaves the small seeds to those who measure
+
+# Chooses an agent for each seat.
+Lineup = Callable[[Settings, np.random.Generator], Sequence[Player]]
+
+
+def drawn_from(specs: Sequence[str], tables: Sequence[Settings]) -> Lineup:
+    """Any of these agents in any seat. One that cannot play a table is refused now."""
+    for agent in map(make_agent, specs):
+        for table in tables:
+            try:
+                check_table(agent, table)
+            except ValueError as error:
+                error.add_note("To fit on its own tables only, name them with --tables.")
+                raise
+    return lambda table, rng: [specs[at] for at in rng.integers(len(specs), size=table.num_players)]
+
+
+def played(
+    lineup: Lineup, tables: Sequence[Settings], count: int, rng: np.random.Generator
+) -> Iterator[GameRecord]:
+    """`count` games, on the tables in turn and with ever new line-ups."""
+    at_once = min(_GAMES_IN_LINEUP, count // (_FEWEST_LINEUPS * len(tables)) + 1)
+    for first, table in zip(range(0, count, at_once), itertools.cycle(tables)):
+        seed = _FIRST_SEED + int(rng.integers(2**48))
+        yield from self_play(lineup(table, rng), min(at_once, count - first), table, seed=seed)
+
+
+def replayed(records: Sequence[GameRecord], most_moves: int) -> Iterator[tuple[Games, Array]]:
+    """Before each step, yield the games and the indices of those that make it."""
+    games = dealt(records, keep_history=True)
+    lengths = np.minimum([len(record.moves) for record in records], most_moves)
+    moves = np.zeros((len(records), lengths.max()), np.int64)
+    for row, record, length in zip(moves, records, lengths, strict=True):
+        row[:length] = record.moves[:length]
+    for step in range(lengths.max()):
+        running = np.flatnonzero(lengths > step)
+        yield games, running
+        games.play(running, moves[running, step])
+
+
+def joined(views: list[Array]) -> Array:
+    """`np.concatenate`, which for records would copy field by field."""
+    return np.frombuffer(bytearray().join(some.view(np.uint8) for some in views), VIEW)
