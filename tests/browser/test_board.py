@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from tests.browser.support import host_for
 from tests.viewer.support import COUNTING, SAMPLE, played
+from trio_env import win_probability
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
@@ -122,3 +123,32 @@ def test_a_seat_sees_no_other_offer_and_no_card_to_come(board):
     expect(page.locator("#moves b:visible")).to_have_count(2)
     page.keyboard.press("Home")
     expect(page.locator("#opinion")).to_contain_text("Not shown from seat 0")
+
+
+@pytest.mark.parametrize("width", [1300, 390])
+def test_a_click_on_the_graph_goes_to_that_move(board, width):
+    page, record = board(LINES[0]), read_records(SAMPLE)[0]
+    page.set_viewport_size({"width": width, "height": 800})
+    expect(page.locator("#graph polyline")).to_have_count(3)
+    box = page.locator("#graph").bounding_box()
+    assert box["x"] + box["width"] <= width
+    page.click("#graph", position={"x": box["width"] * 30 / len(record.moves), "y": 20})
+    expect(page.locator("#move")).to_contain_text("Move 30 of")
+    shown = [float(text[:-1]) for text in page.locator("#graph-key b").all_inner_texts()]
+    chances = [100 * win_probability(record.replay(30).view(seat)) for seat in range(3)]
+    assert shown == pytest.approx(chances, abs=0.51)
+
+
+def test_a_seats_graph_has_one_line_that_ends_where_it_has_been(board):
+    page = board(LINES[0], address="file=given&move=10&seat=1")
+    line = page.locator("#graph polyline")
+
+    def reach():
+        return float(line.get_attribute("points").split()[-1].split(",")[0])
+
+    expect(line).to_have_count(1)
+    assert reach() == pytest.approx(100 * 10 / 39)
+    for key, move in (("End", 39), ("Home", 0)):
+        page.keyboard.press(key)
+        expect(page.locator("#move")).to_contain_text(f"Move {move} of")
+        assert reach() == 100

@@ -2,12 +2,14 @@
 
 import io
 import json
+import operator
 
+import numpy as np
 import pytest
 from fastapi.testclient import TestClient
 
-from tests.viewer.support import BROKEN, COUNTING, SAMPLE, played
-from trio_env import Deal, Settings
+from tests.viewer.support import BROKEN, COUNTING, SAMPLE, look_alike, played, positions
+from trio_env import Deal, Settings, win_probability
 from trio_env.cli.main import main
 from trio_env.play.sitting import Host
 from trio_env.records import GameRecord, read_records
@@ -144,3 +146,30 @@ def test_a_file_of_another_kind_is_called_that(name):
     content = (SAMPLE.parent / name).read_bytes()
     refusal = serving(*LINES).client.post("/api/files?name=a", content=content).json()["detail"]
     assert refusal.startswith("a is not a file of game records")
+
+
+def test_the_graph_holds_each_sides_own_chances_in_parts(monkeypatch):
+    record = read_records(SAMPLE)[1]
+    total, get = len(record.moves), serving(LINES[1])
+    own = [[win_probability(game.view(seat)) for game in positions(record)] for seat in range(4)]
+    for seat in range(4):
+        (line,) = get("/chances", agent="memory", seat=seat)["sides"]
+        assert (line["side"], line["chances"]) == (seat % 2, pytest.approx(own[seat], abs=1e-4))
+    monkeypatch.setattr(boards, "MOVES_IN_LIST", total - 5)
+    page = get("/chances", agent="memory", move=total)
+    assert page["first"] == total - 5
+    for side, line in enumerate(page["sides"]):
+        assert line["chances"] == pytest.approx(np.mean(own[side::2], 0)[-6:], abs=1e-4)
+        assert line["chances"][-1] == (side in record.result.winners)
+
+
+@pytest.mark.parametrize("table", ["spicy-5", "simple-6-teams"])
+def test_a_seats_graph_is_the_same_on_a_deal_that_it_cannot_tell_apart(table):
+    record = played(table, max_turns=5)
+    get = serving(to_line(record), to_line(look_alike(record, 1)))
+
+    def graphs(**seat):
+        return [get("/chances", agent="memory", game=game, **seat) for game in (1, 2)]
+
+    assert operator.eq(*graphs(seat=1))
+    assert operator.ne(*graphs())

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from trio_env.games.single import Game
 from trio_env.knowledge.belief import belief
 from trio_env.knowledge.view import View
+from trio_env.knowledge.winning import win_probability
 from trio_env.play.advice import Advice, Adviser
 from trio_env.records import GameRecord
 
@@ -45,6 +48,22 @@ def positions(record: GameRecord, start: int, stop: int) -> Iterator[Game]:
         yield game
         game.step(action)
     yield record.replay(stop)  # only a replay knows of a forfeit
+
+
+def win_chances(
+    record: GameRecord, seat: int | None, start: int, stop: int
+) -> dict[int, list[float]]:
+    """By side, for each of `positions`. A spectator gets each side's mean over its own seats."""
+    settings = record.settings
+    seats = range(settings.num_players) if seat is None else [seat]
+    chances = np.array(
+        [
+            [win_probability(game.view(one)) for one in seats]
+            for game in positions(record, start, stop)
+        ]
+    )
+    sides = np.array(seats) % settings.num_sides
+    return {int(side): chances[:, sides == side].mean(1).round(4).tolist() for side in sides}
 
 
 def may_follow(seat: int | None, mover: int) -> bool:

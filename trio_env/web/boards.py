@@ -13,8 +13,9 @@ from pydantic import BaseModel, ConfigDict
 from trio_env.engine.settings import check_choice, check_whole
 from trio_env.games.single import Game
 from trio_env.knowledge.view import Reveal, View
-from trio_env.play.analysis import Analysis, believed_places, may_follow, positions
+from trio_env.play.analysis import Analysis, believed_places, may_follow, positions, win_chances
 from trio_env.play.review import disagrees, followed_moves, mistake_in
+from trio_env.records import GameRecord
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
 from trio_env.render.scene import Card, game_scene
@@ -91,6 +92,15 @@ def _move_list(analysis: Analysis, asked: Moment, first: int) -> list[dict[str, 
     return rows
 
 
+def _graph(record: GameRecord, seat: int | None, first: int) -> list[dict[str, Any]]:
+    names, sides = Narrator(record.settings, record.agents).names, record.settings.num_sides
+    lines = win_chances(record, seat, first, min(first + MOVES_IN_LIST, len(record.moves)))
+    return [
+        {"side": side, "name": " & ".join(names[side::sides]), "chances": chances}
+        for side, chances in lines.items()
+    ]
+
+
 def _card_shown(view: View) -> Card:
     (event,) = view.last_events(1)
     assert isinstance(event, Reveal)
@@ -153,6 +163,12 @@ def board_routes(shelf: Shelf, games: OpenGames, offered: Sequence[str]) -> APIR
         first = asked.move - asked.move % MOVES_IN_LIST
         rows = _move_list(analysis_at(key, asked), asked, first)
         return {"first": first, "size": MOVES_IN_LIST, "moves": rows}
+
+    @router.get("/files/{key}/chances")
+    async def chances(key: str, asked: Annotated[Moment, Query()]) -> Any:
+        first = asked.move - asked.move % MOVES_IN_LIST
+        sides = _graph(analysis_at(key, asked).record, asked.seat, first)
+        return {"first": first, "size": MOVES_IN_LIST, "sides": sides}
 
     @router.get("/files/{key}/next")
     async def next_that_matters(key: str, asked: Annotated[Jump, Query()]) -> Any:

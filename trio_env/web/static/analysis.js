@@ -3,6 +3,7 @@ import { inSight, onSightChange } from "./attention.js";
 import { drawBelief } from "./belief.js";
 import { $, address, fillSelect, make, percent, query, request, setup, showProblem } from "./dom.js";
 import { listGames } from "./games.js";
+import { drawGraph, moveAt } from "./graph.js";
 import { drawMoves } from "./moves.js";
 import { drawHeading, drawTable } from "./table.js";
 
@@ -45,6 +46,7 @@ function draw() {
   drawTable(unfinished && shown.move === moves ? { ...scene, status: "The game was left unfinished here." } : scene);
   drawOpinion(position);
   drawBelief(position);
+  drawGraph(shown);
   drawMoves(shown);
   Object.assign($("scrub"), { max: moves, value: wanted.move });
   Object.assign($("game"), { max: games, value: wanted.game, defaultValue: wanted.game });
@@ -157,5 +159,9 @@ $("next-mistake").onclick = () => goToNext("mistake");
 $("moves").onclick = ({ target }) => {
   const move = target.closest("button")?.dataset.move;
   if (move) return goTo(Number(move));
+};
+$("graph").onclick = (event) => {
+  const move = moveAt(event);
+  if (move !== null) return goTo(move);
 };
 onSightChange(() => setPlaying(playing));

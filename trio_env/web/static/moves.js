@@ -1,13 +1,6 @@
 // The list of a game's moves, with its mistakes and the agent's disagreements.
-import { $, make, query, request, setup } from "./dom.js";
-
-let listed = null; // {topic, first, moves}
-let wanted = null;
-let loading = false;
-
-const topicOf = ({ file, game, seat, agent }) => JSON.stringify([file, String(game), String(seat), agent]);
-const covers = (moment) =>
-  listed?.topic === topicOf(moment) && moment.move >= listed.first && moment.move < listed.first + listed.size;
+import { $, make, setup } from "./dom.js";
+import { pagedByMove } from "./pages.js";
 
 function row({ move, who, label, card, mistake, disagrees }) {
   const shown = card && make("b", { class: card.look, "--colour": setup.colours[card.number] }, card.number);
@@ -33,21 +26,12 @@ function markPresent({ move, seat }) {
   if (present) $("moves").scrollTop = present.offsetTop - $("moves").clientHeight / 2 + present.offsetHeight / 2;
 }
 
-/** It comes after the table is drawn, since the agent has to weigh every move for it. */
-export async function drawMoves(moment) {
-  wanted = moment;
-  if (!covers(moment)) $("moves").replaceChildren();
-  if (loading) return;
-  loading = true;
-  try {
-    while (!covers(wanted)) {
-      const asked = wanted;
-      const { file, ...rest } = asked;
-      listed = { topic: topicOf(asked), ...await request(`files/${encodeURIComponent(file)}/moves?${query(rest)}`) };
-    }
-  } finally {
-    loading = false;
-  }
-  if (!$("moves").children.length) $("moves").replaceChildren(...listed.moves.map(row));
-  markPresent(wanted);
+function draw({ moves }, moment) {
+  if (!$("moves").children.length) $("moves").replaceChildren(...moves.map(row));
+  markPresent(moment);
 }
+
+const clear = () => $("moves").replaceChildren();
+
+/** It comes after the table is drawn, since the agent has to weigh every move for it. */
+export const drawMoves = pagedByMove("moves", ({ file, game, seat, agent }) => [file, game, seat, agent], clear, draw);
