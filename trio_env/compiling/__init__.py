@@ -16,12 +16,12 @@ from trio_env.compiling.linking import CalleeCompiler, KernelCompiler
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SHARED: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL: Any = _SHARED | {"pipeline_class": KernelCompiler, "nogil": True}
+_KERNEL: Any = _SHARED | {"pipeline_class": KernelCompiler}
 _CALLEE: Any = _SHARED | {"pipeline_class": CalleeCompiler, "_nrt": False}
 
 
-def _compile(function: Function, allocates: bool) -> Function:
-    dispatcher = numba.njit(**_KERNEL, _nrt=allocates)(function)
+def _compile(function: Function, allocates: bool, releases_gil: bool = True) -> Function:
+    dispatcher = numba.njit(**_KERNEL, _nrt=allocates, nogil=releases_gil)(function)
     if dispatcher is not function:  # it is, with the JIT off
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
@@ -35,6 +35,11 @@ def kernel(function: Function) -> Function:
 def lean_kernel(function: Function) -> Function:
     """A kernel that cannot allocate, and in return counts no references to the rows it takes."""
     return _compile(function, allocates=False)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A lean kernel that keeps the GIL: it is done in the time that letting go would take."""
+    return _compile(function, allocates=False, releases_gil=False)
 
 
 def compiled(function: Function) -> Function:

@@ -17,7 +17,7 @@ from trio_env.envs.guard import HALF_DONE, NotResetError
 from trio_env.envs.options import checked_options, deal_from_options
 from trio_env.envs.spaces import action_space, observation_space, unit_box
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
-from trio_env.games.single import Game, deal_key
+from trio_env.games.single import ENDED, Game, deal_key
 from trio_env.knowledge.view import View
 from trio_env.observation.encoders import PLAIN_LEVELS
 from trio_env.observation.layout import STATE_LAYOUT
@@ -66,7 +66,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         super().__init__()
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self._is_plain = observation in PLAIN_LEVELS
+        self._plain_level = observation if observation in PLAIN_LEVELS else None
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
@@ -108,7 +108,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
 
     def step(self, action: Any) -> None:
         game = self._game
-        if game.over:
+        if game._player == ENDED:  # as `over`, which would add a tenth to a step
             if not self.agents:
                 raise ValueError("the game is over and every agent has left: call reset()")
             self._was_dead_step(action)
@@ -121,7 +121,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
                 if not self._forfeits:
                     raise ValueError(explain_refusal(game.view(), action) + FORFEIT_HINT)
                 game._forfeit()
-            is_over = game.over
+            is_over = game._player == ENDED
             if is_over or self._paid_leads is not None:
                 self._pay()
             if not is_over:
@@ -160,8 +160,8 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         return self._seats[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
-        if self._is_plain:
-            return self._game._observe(self._seat_of(agent), self.layout)
+        if self._plain_level and agent in self._seats:
+            return self._game._observe(self._seats[agent], self._plain_level)
         view = self.view(agent)
         return {"observation": self._inputs.encode(view), "action_mask": view.action_mask}
 

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 
 from trio_env.attributes import fixed
-from trio_env.compiling import lean_kernel
+from trio_env.compiling import brief_kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
 from trio_env.engine.streams import Key, Purpose, branch, root_key
-from trio_env.engine.structs import Array, zeroed
+from trio_env.engine.structs import Array, struct, zeroed
 from trio_env.games.history import SharedHistory
 from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import write_trio_leads
@@ -30,26 +30,26 @@ from trio_env.knowledge.tracking import (
     write_mask,
 )
 from trio_env.knowledge.view import View, cards_of, check_view
-from trio_env.observation.encoders import write_observation
-from trio_env.observation.layout import Layout
+from trio_env.observation.encoders import PLAIN_LEVELS, write_observation
+from trio_env.observation.layout import LAYOUTS
 
-_ENDED, _ILLEGAL = -1, -2
+ENDED, _ILLEGAL = -1, -2
 _FIRST_CAPACITY = 64
 _OWN_ATTRIBUTES = {
     *("settings", "deal", "_record", "_player", "_moves", "_moves_before"),
-    *("_history", "_room", "_shared_history", "_lock", "_scratch_view"),
+    *("_history", "_room", "_shared_history", "_lock"),
 }
 
 
-@lean_kernel
+@brief_kernel
 def _start(games: Array, rules: Array, decks: Array) -> int:
     start_game(games[0], rules[0], decks[0])
     return games[0].state.public.player
 
 
-@lean_kernel
+@brief_kernel
 def _step(games: Array, history: Array, action: int) -> int:
-    """Return the seat that is then on move, or _ENDED, or _ILLEGAL with nothing changed."""
+    """Return the seat that is then on move, or ENDED, or _ILLEGAL with nothing changed."""
     game, public = games[0], games[0].state.public
     if not may_play(game, action):
         return _ILLEGAL
@@ -57,34 +57,49 @@ def _step(games: Array, history: Array, action: int) -> int:
     play(game, action)
     if public.num_events > events:
         history[events] = public.recent[events % RECENT_EVENTS]
-    return _ENDED if public.phase == OVER else public.player
+    return ENDED if public.phase == OVER else public.player
 
 
-@lean_kernel
+@brief_kernel
 def _view(games: Array, seat: int, views: Array) -> int:
     fill_view(views[0], games[0], seat)
     return views[0].public.num_events
 
 
-@lean_kernel
-def _observe(games: Array, seat: int, views: Array, out: Array, mask: Array) -> None:
-    fill_view(views[0], games[0], seat)
-    write_observation(views[0], out[0])
-    write_mask(views[0], mask)
+@brief_kernel
+def _observe(games: Array, seat: int, sheets: Array) -> None:
+    sheet = sheets[0]
+    fill_view(sheet.seen, games[0], seat)
+    write_observation(sheet.seen, sheet.observation)
+    write_mask(sheet.seen, sheet.mask)
 
 
-@lean_kernel
+class _Sheet(threading.local):
+    """Where a level is written, to be copied: that is quicker than passing a kernel new arrays."""
+
+    def __init__(self, kind: np.dtype[Any]) -> None:
+        record = zeroed(1, kind)
+        self.arrays = record, record["observation"].view(np.float32), record["mask"][0]
+
+
+_SHEETS = {
+    level: _Sheet(struct(seen=VIEW, observation=LAYOUTS[level]._struct, mask=("i1", NUM_ACTIONS)))
+    for level in PLAIN_LEVELS
+}
+
+
+@brief_kernel
 def _forfeit(games: Array) -> None:
     forfeit(games[0].state.public)
 
 
-@lean_kernel
+@brief_kernel
 def _write_payoffs(games: Array, payoffs: Array) -> None:
     for seat in range(len(payoffs)):
         payoffs[seat] = payoff(games[0].state.public, seat)
 
 
-@lean_kernel
+@brief_kernel
 def _deal_key(root: Key, episode: int) -> Any:
     return branch(branch(root, 0), episode)
 
@@ -138,8 +153,7 @@ class Game:
         self._room = _FIRST_CAPACITY  # moves that surely fit in the history
         self._moves: list[int] = []
         self._moves_before = 0
-        self._lock = threading.Lock()  # the kernels let other threads run
-        self._scratch_view = zeroed(1, VIEW)
+        self._lock = threading.Lock()
 
     @classmethod
     def _on_trusted_deal(cls, settings: Settings, deal: Deal) -> "Game":
@@ -157,21 +171,20 @@ class Game:
         record = games_that_fit(check_view(view), 1, seed)
         game._adopt(view.settings, record, view._events.tobytes())
         game._moves_before = int(view._record["public"]["moves_made"].sum())
-        game.deal, game._player = None, _ENDED if view.phase == "over" else view.player
+        game.deal, game._player = None, ENDED if view.phase == "over" else view.player
         return game
 
     def __getstate__(self) -> dict[str, Any]:
         # As plain bytes: an unpickled dtype is a new object, which slows every compiled call.
         with self._lock:
             arrays = {name: getattr(self, name).tobytes() for name in ("_record", "_history")}
-            remade = dict.fromkeys(("_scratch_view", "_lock", "_shared_history"))
+            remade = dict.fromkeys(("_lock", "_shared_history"))
             return self.__dict__ | arrays | remade | {"_moves": list(self._moves)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state, _lock=threading.Lock(), _shared_history=SharedHistory())
         self._record = np.frombuffer(bytearray(state["_record"]), GAME)
         self._history = np.frombuffer(bytearray(state["_history"]), EVENT)
-        self._scratch_view = zeroed(1, VIEW)
 
     def clone(self) -> "Game":
         game = type(self).__new__(type(self))
@@ -187,7 +200,7 @@ class Game:
 
     @property
     def over(self) -> bool:
-        return self._player == _ENDED
+        return self._player == ENDED
 
     @property
     def player(self) -> int:
@@ -249,7 +262,7 @@ class Game:
                 if player == _ILLEGAL:
                     self._room += 1
                     return False
-                self._player = int(player)
+                self._player = player
                 self._moves.append(action)
             except BaseException:
                 self._catch_up(action)
@@ -259,24 +272,22 @@ class Game:
     def _catch_up(self, action: int) -> None:
         """Ctrl-C can land between the kernel's move and our note of it."""
         public = self._record["state"]["public"][0]
-        self._player = _ENDED if public["phase"] == OVER else int(public["player"])
+        self._player = ENDED if public["phase"] == OVER else int(public["player"])
         if public["moves_made"].sum() > self._moves_before + len(self._moves):
             self._moves.append(action)
 
     def _forfeit(self) -> None:
         with self._lock:
             _forfeit(self._record)
-            self._player = _ENDED
+            self._player = ENDED
 
     def _trio_leads(self) -> Array:
         leads = np.zeros((1, MAX_SEATS))
         write_trio_leads(self._record, np.zeros(1, np.int64), leads)
         return leads[0, : self.settings.num_players]
 
-    def _observe(self, seat: int, layout: Layout) -> dict[str, Array]:
+    def _observe(self, seat: int, level: str) -> dict[str, Array]:
         """On a plain level."""
-        flat, mask = np.empty(layout.size, np.float32), np.empty(NUM_ACTIONS, np.int8)
-        with self._lock:
-            out = np.frombuffer(flat, layout._struct)
-            _observe(self._record, seat, self._scratch_view, out, mask)
-        return {"observation": flat, "action_mask": mask}
+        sheet, observation, mask = _SHEETS[level].arrays
+        _observe(self._record, seat, sheet)
+        return {"observation": observation.copy(), "action_mask": mask.copy()}
