@@ -8,6 +8,7 @@ from trio_env.engine.copying import clear_struct, copy_struct
 from trio_env.engine.counts import (
     highest,
     how_many,
+    lowest,
     mark_copies,
     mark_equal,
     numbers_above,
@@ -54,7 +55,7 @@ def test_compiled_rows_equal_the_python_ones():
 
 def sum_up(by_number, other):
     above, held = numbers_above(by_number, other), numbers_held(by_number)
-    return total(by_number), above, held, how_many(above), highest(above), highest(held & -held)
+    return total(by_number), above, held, how_many(above), highest(above), lowest(held)
 
 
 @pytest.mark.parametrize("function", [sum_up, numba.njit(sum_up)], ids=["python", "compiled"])

@@ -39,6 +39,11 @@ def how_many(numbers: int) -> int:
     return int(numbers).bit_count()
 
 
+def lowest(numbers: int) -> int:
+    """0 if there are none."""
+    return highest(numbers & -numbers)
+
+
 def highest(numbers: int) -> int:
     """0 if there are none."""
     return int(numbers | 1).bit_length() - 1
@@ -96,6 +101,11 @@ def _above(builder: Any, by_number: Any, other: Any = None) -> Any:
 @_returns_int(how_many)
 def _how_many(builder: Any, numbers: Any) -> Any:
     return builder.ctpop(numbers)
+
+
+@_returns_int(lowest)
+def _lowest(builder: Any, numbers: Any) -> Any:
+    return builder.and_(builder.cttz(numbers, cgutils.false_bit), _WHOLE(63))
 
 
 @_returns_int(highest)

@@ -3,7 +3,7 @@
 from trio_env.compiling import compiled
 from trio_env.engine.actions import DECLINE, OFFER, seat_after, source_of
 from trio_env.engine.copying import clear_struct, copy_struct
-from trio_env.engine.counts import highest, how_many, numbers_held
+from trio_env.engine.counts import highest, how_many, lowest, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     CONNECTED,
@@ -165,7 +165,7 @@ def card_at(hand: Array, depth: int, from_high_end: int) -> int:
     """The card behind `depth` others, counted from one end of a hand; 0 if there is none."""
     held = numbers_held(hand)
     while True:
-        number = highest(held if from_high_end else held & -held)
+        number = highest(held) if from_high_end else lowest(held)
         depth -= hand[number]
         if depth < 0 or not held:
             return number

@@ -4,7 +4,8 @@ A trio needs all three copies found without a miss, so a turn that succeeds has 
 way of sharing them among the holders. The chance of a reveal is that of the best bet it starts.
 """
 
-from trio_env.compiling import compiled
+from trio_env.compiling import compiled, inlined
+from trio_env.engine.counts import lowest
 from trio_env.engine.lanes import LANES, Row, in_any_lane, in_lanes, lanes, larger, spread, where
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, MAX_TEAMS, NOBODY
 from trio_env.engine.structs import Array, Struct, struct
@@ -148,6 +149,9 @@ def _weigh_bets(chances: Struct, number: int) -> None:
         weight = where(applies, lanes(chances.collectable)[number], 0.0)
         if not in_any_lane(weight > 0):
             continue
+        asked = 0  # one bit for each hand that the turn must ask for a known copy, in some lane
+        for seat in range(chances.belief.evidence.num_players):
+            asked |= in_any_lane(_must_be_asked(chances, seat, number, 0) & applies) << seat
         # One loop for each loose copy; a loop for a copy that is not loose runs once, idly.
         for first in range(count if loose > 0 else 1):
             for second in range(first, count if loose > 1 else first + 1):
@@ -155,7 +159,9 @@ def _weigh_bets(chances: Struct, number: int) -> None:
                     share = (loose > 0) * one_copy(holders[first])
                     share += (loose > 1) * one_copy(holders[second])
                     share += (loose > 2) * one_copy(holders[third])
-                    total += _weigh_bet(chances, number, count, share, weight)
+                    hands = asked | (loose > 0) << holders[first] | (loose > 1) << holders[second]
+                    hands = (hands | (loose > 2) << holders[third]) & ~(1 << MIDDLE)
+                    total += _weigh_bet(chances, number, count, share, hands, weight)
     _write_completions(chances, number, _or_one(total))
 
 
@@ -182,9 +188,14 @@ def _prepare_bets(chances: Struct, number: int) -> int:
     return count
 
 
-@compiled
-def _weigh_bet(chances: Struct, number: int, count: int, share: int, weight: Row) -> Row:
-    """Return the weight of `share`, a tally of each holder's copies, and note its success."""
+@inlined
+def _weigh_bet(
+    chances: Struct, number: int, count: int, share: int, hands: int, weight: Row
+) -> Row:
+    """Return the weight of `share`, a tally of each holder's copies, and note its success.
+
+    `hands` has a bit for each seat that holds a copy. The others have no part in the success.
+    """
     evidence, best_bet = chances.belief.evidence, lanes(chances.best_bet)
     for index in range(count):
         holder = chances.open_holders[index]
@@ -194,13 +205,15 @@ def _weigh_bet(chances: Struct, number: int, count: int, share: int, weight: Row
         if mate > team:
             tie = lanes(evidence.tie)[team, number, copies_in(share, team), copies_in(share, mate)]
             weight = weight * tie
-    success, in_middle = weight, copies_in(share, MIDDLE)
-    for seat in range(evidence.num_players):
+    success, in_middle, left = weight, copies_in(share, MIDDLE), hands
+    while left:
+        seat, left = lowest(left), left & left - 1
         success = success * lanes(chances.within_reach)[seat, copies_in(share, seat)]
     for found in range(in_middle):
         success = success * lanes(chances.finds_in_middle)[in_middle, found]
-    for index in range(evidence.num_holders):
-        holder = evidence.order[index]
+    left = hands | 1 << MIDDLE
+    while left:
+        holder, left = lowest(left), left & left - 1
         copies = copies_in(share, holder)
         best_bet[holder, copies] = larger(best_bet[holder, copies], success)
     return weight

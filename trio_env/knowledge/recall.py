@@ -9,7 +9,7 @@ import numpy as np
 
 from trio_env.compiling import compiled, inlined
 from trio_env.engine.copying import clear_struct
-from trio_env.engine.counts import highest, how_many, numbers_above, numbers_held, total
+from trio_env.engine.counts import highest, how_many, lowest, numbers_above, numbers_held, total
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -63,8 +63,7 @@ def close_bounds(bounds: Struct, hand_size: int) -> None:
         held, undecided = held | undecided * (room > 0), 0
         for number in range(1, BY_NUMBER):
             bounds.at_most[number] = bounds.at_least[number]
-    possible = held | undecided
-    low, high = highest(possible & -possible), highest(possible)
+    low, high = lowest(held | undecided), highest(held | undecided)
     bounds.ends[0], bounds.ends[1] = low * (held >> low & 1), high * (held >> high & 1)
 
 
@@ -126,7 +125,7 @@ def known_card(bounds: Struct, depth: int, from_high_end: int) -> int:
     undecided = numbers_above(bounds.at_most, bounds.at_least)
     possible = undecided | numbers_held(bounds.at_least)
     while True:
-        number = highest(possible if from_high_end else possible & -possible)
+        number = highest(possible) if from_high_end else lowest(possible)
         depth -= bounds.at_least[number]
         if depth < 0 or not possible or undecided >> number & 1:
             return number * (depth < 0)

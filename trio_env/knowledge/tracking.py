@@ -4,7 +4,7 @@ from trio_env.compiling import compiled
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, seat_after, source_of
 from trio_env.engine.copying import clear_struct, copy_struct
-from trio_env.engine.counts import highest, numbers_held
+from trio_env.engine.counts import highest, lowest, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -65,7 +65,7 @@ def look_at_own_hands(game: Struct) -> None:
     for seat in range(game.state.public.rules.num_players):
         bounds, hand = game.own_hands[seat], game.state.hands[seat]
         held = numbers_held(hand)
-        bounds.ends[0], bounds.ends[1] = highest(held & -held), highest(held)
+        bounds.ends[0], bounds.ends[1] = lowest(held), highest(held)
         for number in range(BY_NUMBER):
             bounds.at_least[number] = bounds.at_most[number] = hand[number]
 
