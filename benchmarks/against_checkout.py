@@ -31,7 +31,7 @@ import psutil
 
 PARTS = ("steps", "arena", "calls", "share", "first-run", "training")
 PLAYERS = (3, 6)
-TRAINING_STEPS = 163_840
+TRAINING_STEPS = 262_144
 
 
 class Version:
@@ -74,9 +74,11 @@ def first_run_seconds(version: Version, players: int) -> float:
         return time.perf_counter() - started
 
 
-def training(version: Version, players: int, steps: int = TRAINING_STEPS) -> tuple[float, float]:
+def training(
+    version: Version, players: int, config: str = "quick", steps: int = TRAINING_STEPS
+) -> tuple[float, float]:
     """The steps a second that it reports, and the most gigabytes that its processes held."""
-    words = ["-c", "from trio_training.command import main; main()", "quick", f"--steps={steps}"]
+    words = ["-c", "from trio_training.command import main; main()", config, f"--steps={steps}"]
     words += [f'--set=tables=["simple-{players}"]', "--set=evaluation.final_deals=10"]
     with tempfile.TemporaryDirectory() as folder:
         child = version.start([*words, f"--out={folder}/run"], cores=2, stderr=subprocess.PIPE)
@@ -94,7 +96,7 @@ def medians(rounds: int, *measures: Callable[[], Any]) -> Any:
     return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0)
 
 
-Row = tuple[str, float | None, float]  # what, the other version's figure, and this one's
+Row = tuple[Any, ...]  # what, the other version's figure or None, and this one's
 
 
 def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -> Iterator[Row]:
@@ -125,10 +127,13 @@ def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -
     else:
         for version in (other, this) if players == PLAYERS[0] else ():
             training(version, players, steps=1)  # compiles
-        runs = (partial(training, version, players) for version in (other, this))
-        speeds, gigabytes = medians(args.long_rounds, *runs).T
-        yield "`trio-train quick`, steps/s", *speeds
-        yield "`trio-train quick`, GB", *gigabytes
+        others_config = str(args.checkout.resolve() / "configs" / "quick.toml")
+        trials = (other, "quick"), (this, "quick"), (this, others_config)
+        trainings = (partial(training, version, players, config) for version, config in trials)
+        speeds, gigabytes = medians(args.long_rounds, *trainings).T
+        yield "`trio-train quick`, steps/s", *speeds[:2]
+        yield "`trio-train quick`, GB", *gigabytes[:2]
+        yield "`trio-train` with the other's `quick.toml`, steps/s", *speeds[::2]
 
 
 def rounded(value: float) -> str:

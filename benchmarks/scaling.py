@@ -29,6 +29,7 @@ from trio_env import BatchEnv
 batch = BatchEnv(1024)
 batch.step(batch.reset(seed=0).action_mask.argmax(axis=1))
 """
+EVALUATION = ("eval", "champion", "--against", "bayes")
 
 
 def rate(timings: Iterator[float], seconds: float, games: int = 1) -> float:
@@ -50,7 +51,7 @@ def print_row(*cells: str) -> None:
 def levels_and_players(seconds: float) -> None:
     columns = [f"{front}, {n} players" for front in ("AEC", "Batch") for n in (3, 6)]
     print_header("Steps a second by level", "Level", "Floats", *columns)
-    for level in ("table", "recall", "belief"):
+    for level in ("table", "recall", "belief", "odds"):
         envs = [trio_v0.env(num_players, observation=level) for num_players in (3, 6)]
         batches = [BatchEnv(1024, num_players, observation=level) for num_players in (3, 6)]
         rates = [rate(aec_timings(env), seconds) for env in envs]
@@ -86,20 +87,24 @@ def turns() -> None:
     env.reset(seed=0)
     batch.reset(seed=0)
     both_ends = [np.full(256, action) for action in (0, 1)]
-    aec_times, batch_times = [], []
+    aec_times, view_times, batch_times = [], [], []
     for move in range(2 * 10_200):
         started = perf_counter()
         env.step(move % 2)
         env.last()
-        aec_times.append(perf_counter() - started)
+        stepped = perf_counter()
+        env.view(env.agent_selection)
+        view_times.append(perf_counter() - stepped)
+        aec_times.append(stepped - started)
     for move in range(2 * 10_200):
         started = perf_counter()
         batch.step(both_ends[move % 2])
         batch_times.append((perf_counter() - started) / 256)
-    print_header("Nanoseconds a step by turn", "From turn", "AEC env", "`BatchEnv(256)`")
+    columns = {"AEC env": aec_times, "`view()`": view_times, "`BatchEnv(256)`": batch_times}
+    print_header("Nanoseconds a step by turn", "From turn", *columns)
     for turn in (10, 1000, 10_000):
         window = slice(2 * turn, 2 * turn + 400)
-        medians = (statistics.median(times[window]) for times in (aec_times, batch_times))
+        medians = (statistics.median(times[window]) for times in columns.values())
         print_row(f"{turn:,}", *(rounded(1e9 * median) for median in medians))
 
 
@@ -114,6 +119,7 @@ def start_up() -> None:
     for name, arguments in {
         "the AEC env's first step": ["-c", FIRST_STEP],
         "the batch's first step": ["-c", FIRST_BATCH_STEP],
+        "the end of `trio eval champion --against bayes`": ["-m", "trio_env.cli.main", *EVALUATION],
         "the end of `trio --help`": ["-m", "trio_env.cli.main", "--help"],
     }.items():
         with tempfile.TemporaryDirectory() as cache:

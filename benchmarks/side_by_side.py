@@ -18,8 +18,9 @@ from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
+from pettingzoo import AECEnv
 
-from trio_env import BatchEnv, trio_v0
+from trio_env import BatchEnv, observation_layout, trio_v0
 from trio_env.cli.bench import aec_step, aec_timings, batch_timings, calls_per_second
 
 GAMES = 1024
@@ -57,6 +58,29 @@ def pettingzoo_entry(name: str, env: Any) -> Entry:
 
     size = np.prod(env.observation_space(env.possible_agents[0])["observation"].shape)
     return Entry(name, "pettingzoo", int(size), 1, timings())
+
+
+class NoGame(AECEnv[str, Any, int]):
+    """The least that a PettingZoo environment does: it hands out new arrays, of `recall`'s size."""
+
+    def __init__(self) -> None:
+        self.possible_agents, self.agent_selection = ["player_0"], "player_0"
+        self._cumulative_rewards, self.infos = {"player_0": 0}, {"player_0": {}}
+        self.terminations = self.truncations = {"player_0": False}
+        self.observation_spaces = trio_v0.env().observation_spaces
+        self._values, self._mask = np.zeros(observation_layout().size, "f4"), np.ones(35, "i1")
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Any = None) -> None:
+        pass
+
+    def step(self, action: int) -> None:
+        pass
+
+    def observe(self, agent: str) -> dict[str, Any]:
+        return {"observation": self._values.copy(), "action_mask": self._mask.copy()}
 
 
 def pettingzoo_poker() -> list[Entry]:
@@ -156,6 +180,7 @@ def main() -> None:
     hanabi = openspiel_hanabi()
     entries = [*pettingzoo_poker(), rlcard_uno(), hanabi]
     entries += [trio_aec(level, players) for level in ("odds", "recall") for players in (3, 6)]
+    entries += [pettingzoo_entry("No game at all: an AEC env's floor", NoGame())]
     entries += [pgx_leduc(1), pgx_leduc(STEPS_IN_A_JAX_LOOP)]
     entries += [trio_batch(level, players) for level in ("odds", "recall") for players in (3, 6)]
     # Taking turns spreads a passing disturbance over all entries.

@@ -31,7 +31,7 @@ def batch_moves(players: int) -> list[list[int]]:
     return moves
 
 
-def batch_steps(players: int, level: str, moves_file: str) -> Job:
+def batch_steps(players: int, level: str, moves_file: Any) -> Job:
     batch, moves = BatchEnv(GAMES, players, observation=level), np.load(moves_file)
 
     def job() -> int:

@@ -31,7 +31,7 @@ from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
-_GAMES_AT_ONCE = 1024  # their views stay in the processor's cache until they are encoded
+_GAMES_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
 _SCRATCH = struct(rules=RULES, deck=DECK)  # one for each thread
 _NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
