@@ -23,11 +23,12 @@ def train(table, against, steps, seed):
     model = MaskablePPO(
         "MlpPolicy",
         env,
-        learning_rate=lambda share_left: 5e-3 * share_left,
+        learning_rate=lambda share_left: 3e-3 * share_left,
         n_steps=16,
         batch_size=512,
         n_epochs=2,
-        gae_lambda=0.7,
+        gae_lambda=0.8,
+        ent_coef=0.03,
         seed=seed,
         device="cpu",
     )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.test_docs import BLOCK, text_of
 from tests.training.support import TINY_FLAGS
 
 ROOT = Path(__file__).parents[2]
@@ -48,11 +49,20 @@ def test_the_wheel_installs_two_top_level_packages(installed):
     }
 
 
-def test_the_commands_train_and_evaluate(installed, tmp_path):
-    def run(*command):
-        environment = os.environ | {"PYTHONPATH": str(installed)}
-        return subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+@pytest.fixture
+def run(installed, tmp_path):
+    environment = os.environ | {"PYTHONPATH": str(installed)}
+    return lambda *words: subprocess.check_output(words, cwd=tmp_path, env=environment, text=True)
 
+
+def test_the_readmes_learner_runs(run):
+    learner = BLOCK.search(text_of(ROOT / "README.md"))[1]
+    assert "250_000" in learner
+    printed = run(sys.executable, "-c", learner.replace("250_000", "1"))
+    assert "against memory" in printed and "against bayes" in printed
+
+
+def test_the_commands_train_and_evaluate(installed, run):
     assert str(installed) in run(sys.executable, "-c", "import trio_env; print(trio_env.__file__)")
     # A new copy of the package compiles afresh, so this keeps to the parts that compile quickly.
     small = [*TINY_FLAGS, "--set", "network={kind='mlp', observation='table'}", "--out", "run"]

@@ -63,7 +63,8 @@ class Lineup:
         rivals, partners = Mix.of("opponents", opponents), Mix.of("partners", partner)
         rows = [[self._row(table, one) for one in rivals.choices] for table in self._tables.choices]
         numbers = [self._number_of(one, teams_only=True) for one in partners.choices]
-        self._rows, self._partner_numbers = np.array(rows), np.array(numbers)
+        self._rows: Array = np.array(rows)
+        self._partner_numbers = np.array(numbers)
         self._rivals, self._partners = rivals, partners
         self._rival_names, self._partner_names = (
             _objects(rivals.choices),
@@ -78,7 +79,7 @@ class Lineup:
     def seat(self, indices: Array, keys: Array) -> Array:
         """Seat agents in these games, by a random key for each. Return their tables."""
         tables, rivals = self._tables.draw(keys, 0), self._rivals.draw(keys, 1)
-        agent_of = self._rows[tables, rivals]
+        agent_of, self.drawn[indices, 1] = self._rows[tables, rivals], None
         if self.partner is not None:
             partners = self._partners.draw(keys, 2)
             agent_of[np.arange(len(keys)), self._partner_seats[tables]] = self._partner_numbers[
@@ -86,9 +87,7 @@ class Lineup:
             ]
             agent_of[:, 0] = OPEN  # it stood for the partner's seat on tables that have none
             has_partner = self._partner_seats[tables] > 0
-            self.drawn[indices, 1] = np.where(has_partner, self._partner_names[partners], None)
-        else:
-            self.drawn[indices, 1] = None
+            self.drawn[indices[has_partner], 1] = self._partner_names[partners[has_partner]]
         self.drawn[indices, 0], self._seating.agent_of[indices] = (
             self._rival_names[rivals],
             agent_of,
