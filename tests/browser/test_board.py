@@ -152,3 +152,17 @@ def test_a_seats_graph_has_one_line_that_ends_where_it_has_been(board):
         page.keyboard.press(key)
         expect(page.locator("#move")).to_contain_text(f"Move {move} of")
         assert reach() == 100
+
+
+def test_the_heat_map_switches_to_the_read_belief_and_the_address_keeps_that(board):
+    page = board(LINES[0], address="file=given&move=8")
+    plain = page.locator("#belief").text_content()
+    page.get_by_label("Read the others' choices too").check()
+    page.wait_for_url(re.compile("reading=true"))
+    read = page.locator("#belief").text_content()
+    assert read != plain
+    page.reload()
+    expect(page.locator("#reading")).to_be_checked()
+    expect(page.locator("#belief")).to_have_text(read)
+    page.keyboard.press("b")
+    expect(page.locator("#belief")).to_have_text(plain)

@@ -14,7 +14,7 @@ import pytest
 
 from tests.core.model import Model
 from tests.core.playing import BOTS, LEVELS, TABLE_NAMES, arguments_for, make_env, peeking_game
-from trio_env import Game, make_agent, trio_v0, win_probability
+from trio_env import Game, belief, make_agent, sample_deals, trio_v0, win_probability
 
 
 class Leak(AssertionError):
@@ -92,6 +92,11 @@ class Witness:
         given = {"view": pickle.dumps(view), "info": repr(env.infos[self.agent])}
         given["reward"] = env.rewards[self.agent]
         given["win probability"] = win_probability(view)
+        is_exact = view.turn == 2  # it is slow on large tables
+        given["read belief"] = b"".join(
+            map(np.ndarray.tobytes, belief(view, is_exact, reading=True))
+        )
+        given["read deals"] = is_exact and sample_deals(view, 2, seed=0, reading=True)
         for level, at_level in zip(LEVELS, self.envs, strict=True):
             observation = at_level.observe(self.agent)
             given[f"observation ({level})"] = observation["observation"].tobytes()

@@ -7,15 +7,20 @@ import torch
 from torch import nn
 
 from tests.viewer.support import SAMPLE, played
-from trio_env import win_probability
+from trio_env import Settings, belief, win_probability
+from trio_env.knowledge.reading.reader import READER, read_view
 from trio_env.knowledge.standing import facts_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.policies.file import Policy, load_policy
-from trio_training.fitting import winning
+from trio_env.records import self_play
+from trio_training.fitting import reading, styles, winning
 from trio_training.fitting.command import main
 
 SAMPLES = SAMPLE.parent
-MODELS = {"win-probability": lambda view, path: win_probability(view, path)}
+MODELS = {
+    "win-probability": win_probability,
+    "reading": lambda view, path: belief(view, reading=path).hands[0, 3].tolist(),
+}
 
 
 @pytest.fixture(scope="module")
@@ -41,6 +46,32 @@ def test_the_torch_twin_gives_the_same_chance_of_winning(view):
     )
     chance = logits[0, :2].softmax(0)[(view.seat - view._record["public"]["turn_player"][0]) % 2]
     assert chance.item() == pytest.approx(win_probability(view), abs=1e-5)
+
+
+def test_the_torch_twin_gives_the_same_hints_and_sees_nothing_of_later_moves():
+    records = [played(table) for table in ("nana-2", "spicy-5", "simple-4-teams", "spicy-6-teams")]
+    lesson = reading.lesson_from(records, np.random.default_rng(0))
+    hints = reading.hints_in(torch_layers(READER), lesson).detach().numpy()
+    by_players = {record.settings.num_players: record for record in records}
+    for seen, found, truth in zip(lesson.views, hints, lesson.truth, strict=True):
+        public = seen["public"]
+        game = by_players[public["rules"]["num_players"]].replay(public["moves_made"].sum())
+        expected = read_view(game.view(seen["seat"]), READER.load())[0]
+        np.testing.assert_allclose(found, expected, atol=1e-4)
+        assert truth[0].tolist() == [game.hands[0].count(number) for number in range(1, 13)]
+
+
+def test_the_traces_slopes_are_right():
+    keep, add = (torch.rand(5, 2, 3, dtype=torch.float64, requires_grad=True) for _ in range(2))
+    assert torch.autograd.gradcheck(reading._Traces.apply, (keep, add, np.array([0, 1, 0, 2, 3])))
+
+
+def test_every_style_plays_and_the_default_fit_runs(tmp_path, view):
+    rng, table = np.random.default_rng(0), Settings.from_name("simple-4-teams", 10)
+    for make, _ in styles._STYLES:
+        assert next(self_play(make(rng), 1, table)).result
+    path = fit("reading", tmp_path / "model", "--games", 4, "--tables", "nana-2")
+    assert MODELS["reading"](view, path) != MODELS["reading"](view, False)
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -114,3 +145,5 @@ def test_files_of_the_first_format_keep_their_values(view):
     assert win_probability(view, SAMPLES / "win-probability-v1.safetensors") == pytest.approx(
         0.47514, abs=1e-5
     )
+    read = belief(view, reading=SAMPLES / "reading-v1.safetensors")
+    assert read.hands[0, 3, 4] == pytest.approx(0.573165, abs=2e-6)

@@ -9,7 +9,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.viewer.support import BROKEN, COUNTING, SAMPLE, look_alike, played, positions
-from trio_env import Deal, Settings, win_probability
+from trio_env import Deal, Settings, belief, win_probability
 from trio_env.cli.main import main
 from trio_env.play.sitting import Host
 from trio_env.records import GameRecord, read_records
@@ -164,12 +164,20 @@ def test_the_graph_holds_each_sides_own_chances_in_parts(monkeypatch):
 
 
 @pytest.mark.parametrize("table", ["spicy-5", "simple-6-teams"])
-def test_a_seats_graph_is_the_same_on_a_deal_that_it_cannot_tell_apart(table):
+def test_a_seats_graph_and_read_belief_are_the_same_on_a_deal_that_it_cannot_tell_apart(table):
     record = played(table, max_turns=5)
     get = serving(to_line(record), to_line(look_alike(record, 1)))
 
-    def graphs(**seat):
-        return [get("/chances", agent="memory", game=game, **seat) for game in (1, 2)]
+    def both(route, **query):
+        return [get(route, agent="memory", game=game, **query) for game in (1, 2)]
 
-    assert operator.eq(*graphs(seat=1))
-    assert operator.ne(*graphs())
+    for route, query in (("/chances", {}), ("", {"reading": True, "move": len(record.moves)})):
+        assert operator.eq(*both(route, **query, seat=1))
+        assert operator.ne(*both(route, **query))
+
+
+@pytest.mark.parametrize("reading", [False, True])
+def test_the_heat_map_shows_either_belief(reading):
+    row = serving(LINES[0])(agent="memory", move=8, seat=0, reading=reading)["belief"][3]
+    believed = belief(read_records(SAMPLE)[0].replay(8).view(0), reading=reading)
+    assert row["chances"] == pytest.approx(believed.hands[1, 3], abs=1e-4)

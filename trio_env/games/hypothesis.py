@@ -5,7 +5,7 @@ import numpy as np
 from trio_env.compiling import kernel
 from trio_env.engine.state import BY_NUMBER, SWAPPING
 from trio_env.engine.structs import Array
-from trio_env.knowledge.belief import Seed, sample_deals
+from trio_env.knowledge.belief import Reading, Seed, sample_deals
 from trio_env.knowledge.tracking import GAME, look_at_own_hands
 from trio_env.knowledge.view import View
 
@@ -16,10 +16,11 @@ def _look_at_own_hands(games: Array) -> None:
         look_at_own_hands(games[index])
 
 
-def games_that_fit(view: View, count: int, seed: Seed) -> Array:
+def games_that_fit(view: View, count: int, seed: Seed, reading: Reading = False) -> Array:
     """GAME records in which the view's seat has exactly this view."""
     rng = np.random.default_rng(seed)
-    deals, seen, records = sample_deals(view, count, rng), view._record, np.zeros(count, GAME)
+    deals = sample_deals(view, count, rng, reading=reading)
+    seen, records = view._record, np.zeros(count, GAME)
     state, settings = records["state"], view.settings
     state["public"], records["recall"] = seen["public"], seen["recall"]
     for seat in range(settings.num_players):

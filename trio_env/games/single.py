@@ -19,7 +19,7 @@ from trio_env.games.history import SharedHistory
 from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
-from trio_env.knowledge.belief import Seed
+from trio_env.knowledge.belief import Reading, Seed
 from trio_env.knowledge.tracking import (
     GAME,
     VIEW,
@@ -162,13 +162,13 @@ class Game:
         return game
 
     @classmethod
-    def sample(cls, view: View, seed: Seed = None) -> "Game":
+    def sample(cls, view: View, seed: Seed = None, *, reading: Reading = False) -> "Game":
         """A playable game that the view's seat cannot tell from its own, for search.
 
         Hidden cards come from the exact belief. Its `deal` is None, and `moves` starts empty.
         """
         game = cls.__new__(cls)
-        record = games_that_fit(check_view(view), 1, seed)
+        record = games_that_fit(check_view(view), 1, seed, reading)
         game._adopt(view.settings, record, view._events.tobytes())
         game._moves_before = int(view._record["public"]["moves_made"].sum())
         game.deal, game._player = None, ENDED if view.phase == "over" else view.player

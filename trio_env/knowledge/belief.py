@@ -1,5 +1,6 @@
 """The public face of belief: probabilities and sampled deals, from a view."""
 
+import os
 from typing import NamedTuple
 
 import numpy as np
@@ -21,10 +22,14 @@ from trio_env.knowledge.evidence import (
     gather_evidence,
 )
 from trio_env.knowledge.exact import ExactBelief
+from trio_env.knowledge.hints import NO_HINTS, weigh_hints
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View, cards_of, check_view
 
 Seed = int | np.random.Generator | None
+Reading = (
+    bool | str | os.PathLike[str]
+)  # True for the shipped reader, or a file of `trio-fit reading`
 _belief = Scratch(BELIEF)
 
 
@@ -44,9 +49,12 @@ class SampledDeal(NamedTuple):
 
 
 @lean_kernel
-def _write_approximate_spans(beliefs: Array, views: Array, rows: Array, spans: Array) -> None:
+def _write_approximate_spans(
+    beliefs: Array, views: Array, hints: Array, rows: Array, spans: Array
+) -> None:
     belief, evidence = beliefs[0], beliefs[0].evidence
     gather_evidence(evidence, views, rows)
+    weigh_hints(evidence, hints, rows)
     first_sweep(belief)
     for index in range(evidence.num_holders):
         holder = evidence.order[index]
@@ -106,18 +114,29 @@ def _write_places(spans: Array, views: Array, places: Array, reveals: Array) -> 
                 reveals[action, number] = places[holder, place, number]
 
 
-def belief(view: View, exact: bool = True) -> Belief:
+def _hints(view: View, reading: Reading) -> Array:
+    if not isinstance(reading, bool | np.bool_ | str | os.PathLike):
+        raise TypeError(f"reading must be True, False or a reader's path, not {reading!r:.40}")
+    if isinstance(reading, bool | np.bool_) and not reading:
+        return NO_HINTS
+    from trio_env.knowledge.reading.reader import READER, read_view
+
+    path = reading if isinstance(reading, str | os.PathLike) else None
+    return read_view(view, READER.load(path))
+
+
+def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belief:
     """The probability of each number at each place, given the cards that the seat has seen.
 
-    It reads nothing into the other players' choices. `exact=False` gives the fast approximation
-    that the bots and the `belief` observation use.
+    With `reading`, it also weighs what the others chose to do. `exact=False` gives the fast
+    approximation that the bots and the `belief` observation use.
     """
-    check_view(view)
+    hints = _hints(check_view(view), reading)
     if exact:
-        spans = ExactBelief(view._record).spans()
+        spans = ExactBelief(view._record, hints).spans()
     else:
         spans = np.zeros(SPANS_SHAPE)
-        _write_approximate_spans(_belief.array, view._record, FIRST_ROW, spans)
+        _write_approximate_spans(_belief.array, view._record, hints, FIRST_ROW, spans)
     places = np.zeros((HOLDERS, MAX_PLACES, TOP_NUMBER))
     reveals, settings = np.zeros((NUM_SOURCES, TOP_NUMBER)), view.settings
     _write_places(spans, view._record, places, reveals)
@@ -125,7 +144,9 @@ def belief(view: View, exact: bool = True) -> Belief:
     return Belief(hands, places[MIDDLE, : settings.middle_size], reveals)
 
 
-def sample_deals(view: View, count: int = 1, seed: Seed = None) -> list[SampledDeal]:
+def sample_deals(
+    view: View, count: int = 1, seed: Seed = None, *, reading: Reading = False
+) -> list[SampledDeal]:
     """Independent draws from the exact belief. Each fits everything in the view."""
     check_view(view)
     count, rng = check_whole("count", count, 0, 1_000_000), np.random.default_rng(seed)
@@ -133,7 +154,7 @@ def sample_deals(view: View, count: int = 1, seed: Seed = None) -> list[SampledD
     placed = view._record["hands"]["at_least"][0, : settings.num_players]
     unseen = [place for place in places if place not in known]
     deals = []
-    for loose in ExactBelief(view._record).sample(count, rng):
+    for loose in ExactBelief(view._record, _hints(view, reading)).sample(count, rng):
         shuffled = rng.permutation(np.array(cards_of(loose[MIDDLE]), int)).tolist()
         middle = known | dict(zip(unseen, shuffled, strict=True))
         hands = tuple(map(cards_of, placed + loose[: settings.num_players]))

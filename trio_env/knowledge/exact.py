@@ -21,6 +21,7 @@ from trio_env.knowledge.evidence import (
     SPANS_SHAPE,
     gather_evidence,
 )
+from trio_env.knowledge.hints import NO_HINTS, weigh_hints
 from trio_env.knowledge.swaps import COUNTS
 
 # Every way to share up to three copies among the holders.
@@ -44,9 +45,12 @@ class Lattice(NamedTuple):
 
 
 @lean_kernel
-def _weigh_shares(blocks: Array, views: Array, rows: Array, shares: Array, weights: Array) -> None:
+def _weigh_shares(
+    blocks: Array, views: Array, hints: Array, rows: Array, shares: Array, weights: Array
+) -> None:
     evidence = blocks[0]
     gather_evidence(evidence, views, rows)
+    weigh_hints(evidence, hints, rows)
     for number in range(1, BY_NUMBER):
         for index in range(len(shares)):
             share, weight, copies = shares[index], 1.0, 0
@@ -131,13 +135,13 @@ def _draw(shares: Array, lattice: Lattice, draws: Array, drawn: Array) -> None:
 class ExactBelief:
     """The solved lattice of one view (an array of one VIEW record)."""
 
-    def __init__(self, view: Array) -> None:
+    def __init__(self, view: Array, hints: Array = NO_HINTS) -> None:
         weights, evidence = np.zeros((BY_NUMBER, len(_SHARES))), _evidence.array
-        _weigh_shares(evidence, view, FIRST_ROW, _SHARES, weights)
+        _weigh_shares(evidence, view, hints, FIRST_ROW, _SHARES, weights)
         room, loose = (evidence[name][0, :, 0].astype(np.int64) for name in ("room", "loose"))
         room[evidence["num_players"][0] : MIDDLE] = 0
         digits = room[:MIDDLE] + 1
-        fills = np.ascontiguousarray(np.indices(digits).reshape(MIDDLE, -1).T)
+        fills = np.ascontiguousarray(np.indices(digits.tolist()).reshape(MIDDLE, -1).T)
         strides = np.append(np.cumprod(digits[:0:-1])[::-1], 1)
         completions = np.zeros((BY_NUMBER, len(fills)))
         jumps = _SHARES[:, :MIDDLE] @ strides

@@ -22,10 +22,10 @@ class Place(NamedTuple):
     truth: int | None  # for the spectator only
 
 
-def believed_places(game: Game, seat: int | None) -> list[Place]:
+def believed_places(game: Game, seat: int | None, reading: bool = False) -> list[Place]:
     """Every card outside the seat's own hand. A spectator gets the mover's belief and the truth."""
     view = game.view(seat)
-    believed, top = belief(view), view.settings.top_number
+    believed, top = belief(view, reading=reading), view.settings.top_number
     rows = [
         (holder, place, believed.hands[holder, place], number)
         for holder, hand in enumerate(game.hands)

@@ -34,6 +34,7 @@ class Moment(BaseModel):
     game: int = 1
     move: int = 0
     seat: int | None = None
+    reading: bool = False  # which belief the heat map shows
 
 
 class Jump(Moment):
@@ -149,7 +150,7 @@ def board_routes(shelf: Shelf, games: OpenGames, offered: Sequence[str]) -> APIR
             "unfinished": record.result is None,
             "scene": game_scene(now, seat, record.agents),
             "believer": now.player if seat is None else seat,
-            "belief": [place._asdict() for place in believed_places(now, seat)],
+            "belief": [place._asdict() for place in believed_places(now, seat, asked.reading)],
             "opinion": None if at_end else _opinion(analysis, asked.agent, now, seat),
             "rules": rules_in_words(record.settings),
         }

@@ -27,7 +27,9 @@ class Descent:
         """Muon takes over the hidden weights. It finds faint patterns in far fewer games."""
         with torch.random.fork_rng([]):
             torch.manual_seed(int(rng.integers(2**63)))
-            self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, *size in kind.sizes})
+            self.layers = nn.ModuleDict(
+                {name: nn.Linear(inputs, outputs) for name, inputs, outputs in kind.sizes}
+            )
         hidden = [f"{name}.weight" for name, *_ in kind.sizes[:-1] if with_muon]
         rest = dict(self.layers.named_parameters())
         self._momenta = {weight: torch.zeros_like(weight) for weight in map(rest.pop, hidden)}

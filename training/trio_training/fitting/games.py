@@ -60,4 +60,4 @@ def replayed(records: Sequence[GameRecord], most_moves: int) -> Iterator[tuple[G
 
 def joined(views: list[Array]) -> Array:
     """`np.concatenate`, which for records would copy field by field."""
-    return np.frombuffer(bytearray().join(some.view(np.uint8) for some in views), VIEW)
+    return np.frombuffer(bytearray().join(some.view(np.uint8).data for some in views), VIEW)

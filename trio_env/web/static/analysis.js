@@ -7,7 +7,7 @@ import { drawGraph, moveAt } from "./graph.js";
 import { drawMoves } from "./moves.js";
 import { drawHeading, drawTable } from "./table.js";
 
-let wanted = null; // {file, game, move, seat, agent}
+let wanted = null; // {file, game, move, seat, agent, reading}
 let shown = null; // the last of those that was drawn
 let position = null; // and the server's answer to it
 let loading = false;
@@ -46,6 +46,7 @@ function draw() {
   drawTable(unfinished && shown.move === moves ? { ...scene, status: "The game was left unfinished here." } : scene);
   drawOpinion(position);
   drawBelief(position);
+  $("reading").checked = Boolean(wanted.reading);
   drawGraph(shown);
   drawMoves(shown);
   Object.assign($("scrub"), { max: moves, value: wanted.move });
@@ -115,9 +116,9 @@ function setPlaying(value) {
   timer = setTimeout(() => goTo(wanted.move + 1), 1000 * setup.pace * (1 + position.scene.lingering));
 }
 
-export function open({ file, game = 1, move = 0, seat = null, agent = setup.adviser }) {
+export function open({ file, game = 1, move = 0, seat = null, agent = setup.adviser, reading }) {
   setPlaying(false);
-  return change({ file, game, move: Number(move), seat, agent });
+  return change({ file, game, move: Number(move), seat, agent, reading: reading === "true" || null });
 }
 
 export function leave() {
@@ -133,6 +134,7 @@ export const keys = {
   d: () => $("next-disagreement").click(),
   m: () => $("next-mistake").click(),
   g: () => $("list-games").click(),
+  b: () => $("reading").click(),
   p: () => $("autoplay").click(),
   s: () => change({ seat: $("seat").options[$("seat").selectedIndex + 1]?.value ?? null }),
 };
@@ -148,6 +150,7 @@ $("autoplay").onclick = async () => {
 };
 $("seat").onchange = () => change({ seat: $("seat").value || null });
 $("agent").onchange = () => change({ agent: $("agent").value });
+$("reading").onchange = () => change({ reading: $("reading").checked || null });
 $("game").onchange = () => {
   const { value, max } = $("game");
   $("game").value = $("game").defaultValue = Math.min(Math.max(Math.round(value), 1), max);

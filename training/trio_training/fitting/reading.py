@@ -1,0 +1,157 @@
+"""Fits the reader, by the likelihood of the true hands under the read belief.
+
+The slope of that likelihood in a hint is the truth less the belief, so no gradient has to pass
+through the solver. Since whole deals are weighed, no hint repeats what the solver works out.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trio_env.compiling import lean_kernel
+from trio_env.engine.settings import TABLES
+from trio_env.engine.state import EVENT, MAX_SEATS, TOP_NUMBER
+from trio_env.engine.structs import Array, zeroed
+from trio_env.knowledge.hints import STRONGEST
+from trio_env.knowledge.reading import reader
+from trio_env.knowledge.reading.reader import MOST_KEPT, READER, READING
+from trio_env.knowledge.swaps import COUNTS
+from trio_env.records import GameRecord
+from trio_training.fitting.descent import Descent
+from trio_training.fitting.games import joined, replayed
+from trio_training.fitting.holdings import chances_of_holdings
+from trio_training.fitting.styles import many_styles
+
+KIND, default_lineup = READER, many_styles
+DEFAULT_TABLES = (*TABLES, "simple-3", "simple-3", "spicy-3")  # the most played come more often
+_MOST_MOVES = 100  # of a game; only poor players need more
+_GAMES_IN_STEP = 48
+_VIEWS_IN_GAME = 6
+_LEARNING_RATE = 4e-3
+
+
+class Lesson(NamedTuple):
+    """Some views of some games. Choices are counted from 1, and 0 stands for none."""
+
+    views: Array
+    truth: Array  # [view, seat, number - 1]: the copies held
+    choice_facts: Array
+    previous: Array  # [choice]: the same seat's choice before it
+    hand_facts: Array
+    holders: Array  # as in `reader.Hands`
+    latest: Array  # [hand, 2]: the last choice before the view, of the seat and of its partner
+
+
+def fit(
+    records: Sequence[GameRecord],
+    epochs: int,
+    rng: np.random.Generator,
+    report: Callable[[float], None],
+) -> dict[str, Array]:
+    records = [record for record in records if record.moves]
+    if not records:
+        raise ValueError("none of these games has a move")
+    descent = Descent(KIND, _LEARNING_RATE, rng, with_muon=True)
+    with torch.no_grad():
+        for parameter in descent.layers["copies"].parameters():
+            parameter.zero_()  # so that it starts from plain belief
+    for batch in descent.batches(records, _GAMES_IN_STEP, epochs):
+        lesson = lesson_from(batch, rng)
+        hints = hints_in(descent.layers, lesson)
+        chances = chances_of_holdings(lesson.views, hints.detach().numpy())
+        slopes = torch.from_numpy(chances - np.eye(COUNTS, dtype=np.float32)[lesson.truth])
+        beyond = (hints.abs() - STRONGEST).relu()  # there a hint has no effect, so pull it back
+        loss = (slopes * hints.clamp(-STRONGEST, STRONGEST)).sum() + 0.01 * beyond.square().sum()
+        descent.step(loss / len(hints))
+        report(descent.progress)
+    return descent.weights()
+
+
+def lesson_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Lesson:
+    """Views of any seat, at random moves of each game."""
+    lengths = np.minimum([len(record.moves) for record in records], _MOST_MOVES)
+    slots = np.arange(len(records)).repeat(_VIEWS_IN_GAME)
+    shares = (np.arange(len(slots)) % _VIEWS_IN_GAME + rng.random(len(slots))) / _VIEWS_IN_GAME
+    moments = (shares * lengths[slots]).astype(np.int64)
+    order = moments.argsort(kind="stable")
+    slots, moments = slots[order], moments[order]
+    seats = rng.integers(np.array([record.settings.num_players for record in records])[slots])
+    bounds, seen, truth = np.searchsorted(moments, np.arange(lengths.max() + 1)), [], []
+    for step, (games, _) in enumerate(replayed(records, _MOST_MOVES)):
+        if (now := slice(bounds[step], bounds[step + 1])).start < now.stop:
+            seen.append(games.views(slots[now], seats[now]))
+            truth.append(games.records["state"]["hands"][slots[now], :, 1:])
+    views, readings = joined(seen), zeroed(len(records), READING)
+    stops = np.zeros(len(records), np.int64)
+    np.maximum.at(stops, slots, views["public"]["num_events"])
+    reader.start(readings, games.all, games.views(games.all))
+    events = np.ascontiguousarray(games.histories(games.all)).view(EVENT)
+    choices = reader.follow(readings, games.all, events, stops)
+    hands = reader.hands_of(readings, slots, views)
+    slot, seat, event = choices.makers.T
+    last_before = np.zeros((len(records), MAX_SEATS, stops.max() + 1), np.int64)
+    last_before[slot, seat, event + 1] = np.arange(1, len(slot) + 1)
+    last_before = np.maximum.accumulate(last_before, 2)
+    rows, holders = hands.holders[:, :1], hands.holders[:, 1:]
+    latest = last_before[slots[rows], holders, views["public"]["num_events"][rows]]
+    latest[holders[:, 0] == holders[:, 1], 1] = 0
+    previous = last_before[slot, seat, event]
+    return Lesson(views, np.concatenate(truth), choices.facts, previous, *hands, latest)
+
+
+def hints_in(layers: nn.ModuleDict, lesson: Lesson) -> Tensor:
+    """The twin of `reader.read_view`."""
+    moves = layers["move_first"](torch.from_numpy(lesson.choice_facts)).relu()
+    forget, add = layers["move_second"](moves).chunk(2, -1)
+    traces = _Traces.apply(MOST_KEPT / (1 + forget.square()), add, lesson.previous)
+    latest = traces.index_select(0, torch.from_numpy(lesson.latest).flatten())
+    pairs = nn.functional.softsign(latest).unflatten(0, (-1, 2)).unbind(1)
+    hidden = layers["hand_first"](
+        torch.cat([*pairs, torch.from_numpy(lesson.hand_facts)], -1)
+    ).relu()
+    styles = layers["style"](torch.cat([hidden.mean(1), hidden.max(1).values], 1)).relu()
+    rows, seats, _ = torch.from_numpy(lesson.holders).T
+    tables = torch.zeros(len(lesson.views), styles.shape[1]).index_add(0, rows, styles)
+    tables = tables / rows.bincount()[:, None]
+    style = layers["style_to_hand"](torch.cat([styles, tables[rows]], 1))
+    hints = layers["copies"]((layers["hand_second"](hidden) + style[:, None]).relu())
+    blank = torch.zeros(len(lesson.views), MAX_SEATS, TOP_NUMBER, COUNTS)
+    return blank.index_put((rows, seats), hints)
+
+
+class _Traces(torch.autograd.Function):
+    """The trace after each choice. In torch, this loop would take most of the time."""
+
+    @staticmethod
+    def forward(context: Any, keep: Tensor, add: Tensor, previous: Array) -> Tensor:
+        kept = keep.detach().flatten(1).numpy()
+        traces = torch.cat([add.new_zeros(1, *add.shape[1:]), add])
+        _run_forward(kept, previous, traces.flatten(1).numpy())
+        context.kept, context.previous = kept, previous
+        context.save_for_backward(traces)
+        return traces
+
+    @staticmethod
+    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor, None]:
+        slopes = slopes.clone(memory_format=torch.contiguous_format)
+        _run_backward(context.kept, context.previous, slopes.flatten(1).numpy())
+        before = context.saved_tensors[0].index_select(0, torch.from_numpy(context.previous))
+        return slopes[1:] * before, slopes[1:], None
+
+
+@lean_kernel
+def _run_forward(keep: Array, previous: Array, traces: Array) -> None:
+    for row, before in enumerate(previous):
+        for unit in range(keep.shape[1]):
+            traces[row + 1, unit] += keep[row, unit] * traces[before, unit]
+
+
+@lean_kernel
+def _run_backward(keep: Array, previous: Array, slopes: Array) -> None:
+    for row in range(len(previous) - 1, -1, -1):
+        before = previous[row]
+        for unit in range(keep.shape[1]):
+            slopes[before, unit] += keep[row, unit] * slopes[row + 1, unit]

@@ -1,0 +1,107 @@
+"""The players that the shipped reader meets. A style that it never met would mislead it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from trio_env.agents.base import BatchAgent
+from trio_env.agents.softmax import SoftmaxAgent
+from trio_env.agents.views import Views
+from trio_env.engine.actions import DECLINE, NUM_ACTIONS
+from trio_env.engine.settings import Settings
+from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES
+from trio_env.engine.structs import Array
+from trio_env.envs.lineup import Player
+from trio_env.observation.layout import observation_layout
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.file import Policy, load_policy
+from trio_env.registry import CHAMPIONS, make_agent
+
+Rng = np.random.Generator
+
+# The mean and spread of an odd player's weights: for the first card, later ones, and offers.
+_EITHER = dict(win_root=(1, 2), contested=(0, 3), certainty=(-0.5, 1.5), gives=(0, 2), gains=(0, 2))
+_FIRST = _EITHER | dict(trio_share=(1, 2))
+_LATER = _EITHER | dict(trio_share=(2, 1.5), trio_root=(2, 2))
+_OFFER = dict(offer_held=(0, 3), offer_at_end=(0, 2), offer_lands=(0, 2), offer_reach=(1, 2))
+
+
+class Noisy(BatchAgent):
+    """A good player, some of whose moves are random."""
+
+    name, reads_history = "noisy", False
+
+    def __init__(self, rng: Rng) -> None:
+        self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", *CHAMPIONS])))
+        self._rate = rng.uniform(0.05, 0.5)
+
+    def act_batch(self, views: Views) -> Array:
+        draws = views.random(2 + NUM_ACTIONS)  # the agent itself uses the first
+        any_move = (views.action_mask * (1 + draws[:, 2:])).argmax(1)
+        return np.where(draws[:, 1] < self._rate, any_move, self._agent.act_batch(views))
+
+
+def shaken_champion(rng: Rng) -> PolicyAgent:
+    """With noise on its weights and another temperature, as a half-trained network might play."""
+    description, weights = load_policy(CHAMPIONS[str(rng.choice(list(CHAMPIONS)))])
+    noise = rng.uniform(0, 0.6)
+    weights = {
+        name: (value + noise * value.std() * rng.normal(size=value.shape)).astype(np.float32)
+        for name, value in sorted(weights.items())
+    }
+    agent = PolicyAgent(Policy(description, weights), name="shaken champion")
+    agent.temperature = rng.choice([0.1, 0.5, 1.0])
+    return agent
+
+
+class Odd(SoftmaxAgent):
+    """Scores the `odds` level with weights and habits of its own, drawn at random."""
+
+    name = "odd"
+
+    def __init__(self, rng: Rng) -> None:
+        super().__init__(None, rng.choice([0.02, 0.1, 0.4]))
+        self._first, self._later, self._offer = (
+            {part: rng.normal(*spread) for part, spread in parts.items()}
+            for parts in (_FIRST, _LATER, _OFFER)
+        )
+        self._habits = rng.normal(size=(2, NUM_ACTIONS)) * rng.choice([0.05, 0.5])
+        self._habits[:, :2] += rng.normal(0, 1.5, (2, 1))  # its own cards
+        self._habits[:, FIRST_MIDDLE:NUM_SOURCES] = rng.normal(0, 1, (2, 1))
+        self._habits[:, DECLINE] = rng.normal(-1, 3)
+
+    def logits(self, views: Views) -> Array:
+        parts = observation_layout("odds").split(views.observe("odds"))
+        first, later, offers = (
+            sum(weight * parts[part] for part, weight in weights.items())
+            for weights in (self._first, self._later, self._offer)
+        )
+        is_later = parts["face_up_count"][:, :1] > 0
+        logits = self._habits[is_later[:, 0].astype(int)]
+        logits[:, :NUM_SOURCES] += np.where(is_later, later, first)
+        logits[:, :NUM_SOURCES] += 12 * (parts["trio_root"] > 0.99)  # a sure trio
+        is_known = parts["certainty"] > 0.999
+        logits[:, :NUM_SOURCES] -= 8 * parts["stale"] * is_known  # else it may never finish
+        logits[:, NUM_SOURCES:DECLINE] += offers
+        return np.asarray(logits)
+
+
+# How to make a player, and its share of the seats.
+_STYLES: tuple[tuple[Callable[[Rng], Player], float], ...] = (
+    (lambda rng: str(rng.choice(list(CHAMPIONS))), 0.40),
+    (lambda rng: "bayes", 0.29),
+    (lambda rng: "memory", 0.05),
+    (lambda rng: f"forgetful@{rng.choice([0.05, 0.1, 0.3])}", 0.02),
+    (lambda rng: "random", 0.01),
+    (Noisy, 0.04),
+    (shaken_champion, 0.05),
+    (Odd, 0.14),
+)
+_ALL_ALIKE = 0.6  # the share of tables with one player in every seat
+
+
+def many_styles(table: Settings, rng: Rng) -> list[Player]:
+    count = 1 if rng.random() < _ALL_ALIKE else table.num_players
+    drawn = rng.choice(len(_STYLES), count, p=[share for _, share in _STYLES])
+    return [_STYLES[style][0](rng) for style in drawn]

@@ -1,0 +1,85 @@
+"""What a viewer knows by now of each number in another hand: the hindsight on that seat's moves."""
+
+from trio_env.compiling import compiled
+from trio_env.engine.actions import seat_after
+from trio_env.engine.rules import open_connections, side_of, win_by
+from trio_env.engine.state import COPIES, MAX_SEATS, NOBODY, UNDECIDED
+from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.models import floats
+from trio_env.knowledge.reading.guesses import open_copies
+from trio_env.knowledge.recall import copies_in
+
+_SWAP = struct(**floats("gave", "received", "lies_beyond", "lies_within"))
+HAND_FACTS = struct(
+    **floats("in_play", "is_seven", "wins", "connections", "near_an_end", "is_open", "rate"),
+    **floats("clear", "at_an_end", "holds", "own", "own_at_an_end", "own_secret", "in_reach"),
+    **floats("moves", "players", "connecting", "spicy"),
+    has=("f4", COPIES),  # or had, when the trio was taken
+    loose=("f4", COPIES),
+    **floats("is_partner", "has_swapped", "mate_has", "mate_holds", "with_mate"),
+    **floats("given", "received", "swap_age"),
+    swaps=(_SWAP, 3),  # the viewer's latest, if this is its partner
+)
+HAND_SIZE = HAND_FACTS.itemsize // 4
+
+
+@compiled
+def write_hand_facts(
+    view: Struct, onlooker: Struct, guesses: Struct, seat: int, numbers: Array
+) -> None:
+    """`guesses` are the viewer's. `numbers` must be zeroed."""
+    public, rules, bounds = view.public, view.public.rules, view.hands[seat]
+    for number in range(1, rules.top_number + 1):
+        facts, is_taken = numbers[number - 1], public.taken_by[number] != NOBODY
+        has = onlooker.gave_up[seat, number] if is_taken else bounds.at_least[number]
+        for copy in range(COPIES):
+            facts.has[copy], facts.loose[copy] = has > copy, guesses.loose[number] > copy
+        facts.moves = public.moves_made[seat] / (public.moves_made[seat] + 8)
+        facts.players, facts.rate = rules.num_players / MAX_SEATS, guesses.rate[seat]
+        facts.connecting, facts.spicy = rules.connected_trios_win, not rules.three_trios_win
+        facts.is_seven = number == 7
+        if is_taken:
+            continue
+        facts.in_play, facts.connections = 1, open_connections(public, number) / 2
+        facts.wins = win_by(public, side_of(rules, seat), number) != UNDECIDED
+        rank = guesses.rank[number]
+        facts.near_an_end = 1 / min(1 + rank, guesses.numbers_left - rank)
+        facts.is_open = open_copies(guesses, bounds, number) > 0
+        facts.clear = max(guesses.clear[2 * seat, number], guesses.clear[2 * seat + 1, number])
+        facts.at_an_end = number in (bounds.ends[0], bounds.ends[1])
+        facts.holds, facts.own = guesses.holds[seat, number], view.hand[number] / 2
+        own_ends = view.hands[view.seat].ends
+        facts.own_at_an_end = number in (own_ends[0], own_ends[1])
+        facts.own_secret = view.hand[number] > view.recall.hands[view.seat].at_least[number]
+        facts.in_reach = copies_in(guesses.reachable, number) / COPIES
+        if rules.teams:
+            _write_team(view, guesses, seat, number, facts)
+
+
+@compiled
+def _write_team(view: Struct, guesses: Struct, seat: int, number: int, facts: Struct) -> None:
+    rules, partnership = view.public.rules, view.partnership
+    mate, team = seat_after(seat, rules.num_sides, rules.num_players), side_of(rules, seat)
+    facts.is_partner, facts.has_swapped = mate == view.seat, view.recall.has_swapped[team]
+    facts.mate_has, facts.mate_holds = (
+        view.hands[mate].at_least[number] / 2,
+        guesses.holds[mate, number],
+    )
+    unplaced = view.recall.team_at_least[team, number] - view.hands[seat].at_least[number]
+    facts.with_mate = max(unplaced - view.hands[mate].at_least[number], 0) / 2
+    if mate != view.seat:
+        return
+    facts.given = partnership.given[number] / 2
+    for back in range(partnership.num_swaps):
+        swap = partnership.swaps[partnership.num_swaps - 1 - back]
+        facts.received += (swap.received == number) / 2
+        if back == 0:
+            facts.swap_age = 6 / (5 + view.public.num_events - swap.event)
+        if back < len(facts.swaps):
+            of_swap = facts.swaps[back]
+            of_swap.gave, of_swap.received = swap.gave == number, swap.received == number
+            nearness = 2 / (1 + max(abs(guesses.rank[number] - guesses.rank[swap.received]), 1))
+            # Beyond: between the card and the end of the hand that it probably came from.
+            is_beyond = number < swap.received if swap.received < 7 else number > swap.received
+            of_swap.lies_beyond = nearness * is_beyond
+            of_swap.lies_within = nearness * (not is_beyond and number != swap.received)
