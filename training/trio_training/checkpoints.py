@@ -28,7 +28,7 @@ class CurvePoint(pydantic.BaseModel):
 
 
 class Progress(pydantic.BaseModel):
-    steps: int = pydantic.Field(0, ge=0)
+    steps: int = pydantic.Field(default=0, ge=0)
     seconds: float = 0.0  # spent learning, without evaluation
     curve: list[CurvePoint] = []
 

@@ -187,7 +187,7 @@ class Config(Section):
 
     def flattened(self) -> dict[str, Any]:
         """Every setting, by the key that `--set` takes."""
-        settings = {}
+        settings: dict[str, Any] = {}
         for key, value in self:
             if isinstance(value, Section):
                 settings |= {f"{key}.{name}": one for name, one in value}

@@ -13,7 +13,7 @@ class Keeper:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._latest: tuple[Checkpoint, Policy] | None = None
-        self._saved = self._latest
+        self._saved: object = None
         self._lock = threading.RLock()  # Windows reports a closing console in another thread
         self._is_saving = False  # a signal's handler may call `save` in the middle of `save`
 

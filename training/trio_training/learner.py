@@ -139,7 +139,9 @@ class Learner:
         self.env.opponents, self.env.partner = league.opponents(), league.partners()
         # Our policies find their masks in the observation, which is faster than asking the env.
         options = {} if self.actor.memory_shape else {"use_masking": False}
-        model.learn(1, self._callback, log_interval=None, reset_num_timesteps=False, **options)
+        model.learn(
+            1, callback=self._callback, log_interval=None, reset_num_timesteps=False, **options
+        )
         self.steps += self.config.ppo.rollout
         model.logger.record("train/entropy_weight", schedule.entropy)
         model.logger.record("train/reward_per_trio", schedule.reward_per_trio)
