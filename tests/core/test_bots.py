@@ -43,7 +43,10 @@ def play_out(settings, lineup, games):
     seating = Seating(games, [settings], [make_agent(spec, seed=0) for spec in lineup])
     keys = branch(root_key(0, Purpose.PLAY), seating.games.all)
     seating.games.deal(seating.games.all, keys)
-    seating.agent_of[:, : len(lineup)], seating.luck[:] = range(len(lineup)), branch(keys, 100)
+    seating.agent_of[:, : len(lineup)], seating.agent_keys[:] = (
+        range(len(lineup)),
+        branch(keys, 100),
+    )
     seating.advance()
     return seating.games.payoffs(seating.games.all)
 

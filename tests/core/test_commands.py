@@ -10,7 +10,7 @@ from trio_env import TABLES
 from trio_env.cli import bench
 from trio_env.cli.main import main
 from trio_env.engine import rules
-from trio_env.envs import soak
+from trio_env.games import soak
 
 
 def test_bench_prints_both_rates(capsys):

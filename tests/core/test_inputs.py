@@ -12,7 +12,7 @@ import pytest
 
 from tests.core.playing import SOME_TABLES, TABLE_NAMES, positions
 from trio_env import INPUTS, Game, belief, make_agent, observe, sample_deals
-from trio_env.agents.views import TICKET, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.knowledge.tracking import VIEW
 
 PINS = Path(__file__).parents[1] / "samples" / "inputs-v1.json"
@@ -26,7 +26,7 @@ def records_of(table):
 
 
 def as_views(records):
-    return Views(records, np.zeros(len(records), TICKET), Memories(1))
+    return Views(records, np.zeros(len(records), ROW_KEYS), Memories(1))
 
 
 def views_of(*tables):

@@ -5,7 +5,7 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
-from trio_env.agents.views import TICKET, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Purpose, root_key
@@ -26,17 +26,17 @@ class _SingleGame:
 
     def __init__(self, seed: int | None) -> None:
         self._rng = np.random.default_rng(int(root_key(seed, Purpose.AGENT)))
-        self._ticket = np.zeros(1, TICKET)
-        self._ticket["game_luck"] = self._rng.bit_generator.random_raw()
+        self._row_keys = np.zeros(1, ROW_KEYS)
+        self._row_keys["game_key"] = self._rng.bit_generator.random_raw()
         self._memories = Memories(MAX_SEATS)
 
     def batch_of(self, view: View) -> Views:
         if view.moves_made == 0:
-            self._ticket["game_luck"] = self._rng.bit_generator.random_raw()
-        self._ticket["move_luck"] = self._rng.bit_generator.random_raw()
-        self._ticket["slot"] = view.seat
+            self._row_keys["game_key"] = self._rng.bit_generator.random_raw()
+        self._row_keys["move_key"] = self._rng.bit_generator.random_raw()
+        self._row_keys["slot"] = view.seat
         events = view._events.view(np.int32)[None]
-        return Views(view._record, self._ticket.copy(), self._memories, events)
+        return Views(view._record, self._row_keys.copy(), self._memories, events)
 
 
 class BatchAgent(abc.ABC):

@@ -15,13 +15,13 @@ _TIE = 1e-13  # values closer than this are equal, and chance decides
 
 
 @lean_kernel
-def _choose(views: Array, tickets: Array, rows: Array, values: Array, actions: Array) -> None:
+def _choose(views: Array, row_keys: Array, rows: Array, values: Array, actions: Array) -> None:
     for index, row in enumerate(rows):
         view, best_value = views[row], -np.inf
         for action in range(NUM_ACTIONS):
             if is_legal(view.public, view.hand, action):
                 value = values[index].action[action]
-                value += _TIE * uniform(tickets[row].move_luck, action)
+                value += _TIE * uniform(row_keys[row].move_key, action)
                 if value > best_value:
                     actions[row], best_value = action, value
 
@@ -32,5 +32,5 @@ class BayesBot(BatchAgent):
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
         for rows, _, values in appraisals_of(views._records):
-            _choose(views._records, views._tickets, rows, values, actions)
+            _choose(views._records, views._row_keys, rows, values, actions)
         return actions

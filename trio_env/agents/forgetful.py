@@ -14,14 +14,14 @@ DEFAULT_RATE = 0.1
 
 
 @compiled
-def _is_forgotten(view: Struct, seen_in_turn: int, card_luck: Key, rate: float) -> bool:
+def _is_forgotten(view: Struct, seen_in_turn: int, card_key: Key, rate: float) -> bool:
     """One draw for each sighting, so a forgotten card stays forgotten until it is seen again."""
     age = (int(view.public.turn) - int(seen_in_turn)) & CLOCK_MASK
-    return uniform(card_luck, seen_in_turn) >= (1.0 - rate) ** age
+    return uniform(card_key, seen_in_turn) >= (1.0 - rate) ** age
 
 
 @compiled
-def _fade_hand(view: Struct, seat: int, luck: Key, rate: float) -> None:
+def _fade_hand(view: Struct, seat: int, key: Key, rate: float) -> None:
     bounds, gap_start, gap_is_lost = view.hands[seat], 1, False
     top_number = view.public.rules.top_number
     for number in range(1, top_number + 2):
@@ -29,7 +29,7 @@ def _fade_hand(view: Struct, seat: int, luck: Key, rate: float) -> None:
             if not bounds.at_least[number]:
                 continue
             seen_in_turn = view.recall.hand_seen_in_turn[seat, number]
-            if _is_forgotten(view, seen_in_turn, branch(luck, seat * BY_NUMBER + number), rate):
+            if _is_forgotten(view, seen_in_turn, branch(key, seat * BY_NUMBER + number), rate):
                 bounds.at_least[number], gap_is_lost = 0, True
                 continue
         # What a card ruled out around it goes with it, as far as the next cards remembered.
@@ -40,17 +40,17 @@ def _fade_hand(view: Struct, seat: int, luck: Key, rate: float) -> None:
 
 
 @kernel
-def _fade(views: Array, tickets: Array, rate: float, faded: Array) -> None:
+def _fade(views: Array, row_keys: Array, rate: float, faded: Array) -> None:
     for index in range(len(views)):
         view = faded[index]
         copy_struct(view, views[index])
-        luck = tickets[index].game_luck
+        key = row_keys[index].game_key
         for seat in range(view.public.rules.num_players):
             if seat != view.seat:
-                _fade_hand(view, seat, luck, rate)
+                _fade_hand(view, seat, key, rate)
         for place in range(view.public.rules.middle_size):
-            card_luck = branch(luck, MAX_SEATS * BY_NUMBER + place)
-            if _is_forgotten(view, view.recall.middle_seen_in_turn[place], card_luck, rate):
+            card_key = branch(key, MAX_SEATS * BY_NUMBER + place)
+            if _is_forgotten(view, view.recall.middle_seen_in_turn[place], card_key, rate):
                 view.recall.middle[place] = 0
 
 
@@ -65,5 +65,5 @@ class ForgetfulBot(MemoryBot):
 
     def act_batch(self, views: Views) -> Array:
         faded = zeroed(len(views), VIEW)
-        _fade(views._records, views._tickets, self.rate, faded)
-        return super().act_batch(Views(faded, views._tickets, views._memories))
+        _fade(views._records, views._row_keys, self.rate, faded)
+        return super().act_batch(Views(faded, views._row_keys, views._memories))

@@ -26,15 +26,15 @@ _SURE_TRIO, _MAY_MATCH, _UNSEEN, _BEHIND_SEEN, _SEEN, _OWN = 500, 400, 300, 200,
 
 
 @compiled
-def memory_action(view: Struct, luck: Key) -> int:
+def memory_action(view: Struct, key: Key) -> int:
     public = view.public
     reachable = count_reachable(public, view.hands, view.recall.middle)
     if public.phase == SWAPPING:
-        return _choose_offer(view, reachable, luck)
+        return _choose_offer(view, reachable, key)
     best, best_rank = 0, -1.0
     for source in range(NUM_SOURCES):
         if can_reveal(public, source):
-            rank = _rank_reveal(view, reachable, source) + 0.5 * uniform(luck, source)
+            rank = _rank_reveal(view, reachable, source) + 0.5 * uniform(key, source)
             if rank > best_rank:
                 best, best_rank = source, rank
     return action_for(best, view.seat, public.rules.num_players)
@@ -100,7 +100,7 @@ def _rank_reveal(view: Struct, reachable: int, source: int) -> int:
 
 
 @compiled
-def _choose_offer(view: Struct, reachable: int, luck: Key) -> int:
+def _choose_offer(view: Struct, reachable: int, key: Key) -> int:
     partner = partner_of(view)
     best, best_value = DECLINE, -0.01
     for number in range(1, BY_NUMBER):
@@ -111,7 +111,7 @@ def _choose_offer(view: Struct, reachable: int, luck: Key) -> int:
                 beyond_end = number >= end if high else number <= end
                 if beyond_end if end else _numbers_before(view, 2 * partner + high, number) <= 1:
                     lands = 1.0
-            value = uniform(luck, number) / 100
+            value = uniform(key, number) / 100
             for held in range(1, BY_NUMBER):
                 if view.hand[held]:
                     value += _desire(view, held) * grip_gained(view, reachable, number, lands, held)
@@ -121,9 +121,9 @@ def _choose_offer(view: Struct, reachable: int, luck: Key) -> int:
 
 
 @lean_kernel
-def choose_by_memory(views: Array, tickets: Array, actions: Array) -> None:
+def choose_by_memory(views: Array, row_keys: Array, actions: Array) -> None:
     for index in range(len(views)):
-        actions[index] = memory_action(views[index], tickets[index].move_luck)
+        actions[index] = memory_action(views[index], row_keys[index].move_key)
 
 
 class MemoryBot(BatchAgent):
@@ -131,5 +131,5 @@ class MemoryBot(BatchAgent):
 
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        choose_by_memory(views._records, views._tickets, actions)
+        choose_by_memory(views._records, views._row_keys, actions)
         return actions

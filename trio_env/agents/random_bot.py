@@ -12,20 +12,20 @@ from trio_env.engine.structs import Array, Struct
 
 
 @compiled
-def random_action(public: Struct, hand: Array, luck: Key) -> int:
+def random_action(public: Struct, hand: Array, key: Key) -> int:
     tries = 0
     while True:
-        action = int(uniform(luck, tries) * NUM_ACTIONS)
+        action = int(uniform(key, tries) * NUM_ACTIONS)
         if is_legal(public, hand, action):
             return action
         tries += 1
 
 
 @kernel
-def _choose(views: Array, tickets: Array, actions: Array) -> None:
+def _choose(views: Array, row_keys: Array, actions: Array) -> None:
     for index in range(len(views)):
         view = views[index]
-        actions[index] = random_action(view.public, view.hand, tickets[index].move_luck)
+        actions[index] = random_action(view.public, view.hand, row_keys[index].move_key)
 
 
 class RandomBot(BatchAgent):
@@ -33,5 +33,5 @@ class RandomBot(BatchAgent):
 
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(views), np.int64)
-        _choose(views._records, views._tickets, actions)
+        _choose(views._records, views._row_keys, actions)
         return actions

@@ -13,9 +13,9 @@ from trio_env.knowledge.view import View
 from trio_env.observation.encoders import encode_views, masks_of
 
 # What comes with each view of a batch. It says nothing about any card.
-TICKET = struct(
-    game_luck="u8",  # a random key that lasts for one seat's game
-    move_luck="u8",  # a random key for this move alone
+ROW_KEYS = struct(
+    game_key="u8",  # a random key that lasts for one seat's game
+    move_key="u8",  # a random key for this move alone
     slot="i8",  # tells apart the seats in play at once, for agents that keep a memory
 )
 MAX_DRAWS = 10_000
@@ -47,13 +47,13 @@ class Memories:
 class Views:
     """The view of the seat on move in each of many games. It has no path to a hidden card."""
 
-    __slots__ = ("_events", "_memories", "_records", "_tickets")
+    __slots__ = ("_events", "_memories", "_records", "_row_keys")
 
     def __init__(
-        self, records: Array, tickets: Array, memories: Memories, events: Array | None = None
+        self, records: Array, row_keys: Array, memories: Memories, events: Array | None = None
     ) -> None:
         self._records = records  # VIEW records
-        self._tickets = tickets
+        self._row_keys = row_keys
         self._memories = memories
         self._events = events  # [row, event], packed as int32; None where no history is kept
 
@@ -91,11 +91,11 @@ class Views:
     def random(self, count: int = 1) -> Array:
         """[rows, count] draws from 0 up to 1. They belong to the move, so a seed repeats them."""
         draws = np.arange(check_whole("count", count, 1, MAX_DRAWS), dtype=np.uint64)
-        return np.asarray(uniform(self._tickets["move_luck"][:, None], draws))
+        return np.asarray(uniform(self._row_keys["move_key"][:, None], draws))
 
     def memory(self, agent: object, initial: Any) -> Array:
         """What `agent` last remembered in each row's game and seat; at first, `initial`."""
-        initial, slots = np.asarray(initial), self._tickets["slot"]
+        initial, slots = np.asarray(initial), self._row_keys["slot"]
         rows = self._memories.find(agent)
         if rows is None:
             rows = self._memories.start(agent, initial)
@@ -113,4 +113,4 @@ class Views:
             raise ValueError(f"expected a memory of shape {expected}, not {memory.shape}")
         if not np.can_cast(memory.dtype, rows.dtype, "same_kind"):
             raise ValueError(f"the memory began as {rows.dtype}, which cannot hold {memory.dtype}")
-        rows[self._tickets["slot"]] = memory
+        rows[self._row_keys["slot"]] = memory

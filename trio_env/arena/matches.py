@@ -21,8 +21,8 @@ from trio_env.games.seating import AgentError, Seating
 # Fixed, so that no result depends on the number of workers, even with agents that keep state.
 _DEALS_IN_BATCHED_SHARD = 250
 _DEALS_IN_PYTHON_SHARD = 25
-_CARDS, _LUCK = range(2)
-_FIRST_SEED = MAX_SEATS  # built-in agents draw from the branches of a game's luck below this
+_CARDS, _AGENTS = range(2)
+_FIRST_SEED = MAX_SEATS  # built-in agents draw from the branches of a game's key below this
 
 
 class AgentFailure(ValueError):
@@ -166,15 +166,15 @@ class Outcomes:
 
 def play_shard(shard: Shard) -> Outcomes:
     match, seatings = shard.match, shard.match.seatings
-    # Each seating of a deal has luck of its own: an agent against itself plays different games.
-    luck = branch(
-        match.keys(_LUCK, shard.deals)[:, None], np.arange(seatings, dtype=np.uint64)
+    # Each seating of a deal has its own key: an agent against itself plays different games.
+    agent_keys = branch(
+        match.keys(_AGENTS, shard.deals)[:, None], np.arange(seatings, dtype=np.uint64)
     ).ravel()
     cards, lineups, log = shard.cards, shard.lineups, _Log(shard)
 
     def play(seating: Seating, games: Array) -> None:
         try:
-            _play(seating, games, cards, luck, log)
+            _play(seating, games, cards, agent_keys, log)
         except AgentError as error:
             game, seat = games[error.game], seating.games.public["player"][error.game]
             names = [match.entrants[index].name for index in lineups[game]]
@@ -185,7 +185,7 @@ def play_shard(shard: Shard) -> Outcomes:
             ) from error.__cause__
 
     if match.is_batched:
-        seating = Seating(shard.games, [match.settings], _instances(match.entrants, luck[0]))
+        seating = Seating(shard.games, [match.settings], _instances(match.entrants, agent_keys[0]))
         seating.agent_of[:, : lineups.shape[1]] = lineups
         play(seating, np.arange(shard.games))
         return log.outcomes()
@@ -196,23 +196,23 @@ def play_shard(shard: Shard) -> Outcomes:
         sittings[game % seatings, *lineup].append(game)
     for games in sittings.values():
         seated = [match.entrants[index] for index in lineups[games[0]]]
-        seating = Seating(1, [match.settings], _instances(seated, luck[games[0]]))
+        seating = Seating(1, [match.settings], _instances(seated, agent_keys[games[0]]))
         seating.agent_of[0, : len(seated)] = range(len(seated))
         for game in games:
             play(seating, np.array([game]))
     return log.outcomes()
 
 
-def _instances(seated: Sequence[Entrant], luck: np.uint64) -> list[Agent]:
+def _instances(seated: Sequence[Entrant], agent_keys: np.uint64) -> list[Agent]:
     # Seeds of 31 bits, since many generators take no larger one.
-    seeds = (int(branch(luck, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
+    seeds = (int(branch(agent_keys, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
     return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
 
 
-def _play(seating: Seating, games: Array, cards: Array, luck: Array, log: "_Log") -> None:
+def _play(seating: Seating, games: Array, cards: Array, agent_keys: Array, log: "_Log") -> None:
     """Play these games of the shard to their end, one in each of the seating's places."""
     seating.games.deal(seating.games.all, cards[games])
-    seating.luck[:] = luck[games]
+    seating.agent_keys[:] = agent_keys[games]
     log.note_start(games, seating.games.public)
     while len((step := seating.step())[0]):
         log.note_moves(games, *step)

@@ -49,10 +49,10 @@ def aec_timings(env: Any) -> Iterator[float]:
 
 def batch_timings(batch: Any) -> Iterator[float]:
     """The seconds that each step of a whole `BatchEnv` takes."""
-    from trio_env import make_agent
+    from trio_env.agents.memory import MemoryBot
 
     # A learner holds one step while it asks for the next, so two arrays are written in turn.
-    bot, held = make_agent("memory", seed=0), batch.reset(seed=0)
+    bot, held = MemoryBot(seed=0), batch.reset(seed=0)
     while True:
         actions = bot.act_batch(batch.views())
         started = perf_counter()

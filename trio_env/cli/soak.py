@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int | None:
-    from trio_env.envs.soak import BrokenInvariant, soak
+    from trio_env.games.soak import BrokenInvariant, soak
 
     moves = check_whole("--moves", args.moves, len(TABLES), _MOST_MOVES)
     console, started, played, games = Console(stderr=True), time.perf_counter(), 0, 0

@@ -21,7 +21,8 @@ _CALLEE: Any = _SHARED | {"pipeline_class": CalleeCompiler, "_nrt": False}
 
 
 def _compile(function: Function, allocates: bool, releases_gil: bool = True) -> Function:
-    dispatcher = numba.njit(**_KERNEL, _nrt=allocates, nogil=releases_gil)(function)
+    options = _KERNEL | {"_nrt": allocates, "nogil": releases_gil}
+    dispatcher: Any = numba.njit(**options)(function)
     if dispatcher is not function:  # it is, with the JIT off
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)

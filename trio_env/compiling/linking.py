@@ -53,7 +53,8 @@ class _KernelLibrary(_Library):
             if function.name.startswith("_ZN") and function.linkage.name == "linkonce_odr":
                 function.linkage = "internal"
         # One round at level 2 gives code as fast as numba's three rounds, the last at level 3.
-        options = llvm.create_pipeline_tuning_options(speed_level=min(int(config.OPT), 2))
+        level = min(int(config.OPT), 2)  # type: ignore[attr-defined]
+        options = llvm.create_pipeline_tuning_options(speed_level=level)
         # Our loops are too short to gain from LLVM's vectoriser: see engine/lanes.py instead.
         options.loop_unrolling, options.loop_vectorization = True, False
         builder = llvm.create_pass_builder(self.codegen._tm, options)

@@ -19,7 +19,7 @@ class _Lower(Lower):
         if not (isinstance(record, types.Record) and isinstance(kind, types.NestedArray)):
             return super().lower_expr(kind, expression)
         model = self.context.data_model_manager[kind]
-        known = {"nitems": kind.nitems, "itemsize": kind.size // kind.nitems}
+        known: dict[str, Any] = {"nitems": kind.nitems, "itemsize": kind.size // kind.nitems}
         known |= {"shape": kind.shape, "strides": kind.strides}
         array = model.get_value_type()([known.get(name) for name in model._fields])
         element, offset = self.context.get_data_type(kind.dtype), record.offset(expression.attr)

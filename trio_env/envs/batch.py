@@ -20,7 +20,7 @@ from trio_env.engine.structs import Array, Struct, struct, zeroed
 from trio_env.envs.front import Front
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.recycling import Recycler
-from trio_env.games.hypothesis import games_that_fit
+from trio_env.games.determinization import games_that_fit
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import agents_key, movers_views
@@ -77,7 +77,7 @@ def _step(
     scratch: Array,
     views: Array,
     games: Array,
-    lanes: Array,
+    streams: Array,
     episodes: Array,
     actions: Array,
     observations: Array,
@@ -117,7 +117,7 @@ def _step(
                 for seat in range(public.rules.num_players):
                     payoffs[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
-            _restart(game, rules, deck, branch(lanes[index], episodes[index]))
+            _restart(game, rules, deck, branch(streams[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
         if is_plain:
@@ -162,7 +162,7 @@ class BatchEnv(Front):
         self._make_views()
         self._observations = Recycler(self.num_games * self.layout.size)
         self._guard, self._memories = StepGuard(), Memories(self.num_games * MAX_SEATS)
-        self._lanes = branch(root_key(None, Purpose.PLAY), self._games.all)
+        self._streams = branch(root_key(None, Purpose.PLAY), self._games.all)
         self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
         self._episodes = np.zeros(self.num_games, np.int64)
         self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
@@ -190,13 +190,13 @@ class BatchEnv(Front):
             self._check_fits(check_view(view))
         with self._guard.resetting():
             if seed is not None:
-                self._lanes = branch(root_key(seed, Purpose.PLAY), self._games.all)
+                self._streams = branch(root_key(seed, Purpose.PLAY), self._games.all)
                 self._episodes[:] = 0
             self._guard.begin_changes()
             self._memories = Memories(self.num_games * MAX_SEATS)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
-            key = branch(self._lanes[0], self._episodes[0])
+            key = branch(self._streams[0], self._episodes[0])
             self._games.records = games_that_fit(view, self.num_games, int(key))
             self._episodes += 1
             return self._run(np.full(self.num_games, _STAY))
@@ -226,8 +226,8 @@ class BatchEnv(Front):
     def views(self) -> Views:
         """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
         with self._guard.reading():
-            luck = agents_key(branch(self._lanes, self._episodes - 1))
-            return movers_views(self._games, self._games.all, luck, self._memories)
+            agent_keys = agents_key(branch(self._streams, self._episodes - 1))
+            return movers_views(self._games, self._games.all, agent_keys, self._memories)
 
     def state(self) -> Array:
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""
@@ -252,7 +252,7 @@ class BatchEnv(Front):
         takers, players = np.empty(count, np.int64), np.empty(count, np.int64)
         self._payoffs = np.zeros(self._payoffs.shape, np.float32)
         endings = np.zeros(count, bool), np.zeros(count, bool)
-        arguments: list[Any] = [games.records, self._lanes, self._episodes, actions, rows]
+        arguments: list[Any] = [games.records, self._streams, self._episodes, actions, rows]
         arguments += [self._masks, takers, players, self._payoffs, *endings]
 
         def run_part(part: int) -> None:

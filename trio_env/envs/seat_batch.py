@@ -38,19 +38,19 @@ class SeatedGames:
         self.games = self.seating.games
         self.lineup = Lineup(self.seating, tables, partner_is_opponent)
         self.guard = StepGuard()
-        self.lanes = np.zeros(len(self.games), np.uint64)  # the key of each game's series
+        self.streams = np.zeros(len(self.games), np.uint64)  # the key of each game's series
         self.episodes = np.zeros(len(self.games), np.int64)
 
-    def start_series(self, indices: Array, lanes: Array) -> None:
-        self.lanes[indices], self.episodes[indices] = lanes, 0
+    def start_series(self, indices: Array, streams: Array) -> None:
+        self.streams[indices], self.episodes[indices] = streams, 0
         self.seating.renew_instances(indices)
 
     def deal(self, indices: Array) -> None:
         """Start these games on their next deals. No agent has moved yet."""
-        keys = branch(self.lanes[indices], self.episodes[indices])
+        keys = branch(self.streams[indices], self.episodes[indices])
         self.episodes[indices] += 1
         self.games.deal(indices, keys, self.lineup.seat(indices, branch(keys, _LINEUP_BRANCH)))
-        self.seating.luck[indices] = agents_key(keys)
+        self.seating.agent_keys[indices] = agents_key(keys)
 
 
 class Outcome(NamedTuple):
@@ -87,17 +87,17 @@ class SeatBatch(SeatedGames):
         self.steps = np.zeros(len(self.games), np.int64)  # the learner's, in each game
         self._paid_leads = np.zeros(len(self.games))
 
-    def reset(self, lanes: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
+    def reset(self, streams: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
         """Restart every game with its options. Where `is_reseeded`, it starts a new series."""
         options = [checked_options(each, DEAL_OPTIONS + LINEUP_OPTIONS) for each in options]
-        keys = branch(np.where(is_reseeded, lanes, self.lanes), self.episodes * ~is_reseeded)
+        keys = branch(np.where(is_reseeded, streams, self.streams), self.episodes * ~is_reseeded)
         table = self.games.tables[0]
         deals = [deal_from_options(table, *pair) for pair in zip(options, keys, strict=True)]
         if any(deals) and len(self.games.tables) > 1:
             raise ValueError("a chosen deal needs an environment with one table")
         self._choose_from(options)
         self.guard.begin_changes()
-        self.start_series(np.flatnonzero(is_reseeded), lanes[is_reseeded])
+        self.start_series(np.flatnonzero(is_reseeded), streams[is_reseeded])
         self.deal(self.games.all)
         for index, deal in enumerate(deals):
             if deal:

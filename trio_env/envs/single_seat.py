@@ -58,8 +58,8 @@ class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         with self._batch.guard.resetting():
             of_deals = self._seed_of_deals(seed)
-            lanes = branch(root_key(of_deals or 0, Purpose.PLAY), np.arange(1))
-            self._batch.reset(lanes, np.array([of_deals is not None]), [options])
+            streams = branch(root_key(of_deals or 0, Purpose.PLAY), np.arange(1))
+            self._batch.reset(streams, np.array([of_deals is not None]), [options])
             super().reset(seed=None if seed is None else of_deals)
             self._follow_np_random()
             self._needs_reset = False

@@ -83,17 +83,17 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         batch, count = self._batch, self.num_envs
         is_partial = isinstance(options, dict) and "reset_mask" in options
         with batch.guard.stepping() if is_partial else batch.guard.resetting():
-            lanes, is_reseeded, np_seed = self._series_for(seed)
+            streams, is_reseeded, np_seed = self._series_for(seed)
             if options and is_partial:
                 chosen = self._checked_reset_mask(options)
                 batch.guard.begin_changes()
                 batch.start_series(
-                    np.flatnonzero(chosen & is_reseeded), lanes[chosen & is_reseeded]
+                    np.flatnonzero(chosen & is_reseeded), streams[chosen & is_reseeded]
                 )
                 batch.restart(np.flatnonzero(chosen))
             else:
                 chosen = np.ones(count, bool)
-                batch.reset(lanes, is_reseeded, [options] * count)
+                batch.reset(streams, is_reseeded, [options] * count)
             super().reset(seed=np_seed)
             self._follow_np_random()
             self._awaits_reset &= ~chosen
@@ -106,14 +106,14 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         if is_list and len(seed) != count:
             raise ValueError(f"expected one seed, or a list of {count}, not of {len(seed)}")
         common = self._seed_of_deals(None if is_list else seed)
-        lanes = branch(root_key(common or 0, Purpose.PLAY), np.arange(count))
+        streams = branch(root_key(common or 0, Purpose.PLAY), np.arange(count))
         is_reseeded = np.full(count, common is not None)
         if not is_list:
-            return lanes, is_reseeded, None if seed is None else common
+            return streams, is_reseeded, None if seed is None else common
         own = [index for index, each in enumerate(seed) if each is not None]
-        lanes[own] = [branch(root_key(seed[index], Purpose.PLAY), 0) for index in own]
+        streams[own] = [branch(root_key(seed[index], Purpose.PLAY), 0) for index in own]
         is_reseeded[own] = True
-        return lanes, is_reseeded, int(seed[own[0]]) if own else None
+        return streams, is_reseeded, int(seed[own[0]]) if own else None
 
     def _checked_reset_mask(self, options: dict[str, Any]) -> Array:
         chosen = np.asarray(options["reset_mask"])

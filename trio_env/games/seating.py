@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trio_env.agents.base import Agent, BatchAgent, check_table, plays_in_batches
-from trio_env.agents.views import TICKET, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
@@ -41,28 +41,28 @@ class OnePerSeat:
 
 
 def agents_key(deal_keys: Array) -> Array:
-    """The `luck` of the games that are dealt from these keys."""
+    """The `agent_keys` of the games that are dealt from these keys."""
     return np.asarray(branch(deal_keys, _AGENTS_BRANCH))
 
 
 @lean_kernel
-def _write_tickets(games: Array, indices: Array, luck: Array, tickets: Array) -> None:
+def _write_row_keys(games: Array, indices: Array, agent_keys: Array, row_keys: Array) -> None:
     for row in range(len(indices)):
-        index, ticket = indices[row], tickets[row]
+        index, keys = indices[row], row_keys[row]
         public = games[index].state.public
-        ticket.game_luck = branch(luck[index], public.player)
-        moves_luck = branch(ticket.game_luck, 1 << 32)
-        ticket.move_luck = branch(moves_luck, public.moves_made[public.player])
-        ticket.slot = index * MAX_SEATS + public.player
+        keys.game_key = branch(agent_keys[index], public.player)
+        moves_key = branch(keys.game_key, 1 << 32)
+        keys.move_key = branch(moves_key, public.moves_made[public.player])
+        keys.slot = index * MAX_SEATS + public.player
 
 
 def movers_views(
-    games: Games, indices: Array, luck: Array, memories: Memories, with_history: bool = False
+    games: Games, indices: Array, agent_keys: Array, memories: Memories, with_history: bool = False
 ) -> Views:
-    tickets = np.empty(len(indices), TICKET)
-    _write_tickets(games.records, indices, luck, tickets)
+    row_keys = np.empty(len(indices), ROW_KEYS)
+    _write_row_keys(games.records, indices, agent_keys, row_keys)
     events = games.histories(indices) if with_history else None
-    return Views(games.views(indices), tickets, memories, events)
+    return Views(games.views(indices), row_keys, memories, events)
 
 
 @lean_kernel
@@ -78,7 +78,7 @@ def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -
 
 
 class Seating:
-    """A `BatchAgent` draws from each game's `luck`, so a game goes the same way in any batch.
+    """A `BatchAgent` draws from each game's own key, so a game goes the same way in any batch.
 
     Any other agent is asked one view at a time.
     """
@@ -93,7 +93,7 @@ class Seating:
         self.games = Games(count, tables, keep_history)
         self.agents: list[Any] = []  # None where one has been removed
         self.agent_of = np.full((count, MAX_SEATS), OPEN)  # an index into `agents`, or OPEN
-        self.luck = np.zeros(count, np.uint64)
+        self.agent_keys = np.zeros(count, np.uint64)
         self._names: dict[int, str] = {}
         self._memories = Memories(count * MAX_SEATS)
         self._first_seats: dict[int, tuple[int, int] | None] = {}  # None: it has been warned of
@@ -154,7 +154,9 @@ class Seating:
             pass
 
     def _ask_for_many(self, agent: BatchAgent, number: int, indices: Array) -> Array:
-        views = movers_views(self.games, indices, self.luck, self._memories, agent.reads_history)
+        views = movers_views(
+            self.games, indices, self.agent_keys, self._memories, agent.reads_history
+        )
         try:
             return as_actions(agent.act_batch(views), len(indices), "row")
         except (Exception, SystemExit) as error:
@@ -176,8 +178,8 @@ class Seating:
 
     def _instance(self, agent: OnePerSeat, index: int, seat: int) -> Agent:
         if (index, seat) not in agent.instances:
-            # 31 bits, since many generators take no larger seed. The seats' luck is below this.
-            seed = int(branch(self.luck[index], MAX_SEATS + seat)) >> 33
+            # 31 bits, since many generators take no larger seed. The seats' keys are below this.
+            seed = int(branch(self.agent_keys[index], MAX_SEATS + seat)) >> 33
             agent.instances[index, seat] = agent.make(seed)
         return agent.instances[index, seat]
 

@@ -15,8 +15,8 @@ from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
 from trio_env.engine.streams import Key, Purpose, branch, root_key
 from trio_env.engine.structs import Array, struct, zeroed
+from trio_env.games.determinization import games_that_fit
 from trio_env.games.history import SharedHistory
-from trio_env.games.hypothesis import games_that_fit
 from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.belief import Reading, Seed

@@ -26,7 +26,7 @@ CHANCES = struct(
     holds=in_lanes(MAX_SEATS, BY_NUMBER, COUNTS),  # exactly this many loose copies
     holds_at_end=in_lanes(FIRST_MIDDLE, BY_NUMBER, COUNTS),  # and the number is at this end
     at_an_end=in_lanes(MAX_SEATS, BY_NUMBER, COUNTS),  # the sum of that over both ends
-    finds_in_middle=in_lanes(COUNTS, COUNTS),  # [copies there, found already]: the next try's luck
+    finds_in_middle=in_lanes(COUNTS, COUNTS),  # the next try, by [copies there, found already]
     # Of the number in hand, by the loose copies that a bet gives the holder.
     claim=in_lanes(HOLDERS, COUNTS),
     within_reach=in_lanes(HOLDERS, COUNTS),  # the chance that they lie at the likelier end
@@ -80,8 +80,8 @@ def _sum_middle(chances: Struct) -> None:
         lanes(chances.shows)[UNSEEN, number] = expected / larger(room, 1.0)
     for copies in range(COUNTS):
         for found in range(copies):
-            luck = (copies - found) / larger(room - found, 1.0)
-            lanes(chances.finds_in_middle)[copies, found] = luck
+            chance = (copies - found) / larger(room - found, 1.0)
+            lanes(chances.finds_in_middle)[copies, found] = chance
 
 
 @compiled

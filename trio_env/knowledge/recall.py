@@ -5,6 +5,8 @@ each number: a low end of 2, 2, 5 means no 1s, two 2s, no 3s or 4s, and at least
 Face-up cards count as still in their hand.
 """
 
+from typing import SupportsInt
+
 import numpy as np
 
 from trio_env.compiling import compiled, inlined
@@ -156,7 +158,7 @@ def count_reachable(public: Struct, hands: Array, middle: Array) -> int:
 
 
 @compiled
-def one_copy(number: int) -> int:
+def one_copy(number: SupportsInt) -> int:
     return 1 << (_TALLY_BITS * int(number))
 
 

@@ -110,7 +110,8 @@ def write_recall(view: Struct, out: Struct) -> None:
     target = public.target if public.target else NOBODY
     reachable = count_reachable(public, view.hands, recall.middle)
     for place in range(MAX_PLACES if rules.middle_size else 0):
-        number, source = np.uint8(recall.middle[place]), FIRST_MIDDLE + place
+        number: Any = np.uint8(recall.middle[place])
+        source = FIRST_MIDDLE + place
         out.middle[place, max(number, 1) - 1] = _WHOLE[min(number, 1)]
         _write_known_reveal(out, source, number * (public.face_up[source] == 0), target, reachable)
     for row in range(rules.num_players):

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from trio_env.agents.base import plays_in_batches
-from trio_env.agents.views import TICKET, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
 from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View
@@ -40,9 +40,9 @@ def _tied_actions(spec: str, view: View) -> Array:
     bot = make_agent(spec, seed=0) if parse_spec(spec).built_in in BOTS else None
     if not plays_in_batches(bot):
         return np.zeros(0, np.int64)
-    tickets, luck = np.zeros(_TRIES, TICKET), np.random.PCG64(0)
-    tickets["game_luck"], tickets["move_luck"] = luck.random_raw((2, _TRIES))
-    return np.asarray(bot.act_batch(Views(view._record.repeat(_TRIES), tickets, Memories(1))))
+    row_keys, generator = np.zeros(_TRIES, ROW_KEYS), np.random.PCG64(0)
+    row_keys["game_key"], row_keys["move_key"] = generator.random_raw((2, _TRIES))
+    return np.asarray(bot.act_batch(Views(view._record.repeat(_TRIES), row_keys, Memories(1))))
 
 
 def followed_moves(

@@ -85,7 +85,7 @@ def _play(seating: Seating, keys: Array) -> list[bytearray]:
     """Play a game on the deal of each key to its end, and return their moves."""
     places = seating.games.all[: len(keys)]
     seating.games.deal(places, keys)
-    seating.luck[places] = agents_key(keys)
+    seating.agent_keys[places] = agents_key(keys)
     moves = [bytearray() for _ in places]
     while len((step := seating.step())[0]):
         for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 from open_spiel.python.algorithms import ismcts, mcts
 
 from trio_env.agents.memory import MemoryBot
-from trio_env.agents.views import TICKET, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.engine.settings import check_whole
 from trio_env.engine.streams import Purpose, root_key
 from trio_env.engine.structs import Array
@@ -27,11 +27,11 @@ class MemoryRollouts(mcts.Evaluator):
     def evaluate(self, state: TrioState) -> Array:
         if state._game is None:
             raise ValueError("the cards are still being dealt, so there is nothing to roll out")
-        game, ticket = state._game.clone(), np.zeros(1, TICKET)
-        luck = ticket["move_luck"]
+        game, keys = state._game.clone(), np.zeros(1, ROW_KEYS)
+        key = keys["move_key"]
         while not game.over:
-            luck[0] = self._rng.bit_generator.random_raw()
-            game.step(self._bot.act_batch(Views(game.view()._record, ticket, Memories(0)))[0])
+            key[0] = self._rng.bit_generator.random_raw()
+            game.step(self._bot.act_batch(Views(game.view()._record, keys, Memories(0)))[0])
         return state._earned_in(game)
 
     def prior(self, state: TrioState) -> list[tuple[int, float]]:

@@ -84,7 +84,9 @@ class TrioVecEnv(SeatedFront, VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """For the next reset. Unlike with SB3's `seed + i`, two seeds share no deals."""
-        self._next_lanes: Array | None = branch(root_key(seed, Purpose.PLAY), self._batch.games.all)
+        self._next_streams: Array | None = branch(
+            root_key(seed, Purpose.PLAY), self._batch.games.all
+        )
         return [seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
@@ -100,9 +102,9 @@ class TrioVecEnv(SeatedFront, VecEnv):
         batch, options = self._batch, self._options
         self._reset_options()
         with batch.guard.resetting():
-            lanes = batch.lanes if self._next_lanes is None else self._next_lanes
-            batch.reset(lanes, np.full(self.num_envs, self._next_lanes is not None), options)
-            self._next_lanes, self._returns[:] = None, 0
+            streams = batch.streams if self._next_streams is None else self._next_streams
+            batch.reset(streams, np.full(self.num_envs, self._next_streams is not None), options)
+            self._next_streams, self._returns[:] = None, 0
             return self._observe_all()
 
     def step_async(self, actions: Array) -> None:

@@ -109,7 +109,7 @@ def _payoffs_are_sound(public: Struct) -> bool:
 
 
 @kernel
-def _play_until(runs: Array, rules: Array, deals: Key, luck: Key, moves: int) -> int:
+def _play_until(runs: Array, rules: Array, deals: Key, choices: Key, moves: int) -> int:
     """Return the first invariant that breaks, or _ALL_HOLD."""
     run = runs[0]
     public = run.state.public
@@ -118,7 +118,7 @@ def _play_until(runs: Array, rules: Array, deals: Key, luck: Key, moves: int) ->
             shuffle(run.deck, rules[0], branch(deals, run.games))
             start(run.state, rules[0], run.deck)
             run.games += 1
-        action = _random_action(run, luck)
+        action = _random_action(run, choices)
         if action < 0:
             return _CAN_MOVE
         events, target, behind = public.num_events, public.target, 0
@@ -140,12 +140,12 @@ def _play_until(runs: Array, rules: Array, deals: Key, luck: Key, moves: int) ->
 def soak(settings: Settings, moves: int, seed: int) -> Iterator[Tally]:
     """Play `moves` random moves on one table, and yield the tally so far now and then."""
     runs = np.zeros(1, _RUN)
-    deals, luck = (
+    deals, choices = (
         root_key(seed, p, *settings.name.encode()) for p in (Purpose.PLAY, Purpose.AGENT)
     )
     for played in range(0, moves, _MOVES_PER_CALL):
         until = min(played + _MOVES_PER_CALL, moves)
-        broken = _play_until(runs, rules_of(settings), deals, luck, until)
+        broken = _play_until(runs, rules_of(settings), deals, choices, until)
         tally = Tally(int(runs["moves"][0]), int(runs["games"][0]))
         if broken != _ALL_HOLD:
             raise BrokenInvariant(
