@@ -9,26 +9,29 @@ import time
 
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 
 from trio_env.arena import evaluate
-from trio_env.toolkits.sb3 import TrioVecEnv, as_agent, load_agent
+from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
 
 
 def make_agent(seed=None):
-    return load_agent("sb3_ppo.zip", seed)
+    env = VecNormalize.load("sb3_ppo.pkl", TrioVecEnv(1))
+    return as_agent(MaskablePPO.load("sb3_ppo.zip", env, device="cpu"), seed)
 
 
 def train(table, against, steps, seed):
     env = TrioVecEnv(512, tables=table, opponents=against, trio_reward=0.3, max_turns=300)
     model = MaskablePPO(
         "MlpPolicy",
-        env,
-        learning_rate=lambda share_left: 3e-3 * share_left,
+        # Small differences in what a reveal gives away matter, and this scales them up.
+        VecNormalize(env, norm_reward=False, clip_obs=5, epsilon=0.01),
+        learning_rate=lambda share_left: 1.5e-3 * share_left,
         n_steps=16,
         batch_size=512,
         n_epochs=2,
         gae_lambda=0.8,
-        ent_coef=0.03,
+        ent_coef=0.025,
         seed=seed,
         device="cpu",
     )
@@ -47,6 +50,7 @@ if __name__ == "__main__":
     torch.distributions.Distribution.set_default_validate_args(False)  # the checks are slow
     model = train(args.table, args.against, args.steps, args.seed)
     model.save("sb3_ppo.zip")
+    model.get_vec_normalize_env().save("sb3_ppo.pkl")
     print(f"Trained in {time.process_time():.0f} CPU seconds, with the start-up")
     for opponent in ("memory", "bayes"):
         print(evaluate(as_agent(model), opponent, args.table, args.deals))
