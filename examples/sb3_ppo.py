@@ -6,6 +6,7 @@ exit_without("sb3")
 
 import argparse
 import time
+from pathlib import Path
 
 import torch
 from sb3_contrib import MaskablePPO
@@ -14,10 +15,12 @@ from stable_baselines3.common.vec_env import VecNormalize
 from trio_env.arena import evaluate
 from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
 
+MODEL, STATISTICS = Path("sb3_ppo.zip"), Path("sb3_ppo.pkl")
+
 
 def make_agent(seed=None):
-    env = VecNormalize.load("sb3_ppo.pkl", TrioVecEnv(1))
-    return as_agent(MaskablePPO.load("sb3_ppo.zip", env, device="cpu"), seed)
+    env = VecNormalize.load(STATISTICS, TrioVecEnv(1))
+    return as_agent(MaskablePPO.load(MODEL, env, device="cpu"), seed)
 
 
 def train(table, against, steps, seed):
@@ -48,9 +51,11 @@ if __name__ == "__main__":
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     torch.distributions.Distribution.set_default_validate_args(False)  # the checks are slow
+    if MODEL.exists():
+        print(f"Warning: when this run ends, it replaces {MODEL} and {STATISTICS}")
     model = train(args.table, args.against, args.steps, args.seed)
-    model.save("sb3_ppo.zip")
-    model.get_vec_normalize_env().save("sb3_ppo.pkl")
+    model.save(MODEL)
+    model.get_vec_normalize_env().save(STATISTICS)
     print(f"Trained in {time.process_time():.0f} CPU seconds, with the start-up")
     for opponent in ("memory", "bayes"):
         print(evaluate(as_agent(model), opponent, args.table, args.deals))

@@ -3,6 +3,7 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from tests.toolkits.lessons import Lesson, assert_evaluated, assert_sound
+from trio_env.arena import evaluate
 from trio_env.toolkits.sb3 import ScorerPolicy
 
 
@@ -25,6 +26,7 @@ def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
     lessons = spy(MaskablePPO, "train", lesson_of)
     assert_evaluated(run_example("sb3_ppo", "--steps 1 --deals 2"))
     assert assert_sound(lessons).min() <= -0.5
+    assert evaluate("sb3_ppo:make_agent", "memory", deals=2).games == 6
 
 
 def test_the_scorer_policy_learns_from_legal_moves_and_their_rewards(spy):
