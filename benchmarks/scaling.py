@@ -10,7 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from time import perf_counter
 
 import numpy as np
@@ -29,11 +29,14 @@ from trio_env import BatchEnv
 batch = BatchEnv(1024)
 batch.step(batch.reset(seed=0).action_mask.argmax(axis=1))
 """
+ROUNDS = 7
 EVALUATION = ("eval", "champion", "--against", "bayes")
 
 
-def rate(timings: Iterator[float], seconds: float, games: int = 1) -> float:
-    return games * statistics.median(calls_per_second(timings, seconds / 3) for _ in range(3))
+def rates(series: list[Iterator[float]], seconds: float) -> list[float]:
+    """Calls a second. The series take turns, which spreads a passing disturbance over all."""
+    rounds = [[calls_per_second(one, seconds / ROUNDS) for one in series] for _ in range(ROUNDS)]
+    return list(map(statistics.median, zip(*rounds, strict=True)))
 
 
 def rounded(value: float) -> str:
@@ -51,12 +54,13 @@ def print_row(*cells: str) -> None:
 def levels_and_players(seconds: float) -> None:
     columns = [f"{front}, {n} players" for front in ("AEC", "Batch") for n in (3, 6)]
     print_header("Steps a second by level", "Level", "Floats", *columns)
-    for level in ("table", "recall", "belief", "odds"):
-        envs = [trio_v0.env(num_players, observation=level) for num_players in (3, 6)]
-        batches = [BatchEnv(1024, num_players, observation=level) for num_players in (3, 6)]
-        rates = [rate(aec_timings(env), seconds) for env in envs]
-        rates += [rate(batch_timings(batch), seconds, 1024) for batch in batches]
-        print_row(f"`{level}`", f"{observation_layout(level).size:,}", *map(rounded, rates))
+    levels, series = ("table", "recall", "belief", "odds"), []
+    for level in levels:
+        series += [aec_timings(trio_v0.env(n, observation=level)) for n in (3, 6)]
+        series += [batch_timings(BatchEnv(1024, n, observation=level)) for n in (3, 6)]
+    table = np.reshape(rates(series, seconds), (len(levels), -1)) * [1, 1, 1024, 1024]
+    for level, row in zip(levels, table, strict=True):
+        print_row(f"`{level}`", f"{observation_layout(level).size:,}", *map(rounded, row))
 
 
 def zeroing_timings(games: int) -> Iterator[float]:
@@ -72,40 +76,42 @@ def batch_sizes(seconds: float) -> None:
     columns = "One thread", "Bytes only", "Beyond the bytes", "Two threads", "Gain"
     print_header("Nanoseconds a step by batch size", "Games", *columns)
     for games in (1024, 10_000, 100_000):
-        floor = 1e9 / rate(zeroing_timings(games), seconds, games)
-        one, two = (
-            1e9 / rate(batch_timings(BatchEnv(games, threads=threads)), seconds, games)
-            for threads in (1, 2)
-        )
+        batches = [batch_timings(BatchEnv(games, threads=threads)) for threads in (1, 2)]
+        floor, one, two = 1e9 / games / np.array(rates([zeroing_timings(games), *batches], seconds))
         times = (f"{time:.0f}" for time in (one, floor, one - floor, two))
         print_row(f"{games:,}", *times, f"{one / two:.2f}×")
 
 
+def endless_timings(turn: int) -> list[Iterator[float]]:
+    """From `turn` on. Every player shows both ends of their own hand, so no game ends."""
+    env, viewed = trio_v0.env(max_turns=10**6), trio_v0.env(max_turns=10**6)
+    batch, both_ends = BatchEnv(256, max_turns=10**6), np.arange(2).repeat(256).reshape(2, -1)
+    for one in (env, viewed, batch):
+        one.reset(seed=0)
+
+    def timings(step: Callable[[int], object]) -> Iterator[float]:
+        for move in itertools.count():
+            started = perf_counter()
+            step(move % 2)
+            if move >= 2 * turn:
+                yield perf_counter() - started
+
+    return [
+        timings(lambda end: (env.step(end), env.last())),
+        timings(lambda end: (viewed.step(end), viewed.view("player_0"))),
+        timings(lambda end: batch.step(both_ends[end])),
+    ]
+
+
 def turns() -> None:
-    """Every player shows both ends of their own hand, so no game ends."""
-    env, batch = trio_v0.env(max_turns=20_000), BatchEnv(256, max_turns=20_000)
-    env.reset(seed=0)
-    batch.reset(seed=0)
-    both_ends = [np.full(256, action) for action in (0, 1)]
-    aec_times, view_times, batch_times = [], [], []
-    for move in range(2 * 10_200):
-        started = perf_counter()
-        env.step(move % 2)
-        env.last()
-        stepped = perf_counter()
-        env.view(env.agent_selection)
-        view_times.append(perf_counter() - stepped)
-        aec_times.append(stepped - started)
-    for move in range(2 * 10_200):
-        started = perf_counter()
-        batch.step(both_ends[move % 2])
-        batch_times.append((perf_counter() - started) / 256)
-    columns = {"AEC env": aec_times, "`view()`": view_times, "`BatchEnv(256)`": batch_times}
+    firsts = 10, 1000, 10_000
+    series = [timings for turn in firsts for timings in endless_timings(turn)]
+    rounds = [[statistics.median(itertools.islice(one, 20)) for one in series] for _ in range(20)]
+    table = np.median(rounds, axis=0).reshape(len(firsts), -1) * 1e9 / [1, 1, 256]
+    columns = "AEC env with `last()`", "With `view()`", "`BatchEnv(256)`"
     print_header("Nanoseconds a step by turn", "From turn", *columns)
-    for turn in (10, 1000, 10_000):
-        window = slice(2 * turn, 2 * turn + 400)
-        medians = (statistics.median(times[window]) for times in columns.values())
-        print_row(f"{turn:,}", *(rounded(1e9 * median) for median in medians))
+    for turn, row in zip(firsts, table, strict=True):
+        print_row(f"{turn:,}", *map(rounded, row))
 
 
 def seconds_to_run(arguments: list[str], cache: str) -> float:

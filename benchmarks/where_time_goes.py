@@ -3,8 +3,7 @@
     pip install ".[sb3]"
     python benchmarks/where_time_goes.py
 
-The profiler slows Python and not the kernels, so Python's share is what the kernels leave of a run
-without it.
+The profiler slows Python and not the kernels, so Python's share comes out somewhat too large.
 """
 
 import argparse
@@ -67,7 +66,8 @@ def time_and_shares(job: Job, rounds: int) -> tuple[float, Counter[str]]:
         totals.append(perf_counter() - started)
         with cProfile.Profile() as profile:
             job()
-        parts.append({entry.code: entry.inlinetime / totals[-1] for entry in profile.getstats()})
+        spent = {entry.code: entry.inlinetime for entry in profile.getstats()}
+        parts.append({code: seconds / sum(spent.values()) for code, seconds in spent.items()})
     shares = {
         name: statistics.median(part.get(code, 0.0) for part in parts)
         for code, name in kernel_names().items()
