@@ -225,3 +225,16 @@ def test_a_refused_action_is_no_half_done_step(front):
     untouched = front()
     untouched.reset()
     np.testing.assert_array_equal(refused.step(), untouched.step())
+
+
+@pytest.mark.parametrize("name", ["random", "forgetful", "memory", "bayes", "champion"])
+def test_a_batch_call_says_that_it_needs_views(name):
+    view = Game(seed=0).view()
+    for given in (view, [view], BatchEnv(2).reset().observation):
+        with pytest.raises(TypeError, match=r"expected Views.*BatchEnv\.views"):
+            make_agent(name).act_batch(given)
+
+
+def test_an_assigned_rate_of_forgetting_is_checked():
+    with pytest.raises(ValueError, match="from 0 to 1, not 7"):
+        make_agent("forgetful").rate = 7

@@ -1,3 +1,4 @@
+import json
 import signal
 import sys
 from pathlib import Path
@@ -31,6 +32,19 @@ NEVER_DUE = ["checkpoint_every=1e9", "evaluation.every=1e9"]
 NETWORKS = {"scorer": "belief", "mlp": "recall", "recurrent": "table", "memoryless": "table"}
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="it sends a signal to a process")
+
+
+def key_paths(value, above=()):
+    children = value.items() if isinstance(value, dict) else ()
+    if isinstance(value, list):
+        children = [("[]", child) for child in value]
+    return {above}.union(*(key_paths(child, (*above, key)) for key, child in children))
+
+
+def assert_has_the_samples_keys(path):
+    """Programs read these files, so a version may gain keys and lose none."""
+    sample = SAMPLES / "training-results-v1" / path.name
+    assert key_paths(json.loads(sample.read_text())) <= key_paths(json.loads(path.read_text()))
 
 
 def tiny(*overrides):

@@ -12,6 +12,7 @@ from tests.training.support import (
     LEAGUE,
     ROLLOUT,
     TINY_FLAGS,
+    assert_has_the_samples_keys,
     brief,
     contents,
     learn_one_rollout,
@@ -41,6 +42,8 @@ def test_a_run_fills_its_folder_and_is_never_overwritten(tmp_path, capsys, monke
     assert (out / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert json.loads((out / "versions.json").read_text())["seed"] == 0
     assert len(json.loads((out / "results.json").read_text())["curve"]) == 2
+    assert_has_the_samples_keys(out / "versions.json")
+    assert_has_the_samples_keys(out / "results.json")
     assert any((out / "tensorboard").iterdir())
 
     before = contents(out)

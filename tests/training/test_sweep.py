@@ -8,7 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.training.support import ROLLOUT, TINY_FLAGS, posix_only, saved_steps
+from tests.training.support import (
+    ROLLOUT,
+    TINY_FLAGS,
+    assert_has_the_samples_keys,
+    posix_only,
+    saved_steps,
+)
 from trio_training import sweep
 from trio_training.sweep_plan import plan_runs
 
@@ -41,6 +47,7 @@ def test_a_sweep_averages_its_seeds_and_resumes(tmp_path):
     runs = sorted(tmp_path.glob("smoke_opponents=bayes/seed-*/results.json"))
     first, second = (json.loads(run.read_text())["scores"][0]["win_rate"] for run in runs)
     assert (score["by_seed"], score["win_rate"]) == ([first, second], (first + second) / 2)
+    assert_has_the_samples_keys(tmp_path / "sweep.json")
     assert (tmp_path / "sweep.png").exists()
     with pytest.raises(SystemExit):
         sweep.main(command)

@@ -4,7 +4,7 @@ import numpy as np
 
 from trio_env.agents.appraisal import appraisals_of
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.views import Views
+from trio_env.agents.views import Views, check_views
 from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import is_legal
@@ -30,7 +30,7 @@ class BayesBot(BatchAgent):
     reads_history = False
 
     def act_batch(self, views: Views) -> Array:
-        actions = np.empty(len(views), np.int64)
+        actions = np.empty(len(check_views(views)), np.int64)
         for rows, _, values in appraisals_of(views._records):
             _choose(views._records, views._row_keys, rows, values, actions)
         return actions

@@ -1,7 +1,7 @@
 """`forgetful`: plays like `memory`, on memories that fade."""
 
 from trio_env.agents.memory import MemoryBot
-from trio_env.agents.views import Views
+from trio_env.agents.views import Views, check_views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.copying import copy_struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
@@ -58,12 +58,20 @@ class ForgetfulBot(MemoryBot):
     """After every turn, each card that it remembers is forgotten with probability `rate`."""
 
     def __init__(self, seed: int | None = None, rate: float = DEFAULT_RATE) -> None:
+        super().__init__(seed)
+        self.rate = rate
+
+    @property
+    def rate(self) -> float:
+        return self._rate
+
+    @rate.setter
+    def rate(self, rate: float) -> None:
         if not isinstance(rate, int | float) or not 0 <= rate <= 1:
             raise ValueError(f"the rate of forgetting must be from 0 to 1, not {rate!r}")
-        super().__init__(seed)
-        self.rate = float(rate)
+        self._rate = float(rate)
 
     def act_batch(self, views: Views) -> Array:
-        faded = zeroed(len(views), VIEW)
+        faded = zeroed(len(check_views(views)), VIEW)
         _fade(views._records, views._row_keys, self.rate, faded)
         return super().act_batch(Views(faded, views._row_keys, views._memories))

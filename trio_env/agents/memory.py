@@ -4,7 +4,7 @@ import numpy as np
 
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.swapping import grip_gained, partner_of
-from trio_env.agents.views import Views
+from trio_env.agents.views import Views, check_views
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
 from trio_env.engine.rules import can_reveal, open_connections, win_by
@@ -130,6 +130,6 @@ class MemoryBot(BatchAgent):
     reads_history = False
 
     def act_batch(self, views: Views) -> Array:
-        actions = np.empty(len(views), np.int64)
+        actions = np.empty(len(check_views(views)), np.int64)
         choose_by_memory(views._records, views._row_keys, actions)
         return actions

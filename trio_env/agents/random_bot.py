@@ -3,7 +3,7 @@
 import numpy as np
 
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.views import Views
+from trio_env.agents.views import Views, check_views
 from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import is_legal
@@ -32,6 +32,6 @@ class RandomBot(BatchAgent):
     reads_history = False
 
     def act_batch(self, views: Views) -> Array:
-        actions = np.empty(len(views), np.int64)
+        actions = np.empty(len(check_views(views)), np.int64)
         _choose(views._records, views._row_keys, actions)
         return actions

@@ -5,7 +5,7 @@ import abc
 import numpy as np
 
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.views import Views
+from trio_env.agents.views import Views, check_views
 from trio_env.engine.settings import check_choice, check_real
 from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View
@@ -54,5 +54,5 @@ class SoftmaxAgent(BatchAgent):
         return np.asarray(weights / weights.sum(1, keepdims=True))
 
     def act_batch(self, views: Views) -> Array:
-        bounds = self.probabilities(views).cumsum(1)
+        bounds = self.probabilities(check_views(views)).cumsum(1)
         return np.asarray((bounds <= views.random() * bounds[:, -1:]).sum(1))

@@ -114,3 +114,12 @@ class Views:
         if not np.can_cast(memory.dtype, rows.dtype, "same_kind"):
             raise ValueError(f"the memory began as {rows.dtype}, which cannot hold {memory.dtype}")
         rows[self._row_keys["slot"]] = memory
+
+
+def check_views(views: object) -> Views:
+    if not isinstance(views, Views):
+        raise TypeError(
+            f"expected Views, not a {type(views).__name__}: get them from BatchEnv.views(), "
+            "or call act(view) for one game"
+        )
+    return views
