@@ -203,9 +203,9 @@ def play_shard(shard: Shard) -> Outcomes:
     return log.outcomes()
 
 
-def _instances(seated: Sequence[Entrant], agent_keys: np.uint64) -> list[Agent]:
+def _instances(seated: Sequence[Entrant], key: np.uint64) -> list[Agent]:
     # Seeds of 31 bits, since many generators take no larger one.
-    seeds = (int(branch(agent_keys, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
+    seeds = (int(branch(key, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
     return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
 
 

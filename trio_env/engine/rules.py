@@ -138,6 +138,15 @@ def count_trios(trios: int) -> int:
 
 
 @compiled
+def numbers_left(public: Struct) -> int:
+    """How many trios have not been taken."""
+    left = public.rules.top_number
+    for side in range(public.rules.num_sides):
+        left -= count_trios(public.trios[side])
+    return left
+
+
+@compiled
 def win_by(public: Struct, side: int, number: int) -> int:
     """How `side` would win by taking the trio of `number`, or UNDECIDED."""
     if number == 7:

@@ -29,6 +29,11 @@ def struct(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(typed, align=True)))
 
 
+def floats(*names: str) -> dict[str, str]:
+    """Fields for a struct of facts."""
+    return dict.fromkeys(names, "f4")
+
+
 def zeroed(count: int, kind: np.dtype[Any]) -> Array:
     """`np.zeros(count, kind)`, which spends several microseconds on looking through the fields."""
     return np.ndarray(count, kind, np.zeros(count * kind.itemsize, np.uint8))

@@ -27,9 +27,8 @@ from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View, cards_of, check_view
 
 Seed = int | np.random.Generator | None
-Reading = (
-    bool | str | os.PathLike[str]
-)  # True for the shipped reader, or a file of `trio-fit reading`
+# True for the shipped reader, or a file of `trio-fit reading`.
+Reading = bool | str | os.PathLike[str]
 _belief = Scratch(BELIEF)
 
 

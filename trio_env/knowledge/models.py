@@ -22,11 +22,6 @@ _KEY = "trio_model"
 Layers = Mapping[str, Linear]
 
 
-def floats(*names: str) -> dict[str, str]:
-    """Fields for a struct of facts."""
-    return dict.fromkeys(names, "f4")
-
-
 class ModelKind(NamedTuple):
     """The version stands for the model's facts and layers, so a change to either raises it."""
 

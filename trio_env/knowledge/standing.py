@@ -4,7 +4,7 @@ import numpy as np
 
 from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import seat_after
-from trio_env.engine.rules import count_trios, open_connections, side_of, win_by
+from trio_env.engine.rules import count_trios, numbers_left, open_connections, side_of, win_by
 from trio_env.engine.state import (
     COPIES,
     MAX_PLACES,
@@ -14,9 +14,9 @@ from trio_env.engine.state import (
     TOP_NUMBER,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, struct
+from trio_env.engine.structs import Array, Struct, floats, struct
 from trio_env.knowledge.evidence import MIDDLE
-from trio_env.knowledge.models import floats
+from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import odds_of
 from trio_env.knowledge.recall import copies_in
 
@@ -64,9 +64,7 @@ def _write_facts(views: Array, rows: Array, odds: Array, facts: Array) -> None:
 @compiled
 def _write_numbers(view: Struct, odds: Struct, numbers: Array) -> None:
     public, rules = view.public, view.public.rules
-    left, lower, own_lower = rules.top_number, 0, 0
-    for side in range(rules.num_sides):
-        left -= count_trios(public.trios[side])
+    left, lower, own_lower = numbers_left(public), 0, 0
     for number in range(1, rules.top_number + 1):
         if public.taken_by[number] != NOBODY:
             continue
@@ -112,8 +110,7 @@ def _at_an_end(bounds: Struct, number: int) -> int:
 def _write_game(view: Struct, odds: Struct, facts: Struct) -> None:
     public, rules = view.public, view.public.rules
     facts.teams, facts.swapping = rules.teams, public.phase == SWAPPING
-    facts.mode[0], facts.mode[1] = not rules.connected_trios_win, not rules.three_trios_win
-    facts.mode[2] = rules.three_trios_win and rules.connected_trios_win
+    mark_mode(facts.mode, rules)
     facts.face_up[0], facts.face_up[1] = public.num_face_up > 0, public.num_face_up > 1
     facts.unseen_middle = odds.room[MIDDLE] / MAX_PLACES
     facts.middle_odds = 1 / (1 + odds.room[MIDDLE])

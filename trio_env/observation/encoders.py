@@ -23,11 +23,11 @@ from trio_env.engine.state import (
     TOP_NUMBER,
 )
 from trio_env.engine.structs import Array, Struct
+from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
 from trio_env.knowledge.view import View, check_view, write_masks
 from trio_env.observation.layout import LAYOUTS, observation_layout
-from trio_env.observation.modes import mark_mode
 from trio_env.observation.odds import write_odds
 
 # Looking a fraction up is quicker than converting and multiplying.

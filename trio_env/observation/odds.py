@@ -24,9 +24,9 @@ from trio_env.engine.state import (
     UNDECIDED,
 )
 from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
-from trio_env.observation.modes import mark_mode
 
 _AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks no tie
 _STAKES = struct(

@@ -34,27 +34,22 @@ from trio_env.engine.state import (
     TOP_NUMBER,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, struct
+from trio_env.engine.structs import Array, Struct, floats, struct
 from trio_env.knowledge.evidence import MIDDLE
+from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat
-from trio_env.observation.modes import mark_mode
 from trio_env.policies.facts import ROWS, Facts
 
 # What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
 NEXT, PREVIOUS, OTHER, PARTNER = range(4)
 _BY_ROLE = ("f4", 4)
 
-
-def _floats(*names: str) -> dict[str, str]:
-    return dict.fromkeys(names, "f4")
-
-
 NUMBER_FACTS = struct(
-    **_floats("in_play", "is_seven", "is_target", "near_low", "near_high", "wins", "connections"),
-    **_floats("loose", "best_chance", "root_chance", "own_at_end", "own_near_end", "own_shown"),
-    **_floats("buried", "outlook", "if_shown", "if_own_shown"),
+    **floats("in_play", "is_seven", "is_target", "near_low", "near_high", "wins", "connections"),
+    **floats("loose", "best_chance", "root_chance", "own_at_end", "own_near_end", "own_shown"),
+    **floats("buried", "outlook", "if_shown", "if_own_shown"),
     own=("f4", 2),
     reachable=("f4", 3),
     public=("f4", 3),
@@ -68,14 +63,14 @@ NUMBER_FACTS = struct(
     probed_near=_BY_ROLE,  # they began blind at the end where this number would be
 )
 ACTION_FACTS = struct(
-    **_floats("considered", "own", "middle", "known", "public", "hand_size", "unknown_in_hand"),
-    **_floats("matches", "chance", "root_chance", "share_of_best", "wins", "exposure"),
-    **_floats("regret", "is_best", "offer", "decline", "lands"),
+    **floats("considered", "own", "middle", "known", "public", "hand_size", "unknown_in_hand"),
+    **floats("matches", "chance", "root_chance", "share_of_best", "wins", "exposure"),
+    **floats("regret", "is_best", "offer", "decline", "lands"),
     holder=_BY_ROLE,
 )
 GAME_FACTS = struct(
-    **_floats("players", "fair_share", "teams", "swapping", "until_turn", "hand_size"),
-    **_floats("unseen_middle", "middle_odds", "loose", "stale", "best_value", "own_trios"),
+    **floats("players", "fair_share", "teams", "swapping", "until_turn", "hand_size"),
+    **floats("unseen_middle", "middle_odds", "loose", "stale", "best_value", "own_trios"),
     mode=("f4", 3),
     face_up=("f4", 2),
     their_trios=_BY_ROLE,

@@ -1,7 +1,7 @@
 """Rough chances of what each source would show: far cheaper than belief, and enough for facts."""
 
 from trio_env.compiling import compiled
-from trio_env.engine.rules import can_reveal, count_trios
+from trio_env.engine.rules import can_reveal, numbers_left
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -34,9 +34,7 @@ def make_guesses(guesses: Struct, public: Struct, hands: Array, middle: Array) -
     rules = public.rules
     guesses.reachable = count_reachable(public, hands, middle)
     guesses.unseen = guesses.all_loose = 0
-    guesses.numbers_left = rules.top_number
-    for side in range(rules.num_sides):
-        guesses.numbers_left -= count_trios(public.trios[side])
+    guesses.numbers_left = numbers_left(public)
     for number in range(BY_NUMBER):
         guesses.in_middle[number] = 0
     for place in range(MAX_PLACES):

@@ -22,8 +22,7 @@ from trio_env.engine.state import (
     TRIO,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, struct
-from trio_env.knowledge.models import floats
+from trio_env.engine.structs import Array, Struct, floats, struct
 from trio_env.knowledge.reading.guesses import guess_shown, open_copies
 from trio_env.knowledge.recall import copies_in, known_next_card
 
