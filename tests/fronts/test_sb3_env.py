@@ -44,8 +44,12 @@ def test_neighbouring_seeds_share_no_deals_and_the_batch_size_changes_no_game():
     def hands(count, seed):
         return TrioVecEnv(count, observation="table", seed=seed).reset()[:, 24:60].tolist()
 
+    def deals(seed):  # two unseeded deals may give one seat the same hand
+        return TrioVecEnv(16, extras="hidden_cards", seed=seed).reset()["hidden_cards"].tolist()
+
     assert hands(16, 0)[:4] == hands(4, 0)
-    assert len({tuple(hand) for seed in (0, 1, None, None) for hand in hands(16, seed)}) == 64
+    assert len({tuple(hand) for seed in (0, 1) for hand in hands(16, seed)}) == 32
+    assert len({tuple(deal) for seed in (0, 1, None, None) for deal in deals(seed)}) == 64
 
 
 def test_the_hidden_cards_are_the_start_of_the_state_and_no_agent_gets_them():
