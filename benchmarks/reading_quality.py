@@ -17,10 +17,9 @@ import numpy as np
 from trio_env import ACTION_NAMES, Game, Settings, View, Views, belief, observation_layout
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.bayes import BayesBot
-from trio_env.engine.structs import zeroed
 from trio_env.envs.lineup import name_of
 from trio_env.knowledge.belief import Belief
-from trio_env.knowledge.reading.reader import READER, READING, read_on
+from trio_env.knowledge.reading.reader import READER
 from trio_env.records import self_play
 from trio_training.fitting.games import replayed
 
@@ -112,10 +111,10 @@ def ratio(above: np.ndarray, below: np.ndarray) -> tuple[float, float]:
 def microseconds_a_move(table: str, reader: str | None) -> float:
     """Of 512 games side by side, read move by move for the seat on move."""
     records, spent = list(self_play("bayes", 512, table)), 0.0
-    readings, layers = zeroed(len(records), READING), READER.load(reader)
+    model, kept = READER.load(reader), {}
     for games, running in replayed(records, most_moves=1000):
         views, started = games.views(running), time.process_time()
-        read_on(readings, running, views, layers)
+        model.read_on(kept, len(records), running, views, None)
         spent += time.process_time() - started
     return 1e6 * spent / sum(len(record.moves) for record in records)
 

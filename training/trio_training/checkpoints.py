@@ -1,5 +1,7 @@
 """Checkpoints: one safetensors file with all that a run needs to go on."""
 
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple, Self
 
@@ -10,7 +12,8 @@ import torch
 from torch import Tensor
 
 from trio_env.files import write_whole
-from trio_env.policies.file import Policy
+from trio_env.policies.file import Policy, reader_among, reader_tensors
+from trio_env.policies.kinds import inputs_of
 from trio_training.config import Config
 from trio_training.learner import Learner
 from trio_training.named_agents import NamedAgents, aliases_in
@@ -69,16 +72,25 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
             f"{', '.join(sorted(dict(changed)))}. Put it back, or start a new run from this one "
             f"with init={path.parent}"
         )
-    learner = Learner(config, agents, header.steps)
-    try:
+    with _blaming(path):
+        inputs = inputs_of(config.network.kind, config.network.observation)
+        reader = reader_among(tensors) if inputs.reads_choices else None
+    learner = Learner(config, agents, header.steps, reader=reader)
+    with _blaming(path):
         restore(learner, tensors)
-    except ValueError as error:
-        raise ValueError(f"{path} is damaged, or not this config's checkpoint: {error}") from error
     return learner, Progress(steps=header.steps, seconds=header.seconds, curve=header.curve)
 
 
+@contextlib.contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or not this config's checkpoint: {error}") from error
+
+
 def tensors_of(learner: Learner) -> dict[str, Tensor]:
-    """Copies of the weights, optimiser and league. A config fixes their names and shapes."""
+    """Copies of the weights, optimiser, league and reader. A config fixes their names and shapes."""
     policy, league = learner.model.policy, learner.league
     tensors = {f"model/{name}": value for name, value in policy.state_dict().items()}
     for index, parameter in enumerate(policy.parameters()):
@@ -88,7 +100,7 @@ def tensors_of(learner: Learner) -> dict[str, Tensor]:
         tensors |= {f"optimizer/{index}/{name}": value for name, value in moments.items()}
     for slot, agent in enumerate(league.own):
         tensors |= {f"league/{slot}/{name}": one for name, one in agent.policy.weights.items()}
-    tensors |= {
+    tensors |= reader_tensors(learner.inputs) | {
         "frozen_at": [agent.policy.description.steps for agent in league.own],
         "mean_payoffs": league.mean_payoffs,
         "snapshots_taken": league.snapshots_taken,
@@ -110,7 +122,7 @@ def restore(learner: Learner, stored: dict[str, Tensor]) -> None:
     policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": state})
     for slot, steps in enumerate(tensors["frozen_at"].tolist()):
         weights = {name: one.numpy() for name, one in _under(f"league/{slot}/", tensors).items()}
-        league.own[slot].set_policy(Policy(learner.description(steps), weights))
+        league.own[slot].set_policy(Policy(learner.description(steps), weights, learner.reader))
     league.mean_payoffs[:] = tensors["mean_payoffs"].numpy()
     league.snapshots_taken = int(tensors["snapshots_taken"])
 

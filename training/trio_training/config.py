@@ -60,6 +60,7 @@ class Section(pydantic.BaseModel):
 class NetworkConfig(Section):
     kind: str = "scorer"  # one of KINDS, or module:factory
     observation: str = "belief"
+    reader: str | None = None  # a file of `trio-fit reading`; by default init's, or the shipped one
     width: Whole = Field(default=64, ge=4, le=4096)  # with a user's network, the critic's
     critic_sees_state: bool = False
     temperature: float = Field(default=0.25, ge=0, le=100)  # of the saved policy alone
@@ -68,7 +69,8 @@ class NetworkConfig(Section):
     def _check_level(self) -> Self:
         from trio_env.policies.kinds import inputs_of
 
-        inputs_of(self.kind, self.observation)
+        if not inputs_of(self.kind, self.observation).reads_choices and self.reader is not None:
+            raise ValueError('a reader needs inputs that read choices: observation = "scorer-v2"')
         return self
 
 

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from trio_env.factories import names_a_factory
+from trio_env.policies import scorer_v2
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import Policy, read_description
 from trio_env.policies.kinds import kind_of
@@ -25,7 +28,7 @@ def load_init(spec: str, kind: object = None) -> Policy:
         raise ValueError(f"init = {spec!r}: {error}") from error
     assert isinstance(agent, PolicyAgent)
     description = agent.policy.description.model_copy(update={"temperature": agent.temperature})
-    return Policy(description, agent.policy.weights)
+    return agent.policy._replace(description=description)
 
 
 def network_settings(policy: Policy) -> dict[str, Any]:
@@ -39,9 +42,26 @@ def network_settings(policy: Policy) -> dict[str, Any]:
     return settings
 
 
+def _on_the_read_belief(policy: Policy) -> Policy:
+    """A scorer gets zeros for the facts that `scorer-v2` adds. Other networks stay as they are."""
+    if policy.description.network != "scorer":
+        return policy
+    first, names = (
+        policy.weights["number_first.weight"],
+        dict(observation="scorer-v2", inputs="scorer-v2"),
+    )
+    widened = np.pad(first, ((0, 0), (0, scorer_v2.FACTS.number_facts - first.shape[1])))
+    return Policy(
+        policy.description.model_copy(update=names),
+        policy.weights | {"number_first.weight": widened},
+    )
+
+
 def fitting_init(spec: str, network: NetworkConfig) -> Policy:
     """The policy, or a ValueError that names the settings in which it differs from `network`."""
     policy = load_init(spec, network.kind)
+    if (policy.description.inputs, network.observation) == ("scorer-v1", "scorer-v2"):
+        policy = _on_the_read_belief(policy)
     for key, value in network_settings(policy).items():
         if key != "temperature" and (wanted := getattr(network, key)) != value:
             raise ValueError(

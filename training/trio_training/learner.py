@@ -12,6 +12,7 @@ from stable_baselines3.common.utils import set_random_seed
 from torch import Tensor
 
 from trio_env.engine.streams import Purpose, root_key
+from trio_env.knowledge.reading.reader import Reader
 from trio_env.policies.file import Description, Policy, check_storable
 from trio_env.policies.kinds import inputs_of
 from trio_env.toolkits.sb3 import TrioVecEnv
@@ -65,8 +66,16 @@ class Learner:
         steps: int = 0,
         worker: int = 0,
         init: Policy | None = None,
+        reader: Reader | None = None,
     ) -> None:
-        """Deals and random draws follow from the seed and `steps`, so a resume gets new ones."""
+        """Deals and random draws follow from the seed and `steps`, so a resume gets new ones.
+
+        `reader` is the one with which the run began.
+        """
+        self.inputs = inputs_of(config.network.kind, config.network.observation)
+        if chosen := reader or config.network.reader or (init and init.reader):
+            self.inputs = self.inputs.with_reader(chosen)
+        self.reader = self.inputs.reader if self.inputs.reads_choices else None
         self.config, self.agents, self.steps = config, agents, steps
         seed = int(root_key(config.seed, Purpose.TRAINING, steps, worker))
         device = find_device(config.device)
@@ -74,7 +83,7 @@ class Learner:
         self.actor = make_actor(config.network)
         if init is not None:
             self._start_from(init)
-        first_policy = Policy(self.description(0), self._weights())
+        first_policy = Policy(self.description(0), self._weights(), self.reader)
         check_storable(first_policy)
         self.league = League(config, agents, first_policy)
         self.env = self._make_env(seed)
@@ -101,7 +110,7 @@ class Learner:
             config.ppo.games // config.workers,
             tables=config.tables,
             max_turns=config.max_turns,
-            observation=inputs_of(network.kind, network.observation).name,
+            observation=self.inputs,
             extras=("action_mask", "hidden_cards")[: 1 + network.critic_sees_state],
             opponents=self.league.opponents(),
             partner=self.league.partners(),
@@ -129,13 +138,13 @@ class Learner:
     def export(self) -> Policy:
         """The actor alone, as it is saved."""
         description = self.description(self.steps, self.config.network.temperature)
-        return Policy(description, self._weights())
+        return Policy(description, self._weights(), self.reader)
 
     def learn_one_rollout(self, schedule: Schedule) -> None:
         """Play this worker's share of a rollout and learn from it. `steps` counts all shares."""
         model, league = self.model, self.league
         self._follow(schedule)
-        league.update(Policy(self.description(self.steps), self._weights()))
+        league.update(Policy(self.description(self.steps), self._weights(), self.reader))
         self.env.opponents, self.env.partner = league.opponents(), league.partners()
         # Our policies find their masks in the observation, which is faster than asking the env.
         options = {} if self.actor.memory_shape else {"use_masking": False}

@@ -9,13 +9,14 @@ from torch.nn.functional import max_pool2d, relu
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
-from trio_env.policies import scorer_v1, sightings_v1
+from trio_env.policies import scorer_v1, scorer_v2, sightings_v1
 from trio_env.policies.facts import ROWS, Facts
 from trio_env.policies.networks import MEMORY_SHAPE, UNCONSIDERED
 from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 
 # Every part of the env's `hidden_cards` is rows of 12, one value for each number.
 _SECRETS_PER_NUMBER = HIDDEN_CARDS_LAYOUT.size // TOP_NUMBER
+_FACTS_BY_SIZE = {facts.size: facts for facts in (scorer_v1.FACTS, scorer_v2.FACTS)}
 # A summary is the game as a whole, and each number's embedding if the actor has them.
 Summary = tuple[Tensor, Tensor | None]
 
@@ -79,8 +80,9 @@ class Scorer(Actor, kind="scorer"):
     """One net embeds each number. Another scores each action, from its own facts and the
     embeddings of the numbers that it may show or collect."""
 
-    def __init__(self, inputs: int, width: int, facts: Facts = scorer_v1.FACTS) -> None:
+    def __init__(self, inputs: int, width: int, facts: Facts | None = None) -> None:
         super().__init__()
+        self._facts = facts = facts or _FACTS_BY_SIZE[inputs]
         half = width // 2
         self.number_first = hidden_layer(facts.number_facts, width)
         self.number_second = hidden_layer(width, half)
@@ -92,7 +94,7 @@ class Scorer(Actor, kind="scorer"):
         self.summary_sizes = width, half
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
-        return self._score(*scorer_v1.FACTS.split(inputs))
+        return self._score(*self._facts.split(inputs))
 
     def _score(
         self, numbers: Tensor, links: Tensor, actions: Tensor, game: Tensor

@@ -59,6 +59,11 @@ class _Masked:
 class _LeanBuffer(MaskableDictRolloutBuffer):
     """Samples are shuffled anyway, so it spares two copies of every observation."""
 
+    def reset(self) -> None:
+        used = getattr(self, "observations", {})  # fresh memory would cost a page fault a step
+        super().reset()
+        self.observations |= {key: used[key].reshape(self.observations[key].shape) for key in used}
+
     @staticmethod
     def swap_and_flatten(arr: Array) -> Array:
         return arr.reshape(arr.shape[0] * arr.shape[1], -1)

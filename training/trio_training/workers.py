@@ -49,8 +49,8 @@ def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config):
         try:
-            agents, tensors = leader.recv()
-            learner = Learner(config, agents, steps, worker)
+            agents, reader, tensors = leader.recv()
+            learner = Learner(config, agents, steps, worker, reader=reader)
             restore(learner, safetensors.torch.load(tensors))
             learner.average = average
             leader.send(None)
@@ -123,7 +123,8 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
                 stack.callback(undo)
             followers.append(near)
         if followers:
-            _tell(followers, (learner.agents, safetensors.torch.save(tensors_of(learner))))
+            tensors = safetensors.torch.save(tensors_of(learner))
+            _tell(followers, (learner.agents, learner.reader, tensors))
             for follower in followers:
                 _hear(follower)  # it is ready
             learner.average = average

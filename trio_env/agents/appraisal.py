@@ -19,6 +19,7 @@ from trio_env.engine.state import (
     UNDECIDED,
 )
 from trio_env.engine.structs import Array, Struct, struct
+from trio_env.knowledge.hints import NO_HINTS
 from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 
@@ -47,9 +48,9 @@ VALUES = struct(
 )
 
 
-def appraisals_of(views: Array) -> Iterator[tuple[Array, Array, Array]]:
+def appraisals_of(views: Array, hints: Array = NO_HINTS) -> Iterator[tuple[Array, Array, Array]]:
     """What `odds_of` yields, and the VALUES too. Only the legal actions' entries mean anything."""
-    for rows, odds in odds_of(views, with_ends=True):
+    for rows, odds in odds_of(views, with_ends=True, hints=hints):
         values = np.empty(len(rows), VALUES)
         _write_values(views, rows, odds, values)
         yield rows, odds, values

@@ -1,16 +1,19 @@
 """`Views`: what an agent is given to choose for many games in one call."""
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from trio_env.engine.settings import check_whole
-from trio_env.engine.state import EVENT
+from trio_env.engine.state import EVENT, MAX_SEATS
 from trio_env.engine.streams import uniform
 from trio_env.engine.structs import Array, struct
 from trio_env.knowledge.view import View
 from trio_env.observation.encoders import encode_views, masks_of
+
+if TYPE_CHECKING:
+    from trio_env.knowledge.reading.reader import Reader
 
 # What comes with each view of a batch. It says nothing about any card.
 ROW_KEYS = struct(
@@ -30,6 +33,8 @@ class Memories:
     def __init__(self, slots: int) -> None:
         self._slots = slots
         self._kept: list[tuple[object, Array]] = []  # an agent need not be hashable
+        self.games = max(slots // MAX_SEATS, 1)
+        self.readings: dict[str, Array] = {}  # of public events, so all seats and agents share them
 
     def find(self, agent: object) -> Array | None:
         return next((rows for owner, rows in self._kept if owner is agent), None)
@@ -87,6 +92,11 @@ class Views:
     def observe(self, level: str = "recall") -> Array:
         """The observations, as [rows, size]."""
         return encode_views(self._records, level)
+
+    def _hints(self, reader: "Reader") -> Array:
+        memories, games = self._memories, self._row_keys["slot"] // MAX_SEATS
+        games %= memories.games
+        return reader.read_on(memories.readings, memories.games, games, self._records, self._events)
 
     def random(self, count: int = 1) -> Array:
         """[rows, count] draws from 0 up to 1. They belong to the move, so a seed repeats them."""

@@ -50,6 +50,11 @@ def lanes(array: Array) -> Any:
     return array
 
 
+def strips(array: Array) -> Any:
+    """`lanes` for a last axis of several registers, which it cuts into rows."""
+    return array.reshape(*array.shape[:-1], -1, ROW_BYTES // array.itemsize)
+
+
 def spread(value: float) -> Row:
     """A row of doubles that are all `value`."""
     return np.full(LANES, float(value))
@@ -207,6 +212,22 @@ def _lower_lanes(context: Any, builder: Any, signature: Any, values: Any) -> Any
     array = context.make_array(signature.args[0])(context, builder, values[0])
     rows = context.make_helper(builder, signature.return_type)
     rows.data, rows.shape = builder.bitcast(array.data, rows.data.type), array.shape
+    return rows._getvalue()
+
+
+@type_callable(strips)
+def _type_strips(_: Any) -> Any:
+    return lambda array: _Rows(_Floats(array.dtype), array.ndim) if array.is_c_contig else None
+
+
+@lower_builtin(strips, types.Array)
+def _lower_strips(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    rows = context.make_helper(builder, signature.return_type)
+    *others, width = cgutils.unpack_tuple(builder, array.shape)
+    count = cgutils.intp_t(signature.return_type.row.count)
+    rows.data = builder.bitcast(array.data, rows.data.type)
+    rows.shape = cgutils.pack_array(builder, [*others, builder.udiv(width, count), count])
     return rows._getvalue()
 
 

@@ -8,30 +8,28 @@ from typing import Any
 import numpy as np
 
 from trio_env.compiling import inlined, lean_kernel
-from trio_env.engine.lanes import ROW_BYTES, Row, aligned_zeros, lanes, larger, multiply_add
+from trio_env.engine.dense import SINGLES, STRIP
+from trio_env.engine.lanes import Row, aligned_zeros, lanes, larger, multiply_add
 from trio_env.engine.structs import Array
-
-_SINGLES = ROW_BYTES // 4  # in a row of lanes
-_STRIP = 2 * _SINGLES  # the units that are summed at once
 
 
 def _in_strips(values: Array) -> Array:
     """The last axis padded with zeros to whole strips, and cut into rows of lanes."""
     *others, width = values.shape
-    padded = aligned_zeros((*others, width + -width % _STRIP), np.float32)
+    padded = aligned_zeros((*others, width + -width % STRIP), np.float32)
     padded[..., :width] = values
-    return padded.reshape(*others, padded.shape[-1] // _SINGLES, _SINGLES)
+    return padded.reshape(*others, padded.shape[-1] // SINGLES, SINGLES)
 
 
 def _as_lanes(values: Array) -> Array:
     *others, width = values.shape
-    if width % _SINGLES:
+    if width % SINGLES:
         return _in_strips(values)
-    return np.ascontiguousarray(values, np.float32).reshape(*others, width // _SINGLES, _SINGLES)
+    return np.ascontiguousarray(values, np.float32).reshape(*others, width // SINGLES, SINGLES)
 
 
 def _from_lanes(values: Array, width: int) -> Array:
-    return values.reshape(*values.shape[:-2], values.shape[-2] * _SINGLES)[..., :width]
+    return values.reshape(*values.shape[:-2], values.shape[-2] * SINGLES)[..., :width]
 
 
 @inlined

@@ -29,6 +29,12 @@ def struct(**fields: Any) -> np.dtype[Any]:
     return np.dtype((np.record, np.dtype(typed, align=True)))
 
 
+def union(**fields: Any) -> np.dtype[Any]:
+    """A record type whose fields all lie in the same bytes."""
+    layout: Any = dict(names=list(fields), formats=list(fields.values()), offsets=[0] * len(fields))
+    return np.dtype((np.record, np.dtype(layout, align=True)))
+
+
 def floats(*names: str) -> dict[str, str]:
     """Fields for a struct of facts."""
     return dict.fromkeys(names, "f4")

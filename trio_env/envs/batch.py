@@ -29,6 +29,7 @@ from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import PLAIN_LEVELS, encode_views, write_observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
+from trio_env.policies.inputs import Observation
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
 _GAMES_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
@@ -145,7 +146,7 @@ class BatchEnv(Front):
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "recall",
+        observation: Observation = "recall",
         max_turns: int = 10_000,
         illegal_action: str = "raise",
         threads: int = 1,
@@ -161,7 +162,7 @@ class BatchEnv(Front):
         self.num_games = len(self._games)
         self._make_views()
         self._observations = Recycler(self.num_games * self.layout.size)
-        self._guard, self._memories = StepGuard(), Memories(self.num_games * MAX_SEATS)
+        self._guard = StepGuard()
         self._streams = branch(root_key(None, Purpose.PLAY), self._games.all)
         self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
         self._episodes = np.zeros(self.num_games, np.int64)
@@ -193,7 +194,7 @@ class BatchEnv(Front):
                 self._streams = branch(root_key(seed, Purpose.PLAY), self._games.all)
                 self._episodes[:] = 0
             self._guard.begin_changes()
-            self._memories = Memories(self.num_games * MAX_SEATS)
+            self._games.memories = Memories(self.num_games * MAX_SEATS)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
             key = branch(self._streams[0], self._episodes[0])
@@ -227,7 +228,7 @@ class BatchEnv(Front):
         """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
         with self._guard.reading():
             agent_keys = agents_key(branch(self._streams, self._episodes - 1))
-            return movers_views(self._games, self._games.all, agent_keys, self._memories)
+            return movers_views(self._games, self._games.all, agent_keys)
 
     def state(self) -> Array:
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""
@@ -267,7 +268,8 @@ class BatchEnv(Front):
                 if name in LAYOUTS:
                     encode_views(views[: stop - start], name, observations[start:stop])
                 else:
-                    observations[start:stop] = self._inputs._encode(views[: stop - start])
+                    seen = games.to_encode(games.all[start:stop], views[: stop - start])
+                    observations[start:stop] = self._inputs.encode(seen)
 
         if threads == 1:
             run_part(0)

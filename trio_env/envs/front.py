@@ -5,7 +5,7 @@ from typing import Any
 from trio_env.attributes import fixed, unread
 from trio_env.engine.settings import Settings, check_real
 from trio_env.observation.layout import LAYOUTS
-from trio_env.policies.inputs import input_set
+from trio_env.policies.inputs import Observation, input_set
 
 MAX_TRIO_REWARD = 1000
 
@@ -16,9 +16,9 @@ class Front:
     num_players, mode, teams, observation = unread(), unread(), unread(), unread()
     max_turns, illegal_action, opponents, partner = unread(), unread(), unread(), unread()
 
-    def _set_up(self, settings: Settings, observation: str, trio_reward: float) -> None:
+    def _set_up(self, settings: Settings, observation: Observation, trio_reward: float) -> None:
         self._inputs = input_set(observation)
-        self.settings, self.layout = settings, LAYOUTS.get(observation, self._inputs)
+        self.settings, self.layout = settings, LAYOUTS.get(self._inputs.name, self._inputs)
         self.trio_reward = trio_reward
 
     @property

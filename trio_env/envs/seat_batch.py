@@ -19,6 +19,8 @@ from trio_env.envs.options import DEAL_OPTIONS, LINEUP_OPTIONS, checked_options,
 from trio_env.games.many import as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import Seating, agents_key
+from trio_env.observation.encoders import masks_of
+from trio_env.policies.inputs import InputSet
 
 LEARNER = 0
 _LINEUP_BRANCH = 101  # of a deal's key
@@ -139,10 +141,16 @@ class SeatBatch(SeatedGames):
         terminated, truncated = games.over & ~ran_out, ran_out | (self.steps >= self._max_steps)
         return Outcome(rewards, payoffs, terminated, truncated, public["ending"] == FORFEIT)
 
-    def views(self, indices: Array | None = None) -> Array:
-        """The learner's VIEW records."""
+    def observe(self, inputs: InputSet, indices: Array | None = None) -> tuple[Array, Array]:
+        """The learner's observations and action masks."""
         with self.guard.reading():
-            return self.games.views(self.games.all if indices is None else indices, LEARNER)
+            return self.games.observe(
+                inputs, self.games.all if indices is None else indices, LEARNER
+            )
+
+    def action_masks(self) -> Array:
+        with self.guard.reading():
+            return masks_of(self.games.views(self.games.all, LEARNER)).astype(bool)
 
 
 class SeatedFront(Front):

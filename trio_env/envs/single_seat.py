@@ -16,8 +16,8 @@ from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, Seated
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.knowledge.view import View
-from trio_env.observation.encoders import masks_of
 from trio_env.observation.truth import encode_states
+from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 
@@ -33,7 +33,7 @@ class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "recall",
+        observation: Observation = "recall",
         max_turns: int = 10_000,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
@@ -81,15 +81,14 @@ class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
     def _observe(self, forfeited: bool, payoff: float) -> tuple[dict[str, Array], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        views = self._batch.views()
-        mask = masks_of(views)[0]
-        observation = {"observation": self._inputs._encode(views)[0], "action_mask": mask}
+        (seen,), (mask,) = self._batch.observe(self._inputs)
+        observation = {"observation": seen, "action_mask": mask}
         info = {"action_mask": mask.copy(), "forfeit": forfeited}
         return observation, info | {"payoff": payoff} if self.trio_reward else info
 
     def action_masks(self) -> Array:
         """The legal actions as booleans, for MaskablePPO."""
-        return np.asarray(masks_of(self._batch.views())[0], bool)
+        return np.asarray(self._batch.action_masks()[0])
 
     def view(self) -> View:
         """All that the learner may know. This is what `Agent.act` takes."""

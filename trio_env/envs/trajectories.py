@@ -18,7 +18,7 @@ from trio_env.envs.lineup import Mix, Opponents, Players
 from trio_env.envs.seat_batch import SeatedFront, SeatedGames
 from trio_env.games.many import as_actions
 from trio_env.games.seating import OPEN
-from trio_env.observation.encoders import masks_of
+from trio_env.policies.inputs import Observation
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
 Policy = Callable[[Array, Array, Array], Any]
@@ -119,7 +119,7 @@ class TrajectoryCollector(SeatedFront):
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "recall",
+        observation: Observation = "recall",
         max_turns: int = 10_000,
         seed: int | None = None,
         *,
@@ -170,11 +170,9 @@ class TrajectoryCollector(SeatedFront):
 
     def _look(self, indices: Array, seats: Array) -> _Rows:
         games = self._batch.games
-        views = games.views(indices, seats)
         return _Rows(
             indices * self.settings.num_players + seats,
-            self._inputs._encode(views),
-            masks_of(views),
+            *games.observe(self._inputs, indices, seats),
             games.trio_leads(indices)[np.arange(len(seats)), seats],
             np.zeros(len(seats), np.int64),
         )

@@ -17,8 +17,8 @@ from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, Seated
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.many import MAX_GAMES
-from trio_env.observation.encoders import masks_of
 from trio_env.observation.truth import encode_states
+from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 Seeds = int | Sequence[int | None] | None
@@ -42,7 +42,7 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "recall",
+        observation: Observation = "recall",
         max_turns: int = 10_000,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
@@ -167,12 +167,12 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         return _flagged(info | {"payoff": payoffs} if self.trio_reward else info, present)
 
     def _observe(self, indices: Array | None = None) -> dict[str, Array]:
-        views = self._batch.views(indices)
-        return {"observation": self._inputs._encode(views), "action_mask": masks_of(views)}
+        seen, masks = self._batch.observe(self._inputs, indices)
+        return {"observation": seen, "action_mask": masks}
 
     def action_masks(self) -> Array:
         """The legal actions of every game, as booleans."""
-        return masks_of(self._batch.views()).astype(bool)
+        return self._batch.action_masks()
 
     def state(self) -> Array:
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""

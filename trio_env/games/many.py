@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
@@ -17,6 +18,7 @@ from trio_env.games.history import SharedHistory
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
 from trio_env.knowledge.view import View
+from trio_env.policies.inputs import InputSet
 
 MAX_GAMES = 1_000_000
 _FIRST_EVENTS = 64
@@ -113,6 +115,7 @@ class Games:
         self.table_of = np.zeros(count, np.int64)  # an index into `tables`
         self._histories = np.zeros((0, _FIRST_EVENTS), np.int32)
         self._shared: dict[int, SharedHistory] = defaultdict(SharedHistory)
+        self.memories = Memories(count * MAX_SEATS)
         if keep_history:
             self.keep_history()
 
@@ -158,6 +161,19 @@ class Games:
         views = zeroed(len(indices), VIEW)
         _fill_views(self.records, indices, viewers, views)
         return views
+
+    def to_encode(self, indices: Array, records: Array) -> Views:
+        """These games' VIEW records as `Views` that lack the keys with which agents draw."""
+        row_keys = zeroed(len(indices), ROW_KEYS)
+        row_keys["slot"] = indices * MAX_SEATS
+        return Views(records, row_keys, self.memories)
+
+    def observe(
+        self, inputs: InputSet, indices: Array, seats: Array | int | None = None
+    ) -> tuple[Array, Array]:
+        """The observations and the action masks of `seats`; by default, of the seats on move."""
+        views = self.to_encode(indices, self.views(indices, seats))
+        return inputs.encode(views), views.action_mask
 
     def view(self, index: int, seat: int | None = None) -> View:
         packed = self._histories[index, : self.public["num_events"][index]]

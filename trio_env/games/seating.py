@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from trio_env.agents.base import Agent, BatchAgent, check_table, plays_in_batches
-from trio_env.agents.views import ROW_KEYS, Memories, Views
+from trio_env.agents.views import ROW_KEYS, Views
 from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
@@ -57,12 +57,12 @@ def _write_row_keys(games: Array, indices: Array, agent_keys: Array, row_keys: A
 
 
 def movers_views(
-    games: Games, indices: Array, agent_keys: Array, memories: Memories, with_history: bool = False
+    games: Games, indices: Array, agent_keys: Array, with_history: bool = False
 ) -> Views:
     row_keys = np.empty(len(indices), ROW_KEYS)
     _write_row_keys(games.records, indices, agent_keys, row_keys)
     events = games.histories(indices) if with_history else None
-    return Views(games.views(indices), row_keys, memories, events)
+    return Views(games.views(indices), row_keys, games.memories, events)
 
 
 @lean_kernel
@@ -95,7 +95,6 @@ class Seating:
         self.agent_of = np.full((count, MAX_SEATS), OPEN)  # an index into `agents`, or OPEN
         self.agent_keys = np.zeros(count, np.uint64)
         self._names: dict[int, str] = {}
-        self._memories = Memories(count * MAX_SEATS)
         self._first_seats: dict[int, tuple[int, int] | None] = {}  # None: it has been warned of
         for agent in agents:
             self.check_tables(self.add(agent, str(getattr(agent, "name", type(agent).__name__))))
@@ -112,7 +111,7 @@ class Seating:
     def remove(self, number: int) -> None:
         self.agents[number] = None
         self._first_seats.pop(number, None)
-        self._memories.keep_only(self.agents)
+        self.games.memories.keep_only(self.agents)
 
     def check_tables(self, number: int, teams_only: bool = False) -> None:
         agent = self.agents[number]
@@ -154,9 +153,7 @@ class Seating:
             pass
 
     def _ask_for_many(self, agent: BatchAgent, number: int, indices: Array) -> Array:
-        views = movers_views(
-            self.games, indices, self.agent_keys, self._memories, agent.reads_history
-        )
+        views = movers_views(self.games, indices, self.agent_keys, agent.reads_history)
         try:
             return as_actions(agent.act_batch(views), len(indices), "row")
         except (Exception, SystemExit) as error:

@@ -118,10 +118,10 @@ def _hints(view: View, reading: Reading) -> Array:
         raise TypeError(f"reading must be True, False or a reader's path, not {reading!r:.40}")
     if isinstance(reading, bool | np.bool_) and not reading:
         return NO_HINTS
-    from trio_env.knowledge.reading.reader import READER, read_view
+    from trio_env.knowledge.reading.reader import READER
 
     path = reading if isinstance(reading, str | os.PathLike) else None
-    return read_view(view, READER.load(path))
+    return READER.load(path).read_view(view)
 
 
 def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belief:

@@ -11,6 +11,7 @@ from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, MAX_TEAMS,
 from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import HOLDERS, MIDDLE, gather_evidence, view_in_lane
+from trio_env.knowledge.hints import weigh_hints
 from trio_env.knowledge.recall import copies_in, one_copy
 from trio_env.knowledge.swaps import COUNTS
 
@@ -36,10 +37,11 @@ CHANCES = struct(
 
 
 @compiled
-def work_out_chances(chances: Struct, views: Array, rows: Array) -> None:
+def work_out_chances(chances: Struct, views: Array, hints: Array, rows: Array) -> None:
     """For the block `views[rows]`. `chances` must have been zeroed once."""
     belief, evidence = chances.belief, chances.belief.evidence
     gather_evidence(evidence, views, rows)
+    weigh_hints(evidence, hints, rows)
     for lane in range(LANES):
         _read_turn(chances, view_in_lane(views, rows, lane).public, lane)
     first_sweep(belief)

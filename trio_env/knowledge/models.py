@@ -3,9 +3,9 @@
 import functools
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import safetensors
@@ -19,15 +19,22 @@ _MAX_BYTES = 16 * 2**20
 _MAX_WEIGHT = 1e4  # below this no sum overflows
 _KEY = "trio_model"
 
+Model = TypeVar("Model")
 Layers = Mapping[str, Linear]
 
 
-class ModelKind(NamedTuple):
+def linear_layers(weights: Mapping[str, Array]) -> Layers:
+    names = {name.partition(".")[0] for name in weights}
+    return {name: Linear(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
+
+
+class ModelKind(NamedTuple, Generic[Model]):
     """The version stands for the model's facts and layers, so a change to either raises it."""
 
     name: str
     version: int
     sizes: tuple[tuple[str, int, int], ...]  # each layer's name, inputs and outputs
+    build: Callable[[Mapping[str, Array]], Model]  # from checked weights
 
     @property
     def shipped(self) -> Path:
@@ -37,7 +44,18 @@ class ModelKind(NamedTuple):
         description = {"model": self.name, "format_version": self.version, "fitted_on": fitted_on}
         return safetensors.numpy.save(weights, {_KEY: json.dumps(description)})
 
-    def load(self, path: str | os.PathLike[str] | None = None) -> Layers:
+    def from_weights(self, weights: Mapping[str, Array]) -> Model:
+        shapes: dict[str, Any] = {
+            f"{n}.weight": (outputs, inputs) for n, inputs, outputs in self.sizes
+        }
+        shapes |= {f"{name}.bias": (outputs,) for name, _, outputs in self.sizes}
+        if {name: one.shape for name, one in weights.items() if one.dtype == np.float32} != shapes:
+            raise ValueError(f"its weights are not the {self.name} model's float32 layers")
+        if not all((np.abs(weight) < _MAX_WEIGHT).all() for weight in weights.values()):
+            raise ValueError("some of its weights are huge, or not finite")
+        return self.build(weights)
+
+    def load(self, path: str | os.PathLike[str] | None = None) -> Model:
         """By default the shipped model. A file is read again only once it has changed."""
         if path is None:
             return _load(self, None, None)
@@ -55,21 +73,14 @@ class ModelKind(NamedTuple):
 
 
 @functools.lru_cache(maxsize=16)
-def _load(kind: ModelKind, path: Path | None, stamp: object) -> Layers:
-    shapes = {f"{name}.weight": [outputs, inputs] for name, inputs, outputs in kind.sizes}
-    shapes |= {f"{name}.bias": [outputs] for name, _, outputs in kind.sizes}
+def _load(kind: ModelKind[Model], path: Path | None, stamp: object) -> Model:
     with safetensors.safe_open(path or kind.shipped, "numpy") as file:
         _check_description(kind, (file.metadata() or {}).get(_KEY, "null"))
-        stored = {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118
-        if {n: one.get_shape() for n, one in stored.items() if one.get_dtype() == "F32"} != shapes:
-            raise ValueError("its weights are not this model's float32 layers")
-        weights = {name: file.get_tensor(name) for name in shapes}
-    if not all((np.abs(weight) < _MAX_WEIGHT).all() for weight in weights.values()):
-        raise ValueError("some of its weights are huge, or not finite")
-    return {n: Linear(weights[f"{n}.weight"], weights[f"{n}.bias"]) for n, *_ in kind.sizes}
+        names = [n for n in file.keys() if file.get_slice(n).get_dtype() == "F32"]  # noqa: SIM118
+        return kind.from_weights({name: file.get_tensor(name) for name in names})
 
 
-def _check_description(kind: ModelKind, text: str) -> None:
+def _check_description(kind: ModelKind[Any], text: str) -> None:
     description = json.loads(text)
     if not isinstance(description, dict) or description.get("model") != kind.name:
         raise ValueError(f"it was not made by trio-fit {kind.name}")

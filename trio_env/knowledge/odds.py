@@ -11,6 +11,7 @@ from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, NOBODY, NU
 from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.chances import CHANCES, UNSEEN, work_out_chances
 from trio_env.knowledge.evidence import FIRST_ROW, HOLDERS, MIDDLE, kind_of_view
+from trio_env.knowledge.hints import NO_HINTS
 from trio_env.knowledge.recall import count_reachable
 from trio_env.knowledge.swaps import COUNTS
 
@@ -32,10 +33,13 @@ _VIEWS_AT_ONCE = 8 * LANES  # their odds stay in the processor's cache until the
 _chances = Scratch(CHANCES)
 
 
-def odds_of(views: Array, with_ends: bool = False) -> Iterator[tuple[Array, Array]]:
+def odds_of(
+    views: Array, with_ends: bool = False, hints: Array = NO_HINTS
+) -> Iterator[tuple[Array, Array]]:
     """Yield `rows` and the ODDS of `views[rows]`, until all VIEW records have had their turn.
 
     Each yield overwrites the odds of the one before. `at_an_end` is filled in only `with_ends`.
+    With a reader's `hints`, they rest on the read belief.
     """
     order = FIRST_ROW
     if len(views) != 1:
@@ -45,7 +49,7 @@ def odds_of(views: Array, with_ends: bool = False) -> Iterator[tuple[Array, Arra
     odds = np.empty(min(len(views), _VIEWS_AT_ONCE), ODDS)
     for start in range(0, len(views), _VIEWS_AT_ONCE):
         rows = order[start : start + _VIEWS_AT_ONCE]
-        _write_odds(views, rows, with_ends, _chances.array, odds)
+        _write_odds(views, hints, rows, with_ends, _chances.array, odds)
         yield rows, odds
 
 
@@ -66,13 +70,15 @@ def _write_sorting_keys(views: Array, keys: Array) -> None:
 
 
 @lean_kernel
-def _write_odds(views: Array, rows: Array, with_ends: bool, chances: Array, odds: Array) -> None:
+def _write_odds(
+    views: Array, hints: Array, rows: Array, with_ends: bool, chances: Array, odds: Array
+) -> None:
     start = 0
     while start < len(rows):
         stop, kind = start + 1, kind_of_view(views[rows[start]])
         while stop < min(start + LANES, len(rows)) and kind_of_view(views[rows[stop]]) == kind:
             stop += 1
-        work_out_chances(chances[0], views, rows[start:stop])
+        work_out_chances(chances[0], views, hints, rows[start:stop])
         for index in range(start, stop):
             _copy_lane(chances[0], index - start, views[rows[index]], odds[index])
             if with_ends:

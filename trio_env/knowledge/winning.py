@@ -7,7 +7,7 @@ import numpy as np
 from trio_env.engine.layers import mean_and_max
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.structs import Array
-from trio_env.knowledge.models import Layers, ModelKind
+from trio_env.knowledge.models import Layers, ModelKind, linear_layers
 from trio_env.knowledge.standing import GAME_SIZE, NUMBER_SIZE, facts_of
 from trio_env.knowledge.view import View, check_view
 
@@ -21,6 +21,7 @@ WIN_MODEL = ModelKind(
         ("game_second", 128, 64),
         ("sides", 64, MAX_SEATS),  # in the order of play
     ),
+    linear_layers,
 )
 _DOUBT = 1e-4  # 0 and 1 are kept for games that are over
 

@@ -9,7 +9,6 @@ from trio_env.agents.views import Views
 from trio_env.engine.settings import Settings, check_choice
 from trio_env.engine.structs import Array
 from trio_env.policies.file import Policy, load_policy
-from trio_env.policies.inputs import INPUTS
 
 
 class PolicyAgent(SoftmaxAgent):
@@ -23,7 +22,8 @@ class PolicyAgent(SoftmaxAgent):
         self.set_policy(policy)
 
     def set_policy(self, policy: Policy) -> None:
-        self._network, self._inputs = policy.network(), INPUTS[policy.description.inputs]
+        self._network, self._inputs = policy.network(), policy.inputs
+        self.reads_history = self._inputs.reads_choices
         self.policy, self.temperature = policy, policy.description.temperature
 
     def check_table(self, settings: Settings) -> None:

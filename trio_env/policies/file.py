@@ -3,7 +3,7 @@
 import contextlib
 import os
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -17,13 +17,15 @@ from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import ENV_VERSION, TABLES, check_choice
 from trio_env.engine.structs import Array
 from trio_env.factories import names_a_factory
-from trio_env.policies.inputs import INPUTS
+from trio_env.knowledge.reading.reader import READER, Reader
+from trio_env.policies.inputs import INPUTS, InputSet
 from trio_env.policies.kinds import inputs_of, kind_of
 from trio_env.policies.networks import Network
 
 MAX_POLICY_BYTES = 256 * 2**20
 _ROOM_FOR_THE_HEADER = 2**20
 _KEY = "trio_policy"
+_READER = "reader/"  # before the names of its weights
 # Format 1 did not name the inputs. Its other networks read their observation as it is.
 _INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
 # A user's module may also save counters and masks. By safetensors' name, NumPy's.
@@ -56,15 +58,32 @@ class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
 class Policy(NamedTuple):
     description: Description
     weights: dict[str, Array]
+    reader: Reader | None = None  # with inputs that read choices; it is saved with the weights
+
+    @property
+    def inputs(self) -> InputSet:
+        inputs = INPUTS[self.description.inputs]
+        return inputs if self.reader is None else inputs.with_reader(self.reader)
 
     def network(self) -> Network:
         """Its forward pass. For a user's network, this imports the module that is described."""
-        description = self.description
-        return kind_of(description.network).forward(self.weights, INPUTS[description.inputs])
+        return kind_of(self.description.network).forward(self.weights, self.inputs)
 
     def to_bytes(self) -> bytes:
         description = self.description.model_copy(update={"format_version": 2})
-        return safetensors.numpy.save(self.weights, {_KEY: description.model_dump_json()})
+        tensors = self.weights | reader_tensors(self.inputs)
+        return safetensors.numpy.save(tensors, {_KEY: description.model_dump_json()})
+
+
+def reader_tensors(inputs: InputSet) -> dict[str, Array]:
+    weights = inputs.reader.weights if inputs.reads_choices else {}
+    return {_READER + name: weight for name, weight in weights.items()}
+
+
+def reader_among(tensors: Mapping[str, Any]) -> Reader:
+    """The reverse of `reader_tensors`."""
+    names = [name for name in tensors if name.startswith(_READER)]
+    return READER.from_weights({n.removeprefix(_READER): np.asarray(tensors[n]) for n in names})
 
 
 def load_policy(path: Path, network: str | None = None) -> Policy:
@@ -143,7 +162,10 @@ def _read(path: Path) -> Policy:
         check_choice("its table", table, TABLES)
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise ValueError("some of its weights are not finite")
-    return Policy(description, weights)
+    if not INPUTS[reads].reads_choices:
+        return Policy(description, weights)
+    own = {name: weight for name, weight in weights.items() if not name.startswith(_READER)}
+    return Policy(description, own, reader_among(weights))
 
 
 def _with_network(policy: Policy, network: str | None, path: Path) -> Policy:
@@ -157,11 +179,11 @@ def _with_network(policy: Policy, network: str | None, path: Path) -> Policy:
             f"it was trained with the network {stored}, and a policy file alone never runs code. "
             f"If you trust that module, name it too: {path}@network={stored}"
         )
-    return Policy(policy.description.model_copy(update={"network": network}), policy.weights)
+    return policy._replace(description=policy.description.model_copy(update={"network": network}))
 
 
 def _check_forward_pass(policy: Policy) -> None:
-    network, inputs = policy.network(), INPUTS[policy.description.inputs]
+    network, inputs = policy.network(), policy.inputs
     try:
         logits = network.logits(np.ones((1, inputs.size), np.float32))
         if logits.shape != (1, NUM_ACTIONS):

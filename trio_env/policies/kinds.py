@@ -26,7 +26,7 @@ class Kind(NamedTuple):
 
 _ANY_INPUTS = {name: name for name in INPUTS}
 KINDS = {
-    "scorer": Kind(Scorer, {"belief": "scorer-v1"}, "context.bias"),
+    "scorer": Kind(Scorer, {"belief": "scorer-v1", "scorer-v2": "scorer-v2"}, "context.bias"),
     "mlp": Kind(Mlp, _ANY_INPUTS, "first.bias"),
     "recurrent": Kind(RememberingScorer, {"table": "sightings-v1"}, "context.bias"),
     "memoryless": Kind(MemorylessScorer, {"table": "sightings-v1"}, "context.bias"),

@@ -5,6 +5,8 @@ number, so the same weights play every table. Saved policies read them, so they 
 tests pin them: better facts are a new set of inputs.
 """
 
+from typing import Any
+
 import numpy as np
 
 from trio_env.agents.appraisal import appraisals_of
@@ -44,7 +46,7 @@ from trio_env.policies.facts import ROWS, Facts
 
 # What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
 NEXT, PREVIOUS, OTHER, PARTNER = range(4)
-_BY_ROLE = ("f4", 4)
+BY_ROLE = ("f4", 4)
 
 NUMBER_FACTS = struct(
     **floats("in_play", "is_seven", "is_target", "near_low", "near_high", "wins", "connections"),
@@ -53,41 +55,48 @@ NUMBER_FACTS = struct(
     own=("f4", 2),
     reachable=("f4", 3),
     public=("f4", 3),
-    wins_for=_BY_ROLE,
-    at_their_end=_BY_ROLE,  # the chance of a loose copy there
-    all_at_their_end=_BY_ROLE,
+    wins_for=BY_ROLE,
+    at_their_end=BY_ROLE,  # the chance of a loose copy there
+    all_at_their_end=BY_ROLE,
     # What their recent choices hint at, which the belief leaves out.
-    left_lying=_BY_ROLE,  # copies that were public when they last began a turn
-    opened_with=_BY_ROLE,  # they began a turn with this number on purpose
-    missed_on=_BY_ROLE,  # cards face up when they missed
-    probed_near=_BY_ROLE,  # they began blind at the end where this number would be
+    left_lying=BY_ROLE,  # copies that were public when they last began a turn
+    opened_with=BY_ROLE,  # they began a turn with this number on purpose
+    missed_on=BY_ROLE,  # cards face up when they missed
+    probed_near=BY_ROLE,  # they began blind at the end where this number would be
 )
 ACTION_FACTS = struct(
     **floats("considered", "own", "middle", "known", "public", "hand_size", "unknown_in_hand"),
     **floats("matches", "chance", "root_chance", "share_of_best", "wins", "exposure"),
     **floats("regret", "is_best", "offer", "decline", "lands"),
-    holder=_BY_ROLE,
+    holder=BY_ROLE,
 )
 GAME_FACTS = struct(
     **floats("players", "fair_share", "teams", "swapping", "until_turn", "hand_size"),
     **floats("unseen_middle", "middle_odds", "loose", "stale", "best_value", "own_trios"),
     mode=("f4", 3),
     face_up=("f4", 2),
-    their_trios=_BY_ROLE,
-    their_known_ends=_BY_ROLE,
+    their_trios=BY_ROLE,
+    their_known_ends=BY_ROLE,
     own_known_ends="f4",
 )
-_FEATURES = struct(
-    numbers=(NUMBER_FACTS, TOP_NUMBER),
-    links=("f4", (ROWS, 2, TOP_NUMBER)),  # how far each action shows, and collects, each number
-    actions=(ACTION_FACTS, ROWS),
-    game=GAME_FACTS,
-)
-FACTS = Facts(*(kind.itemsize // 4 for kind in (NUMBER_FACTS, ACTION_FACTS, GAME_FACTS)))
+
+
+def features_with(number_facts: np.dtype[Any]) -> tuple[np.dtype[Any], Facts]:
+    """The record of one view's inputs, and its shape."""
+    features = struct(
+        numbers=(number_facts, TOP_NUMBER),
+        links=("f4", (ROWS, 2, TOP_NUMBER)),  # how far each action shows, and collects, each number
+        actions=(ACTION_FACTS, ROWS),
+        game=GAME_FACTS,
+    )
+    return features, Facts(*(one.itemsize // 4 for one in (number_facts, ACTION_FACTS, GAME_FACTS)))
+
+
+_FEATURES, FACTS = features_with(NUMBER_FACTS)
 
 
 @compiled
-def _role_of(view: Struct, seat: int) -> int:
+def role_of(view: Struct, seat: int) -> int:
     steps, rules = relative_seat(view, seat), view.public.rules
     if steps == rules.num_sides:
         return PARTNER
@@ -95,7 +104,7 @@ def _role_of(view: Struct, seat: int) -> int:
 
 
 @compiled
-def _raise_to(facts: Array, role: int, value: float) -> None:
+def raise_to(facts: Array, role: int, value: float) -> None:
     facts[role] = max(facts[role], np.float32(value))
 
 
@@ -137,14 +146,14 @@ def _write_numbers(odds: Struct, values: Struct, view: Struct, out: Struct) -> N
 def _write_rival(
     odds: Struct, view: Struct, facts: Struct, number: int, seat: int, loose: int
 ) -> None:
-    role, side = _role_of(view, seat), side_of(view.public.rules, seat)
-    _raise_to(facts.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
+    role, side = role_of(view, seat), side_of(view.public.rules, seat)
+    raise_to(facts.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
     some = every = 0.0
     for copies in range(1, loose + 1):
         every = odds.at_an_end[seat, number, copies]
         some += every
-    _raise_to(facts.at_their_end, role, min(some, 1.0))
-    _raise_to(facts.all_at_their_end, role, min(every, 1.0))
+    raise_to(facts.at_their_end, role, min(some, 1.0))
+    raise_to(facts.all_at_their_end, role, min(every, 1.0))
 
 
 @compiled
@@ -167,16 +176,16 @@ def _write_hints(odds: Struct, view: Struct, out: Struct) -> None:
             continue
         if event.seat == view.seat:
             continue
-        role, opened = _role_of(view, event.seat), out.numbers[event.number - 1]
+        role, opened = role_of(view, event.seat), out.numbers[event.number - 1]
         on_purpose = not is_news or event.source >> 1 == event.seat
-        _raise_to(opened.opened_with, role, 1.0 * on_purpose)
-        _raise_to(opened.missed_on, role, missed * face_up / 2)
+        raise_to(opened.opened_with, role, 1.0 * on_purpose)
+        raise_to(opened.missed_on, role, missed * face_up / 2)
         for number in range(1, BY_NUMBER):
             facts = out.numbers[number - 1]
-            _raise_to(facts.left_lying, role, max(copies_in(lying, number) - 0.5, 0.0) / 1.5)
+            raise_to(facts.left_lying, role, max(copies_in(lying, number) - 0.5, 0.0) / 1.5)
             if not on_purpose and event.source < FIRST_MIDDLE and missed:
                 nearness = facts.near_high if event.source & 1 else facts.near_low
-                _raise_to(facts.probed_near, role, 1.0 * nearness)
+                raise_to(facts.probed_near, role, 1.0 * nearness)
 
 
 @compiled
@@ -196,7 +205,7 @@ def _write_reveals(odds: Struct, values: Struct, view: Struct, out: Struct) -> N
         facts.public = known_next_card(public, view.recall.hands, view.recall.middle, source) != 0
         facts.middle, facts.own = source >= FIRST_MIDDLE, holder == view.seat
         if source < FIRST_MIDDLE and holder != view.seat:
-            facts.holder[_role_of(view, holder)] = 1
+            facts.holder[role_of(view, holder)] = 1
             facts.hand_size = public.hand_sizes[holder] / MAX_PLACES
             facts.unknown_in_hand = room[holder] / MAX_PLACES
         chance = 0.0
@@ -251,8 +260,8 @@ def _write_game(odds: Struct, values: Struct, view: Struct, out: Struct) -> None
         if seat == view.seat:
             facts.own_trios, facts.own_known_ends = trios, known_ends
         else:
-            _raise_to(facts.their_trios, _role_of(view, seat), trios)
-            _raise_to(facts.their_known_ends, _role_of(view, seat), known_ends)
+            raise_to(facts.their_trios, role_of(view, seat), trios)
+            raise_to(facts.their_known_ends, role_of(view, seat), known_ends)
     first, best = NUM_SOURCES if public.phase == SWAPPING else 0, -9.0
     for row in range(ROWS):
         if out.actions[row].considered:
@@ -265,7 +274,7 @@ def _write_game(odds: Struct, values: Struct, view: Struct, out: Struct) -> None
 
 
 @lean_kernel
-def _write_features(
+def write_features(
     views: Array, rows: Array, all_odds: Array, all_values: Array, features: Array
 ) -> None:
     for index, row in enumerate(rows):
@@ -284,5 +293,5 @@ def encode(views: Array) -> Array:
     """As flat rows that `FACTS` splits."""
     features = np.empty(len(views), _FEATURES)
     for rows, odds, values in appraisals_of(views):
-        _write_features(views, rows, odds, values, features)
+        write_features(views, rows, odds, values, features)
     return features.view(np.float32).reshape(len(views), FACTS.size)

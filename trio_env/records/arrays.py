@@ -11,8 +11,7 @@ from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.structs import Array
 from trio_env.games.many import Games
-from trio_env.observation.encoders import masks_of
-from trio_env.policies.inputs import input_set
+from trio_env.policies.inputs import Observation, input_set
 from trio_env.records.files import PathLike, iter_records
 from trio_env.records.record import GameRecord, checked_records
 
@@ -33,7 +32,7 @@ class RecordArrays(NamedTuple):
 
 def read_arrays(
     source: PathLike | Iterable[GameRecord],
-    observation: str = "recall",
+    observation: Observation = "recall",
     *,
     agent: str | Iterable[str] | None = None,
 ) -> RecordArrays:
@@ -54,8 +53,8 @@ def read_arrays(
     observations = np.empty((kept.sum(), inputs.size), np.float32)
     masks = np.empty((kept.sum(), NUM_ACTIONS), np.int8)
     for batch, running, moves in _replay(records, lengths, actions):
-        views, rows = batch.views(running[kept[moves]]), row_of[moves[kept[moves]]]
-        observations[rows], masks[rows] = inputs._encode(views), masks_of(views)
+        rows = row_of[moves[kept[moves]]]
+        observations[rows], masks[rows] = batch.observe(inputs, running[kept[moves]])
     games, seats = games[kept], seats[kept]
     payoffs = _payoffs(records)[games, seats]
     return RecordArrays(observations, masks, actions[kept], payoffs, games, seats)

@@ -34,7 +34,7 @@ class _Model(NamedTuple):
 
 
 _MODELS = {
-    "reading": _Model("reading", "what choices hint at; by default in many styles", 80_000, 3),
+    "reading": _Model("reading", "what choices hint at; by default in many styles", 90_000, 3),
     "win-probability": _Model("winning", "the chance of winning; by default champions'", 64_000, 2),
 }
 

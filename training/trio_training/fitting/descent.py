@@ -1,6 +1,7 @@
 """What fitting any of the models takes: its torch layers, and gradient descent."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -19,7 +20,7 @@ class Descent:
 
     def __init__(
         self,
-        kind: ModelKind,
+        kind: ModelKind[Any],
         learning_rate: float,
         rng: np.random.Generator,
         with_muon: bool = False,

@@ -16,13 +16,15 @@ from trio_env.engine.settings import TABLES
 from trio_env.engine.state import EVENT, MAX_SEATS, TOP_NUMBER
 from trio_env.engine.structs import Array, zeroed
 from trio_env.knowledge.hints import STRONGEST
-from trio_env.knowledge.reading import reader
-from trio_env.knowledge.reading.reader import MOST_KEPT, READER, READING
+from trio_env.knowledge.reading.network import MOST_KEPT
+from trio_env.knowledge.reading.onlooker import ONLOOKER
+from trio_env.knowledge.reading.reader import READER
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.records import GameRecord
 from trio_training.fitting.descent import Descent
 from trio_training.fitting.games import joined, replayed
 from trio_training.fitting.holdings import chances_of_holdings
+from trio_training.fitting.reading_facts import choices_of, hands_of
 from trio_training.fitting.styles import many_styles
 
 KIND, default_lineup = READER, many_styles
@@ -41,7 +43,7 @@ class Lesson(NamedTuple):
     choice_facts: Array
     previous: Array  # [choice]: the same seat's choice before it
     hand_facts: Array
-    holders: Array  # as in `reader.Hands`
+    holders: Array  # as in `Hands`
     latest: Array  # [hand, 2]: the last choice before the view, of the seat and of its partner
 
 
@@ -84,13 +86,12 @@ def lesson_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Less
         if (now := slice(bounds[step], bounds[step + 1])).start < now.stop:
             seen.append(games.views(slots[now], seats[now]))
             truth.append(games.records["state"]["hands"][slots[now], :, 1:])
-    views, readings = joined(seen), zeroed(len(records), READING)
+    views, onlookers = joined(seen), zeroed(len(records), ONLOOKER)
     stops = np.zeros(len(records), np.int64)
     np.maximum.at(stops, slots, views["public"]["num_events"])
-    reader.start(readings, games.all, games.views(games.all))
     events = np.ascontiguousarray(games.histories(games.all)).view(EVENT)
-    choices = reader.follow(readings, games.all, events, stops)
-    hands = reader.hands_of(readings, slots, views)
+    choices = choices_of(onlookers, games.views(games.all), events, stops)
+    hands = hands_of(onlookers, slots, views)
     slot, seat, event = choices.makers.T
     last_before = np.zeros((len(records), MAX_SEATS, stops.max() + 1), np.int64)
     last_before[slot, seat, event + 1] = np.arange(1, len(slot) + 1)
@@ -103,7 +104,7 @@ def lesson_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Less
 
 
 def hints_in(layers: nn.ModuleDict, lesson: Lesson) -> Tensor:
-    """The twin of `reader.read_view`."""
+    """The twin of `Reader.read_view`."""
     moves = layers["move_first"](torch.from_numpy(lesson.choice_facts)).relu()
     forget, add = layers["move_second"](moves).chunk(2, -1)
     traces = _Traces.apply(MOST_KEPT / (1 + forget.square()), add, lesson.previous)

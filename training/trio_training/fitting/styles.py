@@ -10,12 +10,14 @@ from trio_env.agents.softmax import SoftmaxAgent
 from trio_env.agents.views import Views
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS
 from trio_env.engine.settings import Settings
-from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES
+from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
 from trio_env.engine.structs import Array
 from trio_env.envs.lineup import Player
 from trio_env.observation.layout import observation_layout
 from trio_env.policies.agent import PolicyAgent
-from trio_env.policies.file import Policy, load_policy
+from trio_env.policies.file import load_policy
+from trio_env.policies.inputs import INPUTS
+from trio_env.policies.scorer_v1 import ACTION_FACTS, FACTS, GAME_FACTS, NUMBER_FACTS
 from trio_env.registry import CHAMPIONS, make_agent
 
 Rng = np.random.Generator
@@ -25,6 +27,8 @@ _EITHER = dict(win_root=(1, 2), contested=(0, 3), certainty=(-0.5, 1.5), gives=(
 _FIRST = _EITHER | dict(trio_share=(1, 2))
 _LATER = _EITHER | dict(trio_share=(2, 1.5), trio_root=(2, 2))
 _OFFER = dict(offer_held=(0, 3), offer_at_end=(0, 2), offer_lands=(0, 2), offer_reach=(1, 2))
+# What may draw a scripted player to a number: how often it would be shown, and these facts.
+_TASTES = ("shown", "near_low", "near_high", "loose", "own_at_end", "wins", "root_chance")
 
 
 class Noisy(BatchAgent):
@@ -44,13 +48,13 @@ class Noisy(BatchAgent):
 
 def shaken_champion(rng: Rng) -> PolicyAgent:
     """With noise on its weights and another temperature, as a half-trained network might play."""
-    description, weights = load_policy(CHAMPIONS[str(rng.choice(list(CHAMPIONS)))])
+    policy = load_policy(CHAMPIONS[str(rng.choice(list(CHAMPIONS)))])
     noise = rng.uniform(0, 0.6)
     weights = {
         name: (value + noise * value.std() * rng.normal(size=value.shape)).astype(np.float32)
-        for name, value in sorted(weights.items())
+        for name, value in sorted(policy.weights.items())
     }
-    agent = PolicyAgent(Policy(description, weights), name="shaken champion")
+    agent = PolicyAgent(policy._replace(weights=weights), name="shaken champion")
     agent.temperature = rng.choice([0.1, 0.5, 1.0])
     return agent
 
@@ -87,16 +91,52 @@ class Odd(SoftmaxAgent):
         return np.asarray(logits)
 
 
+class RuleOfThumb(SoftmaxAgent):
+    """As people script one: it likes unseen cards and likely matches, and has a few whims."""
+
+    name = "rule of thumb"
+
+    def __init__(self, rng: Rng) -> None:
+        super().__init__(None, rng.choice([0.005, 0.05, 0.3]))
+        self._tastes = rng.normal(0.5, 2, (2, len(_TASTES))) * (rng.random((2, len(_TASTES))) < 0.4)
+        self._unseen, self._match = rng.uniform(0, 5, 2) * (1, rng.random() < 0.4), rng.normal(8, 4)
+        self._sure_trio = rng.choice([0, 30], p=[0.15, 0.85])
+        order = np.roll(np.linspace(1, 0, NUM_SOURCES), rng.integers(NUM_SOURCES))
+        self._order = order * rng.normal(0, 2) * (rng.random() < 0.4)
+        self._order[FIRST_MIDDLE:] += rng.normal(0, 0.7)
+        numbers = np.linspace(-1, 1, TOP_NUMBER)
+        offers = rng.permutation([0 * numbers, 0 * numbers, numbers, abs(numbers)])[0]
+        self._offers = np.append(offers * rng.normal(0, 3), rng.choice([-9, 0, 9]))
+
+    def logits(self, views: Views) -> Array:
+        numbers, links, actions, game = FACTS.split(INPUTS["scorer-v1"].encode(views))
+        numbers, actions = _named(numbers, NUMBER_FACTS), _named(actions, ACTION_FACTS)
+        shows, is_later = links[:, :, 0], numbers["is_target"].any(1).astype(int)
+        facts = [numbers[name] for name in _TASTES[1:]]
+        worth = np.einsum("fgn,gf->gn", [shows.sum(1), *facts], self._tastes[is_later])
+        worth += self._match * numbers["is_target"]
+        stale = _named(game, GAME_FACTS)["stale"]  # else it may never finish
+        reveals = np.einsum("gan,gn->ga", shows, worth) + self._order
+        reveals += (self._unseen[is_later] + 20 * stale**4)[:, None] * (1 - actions["known"])
+        reveals += self._sure_trio * (actions["chance"] > 0.99) - 99 * (1 - actions["considered"])
+        return np.hstack([reveals, np.tile(self._offers, (len(views), 1))])
+
+
+def _named(facts: Array, kind: np.dtype[Any]) -> Array:
+    return np.ascontiguousarray(facts).view(kind)[..., 0]
+
+
 # How to make a player, and its share of the seats.
 _STYLES: tuple[tuple[Callable[[Rng], Player], float], ...] = (
-    (lambda rng: str(rng.choice(list(CHAMPIONS))), 0.40),
-    (lambda rng: "bayes", 0.29),
+    (lambda rng: str(rng.choice(list(CHAMPIONS))), 0.37),
+    (lambda rng: "bayes", 0.27),
     (lambda rng: "memory", 0.05),
     (lambda rng: f"forgetful@{rng.choice([0.05, 0.1, 0.3])}", 0.02),
     (lambda rng: "random", 0.01),
-    (Noisy, 0.04),
-    (shaken_champion, 0.05),
-    (Odd, 0.14),
+    (Noisy, 0.03),
+    (shaken_champion, 0.04),
+    (Odd, 0.09),
+    (RuleOfThumb, 0.12),
 )
 _ALL_ALIKE = 0.6  # the share of tables with one player in every seat
 

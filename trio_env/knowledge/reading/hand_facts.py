@@ -20,6 +20,7 @@ HAND_FACTS = struct(
     swaps=(_SWAP, 3),  # the viewer's latest, if this is its partner
 )
 HAND_SIZE = HAND_FACTS.itemsize // 4
+SOLO_SIZE = dict(HAND_FACTS.fields or {})["is_partner"][1] // 4  # the rest need teams
 
 
 @compiled

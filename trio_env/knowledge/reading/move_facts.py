@@ -18,6 +18,7 @@ from trio_env.engine.state import (
     MISS,
     NOBODY,
     NUM_SOURCES,
+    SWAPS,
     TOP_NUMBER,
     TRIO,
     UNDECIDED,
@@ -43,21 +44,33 @@ MOVE_FACTS = struct(
     in_reach=("f4", COPIES),
 )
 MOVE_SIZE = MOVE_FACTS.itemsize // 4
+CHOICE_SIZE = _CHOICE.itemsize // 4
 _APPEAL = (1.0, 3.0, 9.0, 27.0)  # of a number to a player who sees 0 to 3 copies in public reach
 
 
 @compiled
-def write_swap_facts(
-    onlooker: Struct, guesses: Struct, seat: int, swapped: bool, numbers: Array
+def has_chosen(public: Struct, event: Struct, seat: int) -> bool:
+    """Whether `seat` had a part in the coming `event`."""
+    if event.kind == SWAPS:
+        return public.may_swap[side_of(public.rules, seat)] != 0
+    return event.seat == seat
+
+
+@compiled
+def write_move_facts(
+    onlooker: Struct, guesses: Struct, event: Struct, seat: int, numbers: Array
 ) -> None:
-    """For a seat whose team could swap. `numbers` must be zeroed."""
-    numbers[0].choice.swapped, numbers[0].choice.kept = swapped, not swapped
+    """Before the onlooker has seen `event`. `numbers` must be zeroed."""
+    if event.kind == SWAPS:
+        swapped = (event.source >> side_of(onlooker.state.public.rules, seat)) & 1 != 0
+        numbers[0].choice.swapped, numbers[0].choice.kept = swapped, not swapped
+    else:
+        _write_reveal(onlooker, guesses, event, numbers)
     _write_position(onlooker, guesses, seat, numbers)
 
 
 @compiled
-def write_reveal_facts(onlooker: Struct, guesses: Struct, event: Struct, numbers: Array) -> None:
-    """Before the onlooker has seen `event`. `numbers` must be zeroed."""
+def _write_reveal(onlooker: Struct, guesses: Struct, event: Struct, numbers: Array) -> None:
     public, recall, choice = onlooker.state.public, onlooker.recall, numbers[0].choice
     mover, source, players = int(event.seat), int(event.source), public.rules.num_players
     holder, known = source >> 1, known_next_card(public, recall.hands, recall.middle, source)
@@ -82,7 +95,6 @@ def write_reveal_facts(onlooker: Struct, guesses: Struct, event: Struct, numbers
             facts.mover_clear_there = guesses.clear[2 * mover + (source & 1), number]
     choice.most_in_reach = most / COPIES
     choice.left_a_sure_trio = most == COPIES and copies_in(guesses.reachable, known) < COPIES
-    _write_position(onlooker, guesses, mover, numbers)
 
 
 @compiled

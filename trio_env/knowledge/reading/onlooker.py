@@ -3,12 +3,13 @@
 from trio_env.compiling import compiled
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import action_for
-from trio_env.engine.copying import clear_struct
+from trio_env.engine.copying import clear_struct, copy_struct
 from trio_env.engine.deal import DECK
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
     MAX_SEATS,
+    RECENT_EVENTS,
     REVEALING,
     STATE,
     SWAPS,
@@ -32,6 +33,15 @@ def start_looking(onlooker: Struct, rules: Struct) -> None:
     clear_struct(onlooker)
     engine.start(onlooker.state, rules, onlooker.blank_deck)
     start_recall(onlooker.recall, rules)
+
+
+@compiled
+def join_late(onlooker: Struct, view: Struct) -> None:
+    """Take up a game from the public part of a view."""
+    clear_struct(onlooker)
+    copy_struct(onlooker.state.public, view.public)
+    copy_struct(onlooker.recall, view.recall)
+    copy_struct(onlooker.pairs, view.pairs)
 
 
 @compiled
@@ -64,6 +74,7 @@ def look_at(onlooker: Struct, event: Struct) -> None:
 @compiled
 def _look_at_swaps(onlooker: Struct, event: Struct) -> None:
     public = onlooker.state.public
+    copy_struct(public.recent[public.num_events % RECENT_EVENTS], event)
     public.phase, public.num_events = REVEALING, public.num_events + 1
     for team in range(public.rules.num_sides):
         if (event.source >> team) & 1:

@@ -1,227 +1,140 @@
-"""The reader: a network that follows each seat's choices, and weighs what its hand may hold.
+"""`Reader`: follows each seat's choices, and hints at what its hand may hold."""
 
-Each choice leaves a *trace* on its maker, for each number. Traces rest on public events alone, so
-one `READING` record serves all seats of a game. A viewer then joins them with all that it knows.
-"""
-
-from typing import NamedTuple
+import contextlib
+import hashlib
+import threading
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from trio_env.compiling import compiled, lean_kernel
-from trio_env.engine.actions import seat_after
 from trio_env.engine.copying import clear_struct
-from trio_env.engine.layers import mean_and_max
-from trio_env.engine.rules import side_of
-from trio_env.engine.state import MAX_SEATS, RECENT_EVENTS, SWAPS, TOP_NUMBER
-from trio_env.engine.structs import Array, Struct, struct, zeroed
-from trio_env.knowledge.models import Layers, ModelKind
-from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
-from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, write_hand_facts
-from trio_env.knowledge.reading.move_facts import (
-    MOVE_FACTS,
-    MOVE_SIZE,
-    write_reveal_facts,
-    write_swap_facts,
-)
-from trio_env.knowledge.reading.onlooker import ONLOOKER, look_at, start_looking
+from trio_env.engine.lanes import Scratch, aligned_zeros
+from trio_env.engine.state import EVENT, MAX_SEATS, RECENT_EVENTS, TOP_NUMBER
+from trio_env.engine.streams import branch
+from trio_env.engine.structs import Array, Struct, zeroed
+from trio_env.knowledge.models import ModelKind
+from trio_env.knowledge.reading import network
+from trio_env.knowledge.reading.network import LAYERS, READING, SIZES, WEIGHTS, WORK
+from trio_env.knowledge.reading.onlooker import join_late, start_looking
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View
 
-TRACE = 16  # floats for each seat and number
-MOST_KEPT = 0.99  # of a trace by one choice, so that it stays bounded in a game of any length
-READER = ModelKind(
-    "reading",
-    1,
-    (
-        ("move_first", MOVE_SIZE, 64),
-        ("move_second", 64, 2 * TRACE),  # how much to forget, and what to add
-        ("hand_first", 2 * TRACE + HAND_SIZE, 64),  # the seat's trace, and its partner's
-        ("style", 2 * 64, 32),
-        ("style_to_hand", 2 * 32, 32),  # the seat's style, and the mean of the viewer's others
-        ("hand_second", 64, 32),
-        ("copies", 32, COUNTS),
-    ),
-)
-READING = struct(onlooker=ONLOOKER, traces=("f4", (MAX_SEATS, TOP_NUMBER, TRACE)))
-_EVENTS_AT_ONCE, _VIEWS_AT_ONCE = 256, 64  # their hidden layers stay in the processor's cache
+_LEAST_OVERLAP = 8  # events; a seat's views on move share more
+_work, _layers = Scratch(WORK), Scratch(LAYERS)
+_single_game = threading.Lock()  # several threads may ask one agent, each about its own game
 
 
-class Choices(NamedTuple):
-    """In the order in which they were made, within each game."""
+class Reader:
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self.weights, self._packed = dict(weights), aligned_zeros((1,), WEIGHTS)
+        for name, _, outputs in SIZES:
+            self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
+            self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
+        self.digest = hashlib.sha256(self._packed.view(np.uint8).data).hexdigest()
 
-    facts: Array  # [choice, number - 1, MOVE_SIZE]
-    makers: Array  # [choice, 3]: the slot, the seat and the event's index
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reader, (self.weights,)  # a plain copy would not be aligned
+
+    def read_view(self, view: View) -> Array:
+        """The hints of one view, from its whole history."""
+        events = view._events.view(np.int32)[None]
+        return self._read(zeroed(1, READING), np.zeros(1, np.int64), view._record, events)
+
+    def read_on(
+        self, kept: dict[str, Array], count: int, games: Array, views: Array, events: Array | None
+    ) -> Array:
+        """The same hints for many VIEW records, at the cost of the events that are new to it.
+
+        `kept` holds where each reader has got to in `count` games, and `games` says whose each view
+        is. `events` are the views' histories. Without them, a game whose earlier views it has
+        missed is read from here on only.
+        """
+        if self.digest not in kept:
+            kept.setdefault(self.digest, np.zeros(count * READING.itemsize, np.uint8))
+        with _single_game if count == 1 else contextlib.nullcontext():
+            return self._read(np.ndarray(count, READING, kept[self.digest]), games, views, events)
+
+    def _read(self, readings: Array, games: Array, views: Array, events: Array | None) -> Array:
+        packed = np.zeros((len(views), 0), np.int32) if events is None else np.array(events)
+        hints = np.zeros((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
+        histories = np.ndarray(packed.shape, EVENT, packed)
+        _read(readings, games, views, histories, self._packed, _work.array, _layers.array, hints)
+        return hints
 
 
-class Hands(NamedTuple):
-    """For each view, the other seats' hands in the order of play."""
-
-    facts: Array  # [hand, number - 1, HAND_SIZE]
-    holders: Array  # [hand, 3]: the view's row, the seat, and its partner or else itself
-
-
-def read_view(view: View, layers: Layers) -> Array:
-    """The hints of one view, from its whole history, as `hints_of` gives them."""
-    readings, slots, record = zeroed(1, READING), np.zeros(1, np.int64), view._record
-    start(readings, slots, record)
-    for first in range(0, len(view._events), _EVENTS_AT_ONCE):
-        stop = min(first + _EVENTS_AT_ONCE, len(view._events))
-        events = view._events[first:stop].copy()[None]
-        _leave_traces(readings, follow(readings, slots, events, np.array([stop])), layers)
-    return hints_of(readings, slots, record, layers)
-
-
-def read_on(readings: Array, slots: Array, views: Array, layers: Layers) -> Array:
-    """The same hints for many VIEW records, at the cost of the events since each slot's last call.
-
-    `readings[slots]` follow their games. A slot must be given each view on move of some seat, whose
-    first one starts it anew.
-    """
-    public = views["public"]
-    is_new = public["moves_made"][np.arange(len(views)), views["seat"]] == 0
-    seen = np.where(is_new, 0, readings["onlooker"]["state"]["public"]["num_events"][slots])
-    stops = public["num_events"].copy()
-    if ((stops < seen) | (stops > seen + RECENT_EVENTS)).any():
-        raise ValueError("a reading has missed some of its seat's views")
-    start(readings, slots[is_new], views[is_new])
-    hints = np.empty((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
-    for first in range(0, len(views), _VIEWS_AT_ONCE):
-        rows = slice(first, first + _VIEWS_AT_ONCE)
-        choices = follow(readings, slots[rows], public["recent"][rows].copy(), stops[rows])
-        _leave_traces(readings, choices, layers)
-        hints[rows] = hints_of(readings, slots[rows], views[rows], layers)
-    return hints
+READER = ModelKind("reading", 1, SIZES, Reader)
 
 
 @lean_kernel
-def start(readings: Array, slots: Array, views: Array) -> None:
-    for row, slot in enumerate(slots):
-        clear_struct(readings[slot])
-        start_looking(readings[slot].onlooker, views[row].public.rules)
-
-
-def follow(readings: Array, slots: Array, events: Array, stops: Array) -> Choices:
-    """Show each slot's onlooker the events up to its stop. `events[row]` is a ring of them."""
-    count = _most_choices(readings, slots, events, stops)
-    facts = np.zeros((count, TOP_NUMBER, MOVE_SIZE), np.float32)
-    makers, named = np.empty((count, 3), np.int64), np.ndarray(facts.shape[:2], MOVE_FACTS, facts)
-    count = _follow(readings, slots, events, stops, zeroed(1, GUESSES), named, makers)
-    return Choices(facts[:count], makers[:count])
-
-
-@lean_kernel
-def _most_choices(readings: Array, slots: Array, events: Array, stops: Array) -> int:
-    count = 0
-    for row, slot in enumerate(slots):
-        for index in range(readings[slot].onlooker.state.public.num_events, stops[row]):
-            count += MAX_SEATS if events[row, index % events.shape[1]].kind == SWAPS else 1
-    return count
-
-
-@lean_kernel
-def _follow(
+def _read(
     readings: Array,
-    slots: Array,
-    events: Array,
-    stops: Array,
-    guesses: Array,
-    facts: Array,
-    makers: Array,
-) -> int:
-    count = 0
-    for row, slot in enumerate(slots):
-        onlooker = readings[slot].onlooker
-        public, recall = onlooker.state.public, onlooker.recall
-        for index in range(public.num_events, stops[row]):
-            event = events[row, index % events.shape[1]]
-            make_guesses(guesses[0], public, recall.hands, recall.middle)
-            for seat in range(public.rules.num_players):
-                if _write_choice(onlooker, guesses[0], event, seat, facts, count):
-                    makers[count, 0], makers[count, 1], makers[count, 2] = slot, seat, index
-                    count += 1
-            look_at(onlooker, event)
-    return count
+    games: Array,
+    views: Array,
+    histories: Array,
+    weights: Array,
+    work: Array,
+    layers: Array,
+    hints: Array,
+) -> None:
+    for row in range(len(views)):
+        reading, view, history = readings[games[row]], views[row], histories[row]
+        stop, recent = view.public.num_events, view.public.recent
+        # A history that was begun in the middle of the game starts with zeros.
+        has_history = stop > RECENT_EVENTS and len(history) >= stop and _code_of(history[0]) != 0
+        if has_history:
+            _rewind(reading, view, history)
+        elif stop <= RECENT_EVENTS:
+            _rewind(reading, view, recent)
+        elif not _goes_on(reading.onlooker.state.public, view.public):
+            clear_struct(reading)
+            join_late(reading.onlooker, view)
+        for index in range(reading.onlooker.state.public.num_events, stop):
+            event = history[index] if has_history else recent[index % RECENT_EVENTS]
+            reading.digest = branch(reading.digest, _code_of(event))
+            network.follow(reading, event, weights[0], work[0], layers[0])
+        network.write_hints(reading, view, weights[0], work[0], layers[0], hints[row])
 
 
 @compiled
-def _write_choice(
-    onlooker: Struct, guesses: Struct, event: Struct, seat: int, facts: Array, row: int
-) -> bool:
-    """Whether `seat` had a part in `event`."""
-    team = side_of(onlooker.state.public.rules, seat)
-    if event.kind == SWAPS and onlooker.state.public.may_swap[team]:
-        write_swap_facts(onlooker, guesses, seat, (event.source >> team) & 1 != 0, facts[row])
-        return True
-    if event.seat == seat:
-        write_reveal_facts(onlooker, guesses, event, facts[row])
-    return event.seat == seat
+def _code_of(event: Struct) -> int:
+    """Its four bytes as one number, which is 0 for no event."""
+    code = int(event.kind) << 8 | event.seat & 255
+    return (code << 8 | event.source) << 8 | event.number
 
 
-def _leave_traces(readings: Array, choices: Choices, layers: Layers) -> None:
-    updates = layers["move_second"](layers["move_first"](choices.facts, True), False)
-    _update_traces(readings, choices.makers, np.ascontiguousarray(updates))
+@compiled
+def _is_same_table(first: Struct, second: Struct) -> bool:
+    return (
+        first.num_players == second.num_players
+        and first.mode == second.mode
+        and first.teams == second.teams
+        and first.max_turns == second.max_turns
+    )
 
 
-@lean_kernel
-def _update_traces(readings: Array, makers: Array, updates: Array) -> None:
-    for row in range(len(makers)):
-        traces, seat = readings[makers[row, 0]].traces, makers[row, 1]
-        for number in range(TOP_NUMBER):
-            for unit in range(TRACE):
-                forget, add = updates[row, number, unit], updates[row, number, TRACE + unit]
-                keep = np.float32(MOST_KEPT) / (np.float32(1) + forget * forget)
-                traces[seat, number, unit] = keep * traces[seat, number, unit] + add
+@compiled
+def _rewind(reading: Struct, view: Struct, history: Array) -> None:
+    """Back to the game's start, unless what it has followed is how `history` begins."""
+    followed, digest = reading.onlooker.state.public, np.uint64(0)
+    if followed.num_events <= view.public.num_events:
+        for index in range(followed.num_events):
+            digest = branch(digest, _code_of(history[index]))
+        if digest == reading.digest and _is_same_table(followed.rules, view.public.rules):
+            return
+    clear_struct(reading)
+    start_looking(reading.onlooker, view.public.rules)
 
 
-def hands_of(readings: Array, slots: Array, views: Array) -> Hands:
-    count = int(views["public"]["rules"]["num_players"].sum()) - len(views)
-    facts = np.zeros((count, TOP_NUMBER, HAND_SIZE), np.float32)
-    holders, named = np.empty((count, 3), np.int64), np.ndarray(facts.shape[:2], HAND_FACTS, facts)
-    _write_hands(readings, slots, views, zeroed(1, GUESSES), named, holders)
-    return Hands(facts, holders)
-
-
-@lean_kernel
-def _write_hands(
-    readings: Array, slots: Array, views: Array, guesses: Array, facts: Array, holders: Array
-) -> None:
-    count = 0
-    for row, slot in enumerate(slots):
-        view, rules = views[row], views[row].public.rules
-        make_guesses(guesses[0], view.public, view.hands, view.recall.middle)
-        for steps in range(1, rules.num_players):
-            seat = seat_after(view.seat, steps, rules.num_players)
-            write_hand_facts(view, readings[slot].onlooker, guesses[0], seat, facts[count])
-            holders[count, 0], holders[count, 1] = row, seat
-            holders[count, 2] = seat_after(seat, rules.num_sides, rules.num_players)
-            count += 1
-
-
-@lean_kernel
-def _join(readings: Array, slots: Array, holders: Array, facts: Array, inputs: Array) -> None:
-    for hand in range(len(holders)):
-        traces = readings[slots[holders[hand, 0]]].traces
-        for number in range(TOP_NUMBER):
-            for part in range(1 + (holders[hand, 1] != holders[hand, 2])):
-                for unit in range(TRACE):
-                    value = traces[holders[hand, 1 + part], number, unit]
-                    inputs[hand, number, part * TRACE + unit] = value / (np.float32(1) + abs(value))
-            for fact in range(HAND_SIZE):
-                inputs[hand, number, 2 * TRACE + fact] = facts[hand, number, fact]
-
-
-def hints_of(readings: Array, slots: Array, views: Array, layers: Layers) -> Array:
-    """[view, seat, number - 1, copies]: the log of how well that explains the seat's play."""
-    facts, holders = hands_of(readings, slots, views)
-    inputs = np.zeros((len(facts), TOP_NUMBER, 2 * TRACE + HAND_SIZE), np.float32)
-    _join(readings, slots, holders, facts, inputs)
-    hidden, rows = layers["hand_first"](inputs, True), holders[:, 0]
-    styles = layers["style"](np.concatenate(mean_and_max(hidden), 1), True)
-    others = np.bincount(rows)
-    tables = np.add.reduceat(styles, others.cumsum() - others) / others[:, None].astype(np.float32)
-    hidden = layers["hand_second"](hidden, False)
-    hidden += layers["style_to_hand"](np.concatenate([styles, tables[rows]], 1), False)[:, None]
-    hints = np.zeros((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
-    hints[rows, holders[:, 1]] = layers["copies"](np.maximum(hidden, 0, out=hidden), False)
-    return hints
+@compiled
+def _goes_on(followed: Struct, public: Struct) -> bool:
+    """Whether the recent events of `public` take up where `followed` ends."""
+    oldest = public.num_events - RECENT_EVENTS
+    if not oldest + _LEAST_OVERLAP <= followed.num_events <= public.num_events:
+        return False
+    for index in range(oldest, followed.num_events):
+        at = index % RECENT_EVENTS
+        if _code_of(followed.recent[at]) != _code_of(public.recent[at]):
+            return False
+    return _is_same_table(followed.rules, public.rules)

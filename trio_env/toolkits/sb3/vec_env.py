@@ -17,9 +17,9 @@ from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, Outcome, SeatBatc
 from trio_env.envs.spaces import action_space, box_of, mask_space, unit_box
 from trio_env.games.many import MAX_GAMES
 from trio_env.knowledge.view import View
-from trio_env.observation.encoders import masks_of
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.observation.truth import encode_hidden_cards, encode_states
+from trio_env.policies.inputs import Observation
 from trio_env.render import Renderer
 
 _EXTRAS = {"action_mask": mask_space, "hidden_cards": lambda: unit_box(HIDDEN_CARDS_LAYOUT.size)}
@@ -50,7 +50,7 @@ class TrioVecEnv(SeatedFront, VecEnv):
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "odds",
+        observation: Observation = "odds",
         max_turns: int = 10_000,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
@@ -148,8 +148,7 @@ class TrioVecEnv(SeatedFront, VecEnv):
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _observe(self, indices: Array) -> tuple[Any, Array]:
-        views = self._batch.views(indices)
-        seen, masks = self._inputs._encode(views), masks_of(views)
+        seen, masks = self._batch.observe(self._inputs, indices)
         if not self._extras:
             return seen, masks
         parts = {"observation": seen}

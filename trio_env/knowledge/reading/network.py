@@ -1,0 +1,169 @@
+"""The reader's network. `trio_training.fitting.reading` has its torch twin.
+
+Each choice leaves a *trace* on its maker, for each number. Traces rest on public events alone, so
+one game's serve all its seats. A viewer then joins them with all that it knows.
+"""
+
+from trio_env.compiling import compiled
+from trio_env.engine.actions import seat_after
+from trio_env.engine.copying import clear_struct
+from trio_env.engine.dense import (
+    SINGLES,
+    add_products,
+    apply_layer,
+    fill_rows,
+    layer_struct,
+    rectify,
+)
+from trio_env.engine.lanes import larger, strips
+from trio_env.engine.state import MAX_SEATS, TOP_NUMBER
+from trio_env.engine.structs import Array, Struct, struct, union
+from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
+from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, SOLO_SIZE, write_hand_facts
+from trio_env.knowledge.reading.move_facts import (
+    CHOICE_SIZE,
+    MOVE_FACTS,
+    MOVE_SIZE,
+    has_chosen,
+    write_move_facts,
+)
+from trio_env.knowledge.reading.onlooker import ONLOOKER, look_at
+from trio_env.knowledge.swaps import COUNTS
+
+TRACE = SINGLES  # floats for each seat and number
+MOST_KEPT = 0.99  # of a trace by one choice, so that it stays bounded in a game of any length
+_WIDE, _NARROW = 64, 32
+SIZES = (
+    ("move_first", MOVE_SIZE, _WIDE),
+    ("move_second", _WIDE, 2 * TRACE),  # how much to forget, and what to add
+    ("hand_first", 2 * TRACE + HAND_SIZE, _WIDE),  # the seat's trace, and its partner's
+    ("style", 2 * _WIDE, _NARROW),
+    (
+        "style_to_hand",
+        2 * _NARROW,
+        _NARROW,
+    ),  # the seat's style, and the mean of the viewer's others
+    ("hand_second", _WIDE, _NARROW),
+    ("copies", _NARROW, COUNTS),
+)
+WEIGHTS = struct(**{name: layer_struct(inputs, outputs) for name, inputs, outputs in SIZES})
+READING = struct(
+    onlooker=ONLOOKER,
+    traces=("f4", (MAX_SEATS, TOP_NUMBER, TRACE)),
+    digest="u8",  # of the events that it has followed
+)
+LAYERS = struct(
+    wide=("f4", (TOP_NUMBER, _WIDE)),
+    narrow=("f4", (TOP_NUMBER, _NARROW)),
+    choice=("f4", (3, _WIDE)),  # only its first row is used
+    squashed=("f4", (TOP_NUMBER, TRACE)),
+    # By the other seats, in the order of play.
+    hands=("f4", (MAX_SEATS, TOP_NUMBER, _NARROW)),
+    pooled=("f4", (MAX_SEATS, 2 * _WIDE)),
+    styles=("f4", (MAX_SEATS, _NARROW)),
+    table=("f4", (MAX_SEATS, _NARROW)),
+    leanings=("f4", (MAX_SEATS, _NARROW)),
+)
+MOVE = union(named=(MOVE_FACTS, TOP_NUMBER), flat=("f4", (TOP_NUMBER, MOVE_SIZE)))
+HAND = union(named=(HAND_FACTS, TOP_NUMBER), flat=("f4", (TOP_NUMBER, HAND_SIZE)))
+WORK = struct(guesses=GUESSES, move=MOVE, hand=HAND)
+
+
+@compiled
+def follow(reading: Struct, event: Struct, weights: Struct, work: Struct, layers: Struct) -> None:
+    onlooker, public = reading.onlooker, reading.onlooker.state.public
+    make_guesses(work.guesses, public, onlooker.recall.hands, onlooker.recall.middle)
+    for seat in range(public.rules.num_players):
+        if has_chosen(public, event, seat):
+            clear_struct(work.move)
+            write_move_facts(onlooker, work.guesses, event, seat, work.move.named)
+            _leave_trace(reading.traces[seat], work.move.flat, weights, layers)
+    look_at(onlooker, event)
+
+
+@compiled
+def _leave_trace(trace: Array, facts: Array, weights: Struct, layers: Struct) -> None:
+    first = weights.move_first
+    fill_rows(layers.choice, first.bias)
+    add_products(layers.choice, facts, first.weight, 0, CHOICE_SIZE, 0)
+    fill_rows(layers.wide, layers.choice[0])
+    add_products(layers.wide, facts, first.weight, CHOICE_SIZE, MOVE_SIZE, 0)
+    rectify(layers.wide)
+    apply_layer(layers.narrow, layers.wide, weights.move_second)
+    for number in range(TOP_NUMBER):
+        forget, add = strips(layers.narrow)[number, 0], strips(layers.narrow)[number, 1]
+        keep = MOST_KEPT / (1.0 + forget * forget)
+        strips(trace)[number, 0] = keep * strips(trace)[number, 0] + add
+
+
+@compiled
+def write_hints(
+    reading: Struct, view: Struct, weights: Struct, work: Struct, layers: Struct, hints: Array
+) -> None:
+    """[seat, number - 1, copies]: the log of how well that holding explains the seat's play."""
+    players = view.public.rules.num_players
+    make_guesses(work.guesses, view.public, view.hands, view.recall.middle)
+    for other in range(players - 1):
+        _embed_hand(reading, view, seat_after(view.seat, other + 1, players), weights, work, layers)
+        _pool(layers.pooled[other], layers.wide)
+        apply_layer(layers.hands[other], layers.wide, weights.hand_second)
+    _infer_styles(players - 1, weights, layers)
+    for other in range(players - 1):
+        hand, seat = layers.hands[other], seat_after(view.seat, other + 1, players)
+        for number in range(TOP_NUMBER):
+            for part in range(_NARROW // SINGLES):
+                total = strips(hand)[number, part] + strips(layers.leanings)[other, part]
+                strips(hand)[number, part] = larger(total, 0.0)
+        apply_layer(layers.narrow, hand, weights.copies)
+        for number in range(TOP_NUMBER):
+            for copies in range(COUNTS):
+                hints[seat, number, copies] = layers.narrow[number, copies]
+
+
+@compiled
+def _embed_hand(
+    reading: Struct, view: Struct, seat: int, weights: Struct, work: Struct, layers: Struct
+) -> None:
+    """Into `layers.wide`."""
+    rules, first = view.public.rules, weights.hand_first
+    clear_struct(work.hand)
+    write_hand_facts(view, reading.onlooker, work.guesses, seat, work.hand.named)
+    fill_rows(layers.wide, first.bias)
+    size = HAND_SIZE if rules.teams else SOLO_SIZE
+    add_products(layers.wide, work.hand.flat, first.weight, 0, size, 2 * TRACE)
+    for mate in range(1 + rules.teams):
+        holder = seat_after(seat, mate * rules.num_sides, rules.num_players)
+        for number in range(TOP_NUMBER):
+            value = strips(reading.traces)[holder, number, 0]
+            strips(layers.squashed)[number, 0] = value / (1.0 + larger(value, 0.0 - value))
+        add_products(layers.wide, layers.squashed, first.weight, 0, TRACE, mate * TRACE)
+    rectify(layers.wide)
+
+
+@compiled
+def _pool(out: Array, members: Array) -> None:
+    """The mean over the numbers, then the maximum."""
+    parts = _WIDE // SINGLES
+    for part in range(parts):
+        total = most = strips(members)[0, part]
+        for number in range(1, TOP_NUMBER):
+            value = strips(members)[number, part]
+            total, most = total + value, larger(most, value)
+        strips(out)[part], strips(out)[parts + part] = total / TOP_NUMBER, most
+
+
+@compiled
+def _infer_styles(others: int, weights: Struct, layers: Struct) -> None:
+    """Into `layers.leanings`. The rows past `others` are worked out too, and mean nothing."""
+    apply_layer(layers.styles, layers.pooled, weights.style)
+    rectify(layers.styles)
+    for part in range(_NARROW // SINGLES):
+        total = strips(layers.styles)[0, part]
+        for other in range(1, others):
+            total = total + strips(layers.styles)[other, part]
+        for other in range(others):
+            strips(layers.table)[other, part] = total / others
+    last = weights.style_to_hand
+    fill_rows(layers.leanings, last.bias)
+    add_products(layers.leanings, layers.styles, last.weight, 0, _NARROW, 0)
+    add_products(layers.leanings, layers.table, last.weight, 0, _NARROW, _NARROW)
