@@ -85,7 +85,9 @@ def main() -> None:
         "`BatchEnv(1024)` on `odds`, a step": lambda players: batch(players, "odds"),
         "`TrioVecEnv(256)` against `memory`, a step": sb3_steps,
         "`bayes` against `bayes`, a game": lambda players: arena_games(players, "bayes"),
-        "`champion-v1` against `bayes`, a game": lambda players: arena_games(players, "champion"),
+        "`champion-v1` against `bayes`, a game": lambda players: arena_games(
+            players, "champion-v1"
+        ),
     }
     print("| Path | Players | µs | Python and NumPy | The largest kernels |\n|---|--:|--:|--:|---|")
     for name, make in paths.items():

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from trio_env.policies.inputs import INPUTS as INPUTS
     from trio_env.registry import make_agent as make_agent
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "ACTION_NAMES": "engine.actions",

@@ -6,9 +6,9 @@ import json
 import os
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from trio_env.agents.base import Agent
 from trio_env.agents.bayes import BayesBot
@@ -19,6 +19,7 @@ from trio_env.factories import import_factory, names_a_factory
 from trio_env.files import user_path
 
 AgentSpec = str | os.PathLike[str]
+Given = TypeVar("Given")
 
 BOTS: dict[str, Callable[..., Agent]] = {
     "random": RandomBot,
@@ -27,8 +28,8 @@ BOTS: dict[str, Callable[..., Agent]] = {
     "bayes": BayesBot,
 }
 _WEIGHTS = Path(__file__).parent / "policies" / "weights"
-CHAMPIONS = {"champion-v1": _WEIGHTS / "champion-v1.safetensors"}
-ALIASES = {"champion": "champion-v1"}
+CHAMPIONS = {name: _WEIGHTS / f"{name}.safetensors" for name in ("champion-v1", "champion-v2")}
+ALIASES = {"champion": "champion-v2"}
 BUILT_IN = (*BOTS, *ALIASES, *CHAMPIONS)
 
 _POLICY_IN_RUN = "policy.safetensors"
@@ -116,6 +117,15 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
     bot = BOTS[str(parsed.built_in)]
     _check_arguments(spec, bot, arguments)
     return bot(**arguments)
+
+
+def one_for_each(agents: Sequence[Given], count: int, places: str) -> list[Given]:
+    """A line-up of `count`, from one agent for all the `places` or one for each."""
+    if len(agents) not in (1, count):
+        raise ValueError(
+            f"give one agent, or one for each of the {count} {places}, not {len(agents)}"
+        )
+    return list(agents) * (count // len(agents))
 
 
 def is_agent(thing: object) -> bool:

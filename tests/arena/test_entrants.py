@@ -116,7 +116,7 @@ def test_a_named_object_resumes_only_while_it_is_the_same(play, elsewhere):
     assert play({"mine": agents.Picky(-1)}, out="run") == play({"mine": agents.Picky(-1)}) != first
 
 
-def test_an_objects_digest_follows_its_weights_and_code_but_not_its_luck():
+def test_an_objects_digest_follows_its_weights_and_code_but_not_its_generator():
     torch = pytest.importorskip("torch")
 
     def digest(seed, sign=1):

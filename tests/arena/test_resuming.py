@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from trio_env import Settings, registry
+from trio_env import Settings
 from trio_env.arena import AgentFailure, evaluate, running, tournament
 from trio_env.arena.store import read_shard
 from trio_env.cli.main import main
@@ -197,14 +197,9 @@ def test_a_folder_of_version_1_opens_also_as_notepad_saves_it(tmp_path):
     assert resumed == evaluate("memory", "forgetful", deals=2)
 
 
-def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path, monkeypatch):
+def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path):
     folder = shutil.copytree(SAMPLE.with_name("run-0.1.0"), tmp_path / "run")
     kept = shards_in(folder)
-    assert evaluate("champion", "memory", deals=2, out=folder).stands_for == {
-        "champion": "champion-v1"
-    }
-    assert shards_in(folder) == kept
-    monkeypatch.setitem(registry.ALIASES, "champion", "bayes")
     with pytest.raises(ValueError, match="must be named champion=champion-v1"):
         evaluate("champion", "memory", deals=2, out=folder)
     evaluate({"champion": "champion-v1"}, "memory", deals=2, out=folder)

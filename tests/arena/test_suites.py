@@ -44,6 +44,11 @@ def test_the_opponents_make_the_same_moves_on_the_same_deals(name):
     assert digest_of_play(name) == OPPONENTS_V1[name]
 
 
+def test_the_expert_suite_is_unchanged():
+    champions = ("champion-v1", "champion-v2")
+    assert SUITES["expert-v1"] == Suite(TABLES_V1, 500, champions, 777_001, 10_000)
+
+
 def test_the_teamwork_suite_keeps_its_partners_and_their_seats():
     tables = ("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams")
     partners = ("forgetful", "memory", "bayes", "champion-v1")

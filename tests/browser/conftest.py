@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.support import host_for
 from tests.viewer.support import Script
 from trio_env import Game
-from trio_env.play import sitting
+from trio_env.play import human_game
 from trio_env.web.server import make_app
 
 PATIENCE = 120_000  # milliseconds: the first request may have to wait for numba
@@ -65,7 +65,7 @@ def scripted(visit, monkeypatch):
     def scripted(record, host_options=(), **page_options):
         monkeypatch.setattr(Script, "record", record)
         monkeypatch.setattr(
-            sitting, "Game", lambda settings, seed: Game(settings, deal=record.deal)
+            human_game, "Game", lambda settings, seed: Game(settings, deal=record.deal)
         )
         host = host_for(record.settings.name, "tests.viewer.support:Script", **dict(host_options))
         return visit(host, **page_options)

@@ -1,7 +1,7 @@
 import re
 
 from trio_env import Settings
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.render.words import move_of
 
 

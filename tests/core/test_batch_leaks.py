@@ -10,8 +10,9 @@ from tests.core.playing import BOTS, LEVELS, arguments_for
 from tests.core.test_leaks import twin_games
 from trio_env import INPUTS, BatchAgent, BatchEnv, Deal, TrajectoryCollector, make_agent
 from trio_env.envs.batch import _STAY
+from trio_env.games.agent_seats import AgentError
 from trio_env.games.many import Games
-from trio_env.games.seating import AgentError
+from trio_env.registry import CHAMPIONS
 
 
 class OutOfMoves(Exception):
@@ -39,7 +40,7 @@ def until_the_script_ends():
 
 def from_a_batch(table, deal, script, level):
     batch, given = BatchEnv(1, **arguments_for(table), observation=level, trio_reward=0.3), []
-    bots = [make_agent(name) for name in (*BOTS, "champion")]
+    bots = [make_agent(name) for name in (*BOTS, *CHAMPIONS)]
     batch.reset(seed=0)
     batch._games.set_up(0, Deal(**deal))
     now = batch._run(np.array([_STAY]))
@@ -97,7 +98,7 @@ def compare_twins(front, table, level):
 FRONTS = [from_a_batch, from_a_collector, from_the_sb3_env]
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", [*LEVELS, "scorer-v2"])
 @pytest.mark.parametrize("table", ["simple-3", "spicy-6", "spicy-4-teams"])
 @pytest.mark.parametrize("front", FRONTS)
 def test_nothing_tells_twin_games_apart(front, table, level):

@@ -20,7 +20,7 @@ from tests.core.playing import (
 )
 from trio_env import TABLES, Game, Settings, make_agent
 from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.games.seating import Seating
+from trio_env.games.agent_seats import AgentSeats
 
 SKILLED = ("memory", "bayes")
 
@@ -40,15 +40,15 @@ def choices(name, game, tries=25):
 
 def play_out(settings, lineup, games):
     """Play seeded games in one batch, with `lineup[seat]` in each seat."""
-    seating = Seating(games, [settings], [make_agent(spec, seed=0) for spec in lineup])
-    keys = branch(root_key(0, Purpose.PLAY), seating.games.all)
-    seating.games.deal(seating.games.all, keys)
-    seating.agent_of[:, : len(lineup)], seating.agent_keys[:] = (
+    agent_seats = AgentSeats(games, [settings], [make_agent(spec, seed=0) for spec in lineup])
+    keys = branch(root_key(0, Purpose.PLAY), agent_seats.games.all)
+    agent_seats.games.deal(agent_seats.games.all, keys)
+    agent_seats.agent_of[:, : len(lineup)], agent_seats.agent_keys[:] = (
         range(len(lineup)),
         branch(keys, 100),
     )
-    seating.advance()
-    return seating.games.payoffs(seating.games.all)
+    agent_seats.advance()
+    return agent_seats.games.payoffs(agent_seats.games.all)
 
 
 @pytest.mark.parametrize("table", TABLE_NAMES)

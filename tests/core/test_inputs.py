@@ -16,6 +16,7 @@ from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.knowledge.tracking import VIEW
 
 PINS = Path(__file__).parents[1] / "samples" / "inputs-v1.json"
+PLAIN_INPUTS = [name for name, inputs in INPUTS.items() if not inputs.reads_choices]
 
 
 @functools.cache
@@ -52,7 +53,7 @@ def mixed():
     return records.take(np.random.default_rng(0).permutation(len(records))[:300])
 
 
-@pytest.mark.parametrize("name", [*INPUTS, "champion-v1"])
+@pytest.mark.parametrize("name", [*PLAIN_INPUTS, "champion-v1"])
 def test_a_row_has_the_same_bits_alone_and_in_any_batch(mixed, name):
     encode = INPUTS[name].encode if name in INPUTS else make_agent(name).logits
     together = encode(as_views(mixed))

@@ -14,7 +14,8 @@ import pytest
 
 from tests.core.model import Model
 from tests.core.playing import BOTS, LEVELS, TABLE_NAMES, arguments_for, make_env, peeking_game
-from trio_env import Game, belief, make_agent, sample_deals, trio_v0, win_probability
+from trio_env import INPUTS, Game, belief, make_agent, sample_deals, trio_v0, win_probability
+from trio_env.registry import CHAMPIONS
 
 
 class Leak(AssertionError):
@@ -78,7 +79,7 @@ class Witness:
             )
             for level, mode in zip(LEVELS, ("ansi", "rgb_array", None, None), strict=True)
         ]
-        self.bots = {name: make_agent(name, seed=0) for name in (*BOTS, "champion")}
+        self.bots = {name: make_agent(name, seed=0) for name in (*BOTS, *CHAMPIONS)}
         self.pictures_left = int(seat == 0)  # they are slow to draw
         for env in self.envs:
             env.reset(seed=0, options=deal)
@@ -96,6 +97,7 @@ class Witness:
         given["read belief"] = b"".join(
             map(np.ndarray.tobytes, belief(view, is_exact, reading=True))
         )
+        given["read inputs"] = INPUTS["scorer-v2"].encode(view).tobytes()
         given["read deals"] = is_exact and sample_deals(view, 2, seed=0, reading=True)
         for level, at_level in zip(LEVELS, self.envs, strict=True):
             observation = at_level.observe(self.agent)

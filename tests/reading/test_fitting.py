@@ -8,7 +8,7 @@ from torch import nn
 
 from tests.viewer.support import SAMPLE, played
 from trio_env import Settings, belief, win_probability
-from trio_env.knowledge.reading.reader import READER, read_view
+from trio_env.knowledge.reading.reader import READER
 from trio_env.knowledge.standing import facts_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.policies.file import Policy, load_policy
@@ -56,7 +56,7 @@ def test_the_torch_twin_gives_the_same_hints_and_sees_nothing_of_later_moves():
     for seen, found, truth in zip(lesson.views, hints, lesson.truth, strict=True):
         public = seen["public"]
         game = by_players[public["rules"]["num_players"]].replay(public["moves_made"].sum())
-        expected = read_view(game.view(seen["seat"]), READER.load())[0]
+        expected = READER.load().read_view(game.view(seen["seat"]))[0]
         np.testing.assert_allclose(found, expected, atol=1e-4)
         assert truth[0].tolist() == [game.hands[0].count(number) for number in range(1, 13)]
 
@@ -104,7 +104,7 @@ def test_bad_input_is_refused_and_leaves_no_file(words, message, tmp_path, capsy
 
 
 def test_an_agent_for_other_tables_is_refused_before_any_game(tmp_path, capsys):
-    description, weights = load_policy(SAMPLES / "training-v1" / "mlp.safetensors")
+    description, weights, _ = load_policy(SAMPLES / "training-v1" / "mlp.safetensors")
     policy = Policy(description.model_copy(update={"tables": ("simple-3",)}), weights)
     (tmp_path / "p.safetensors").write_bytes(policy.to_bytes())
     with pytest.raises(SystemExit):
@@ -126,7 +126,7 @@ def test_a_file_that_is_not_this_model_is_refused_by_name(view, tmp_path):
         "cut off": WIN_MODEL.shipped.read_bytes()[:-9],
         "not made by trio-fit win": (SAMPLES / "training-v1" / "mlp.safetensors").read_bytes(),
         "its format is 9": WIN_MODEL._replace(version=9).to_bytes(weights, {}),
-        "not this model's": WIN_MODEL.to_bytes(weights | {"sides.bias": np.zeros(6)}, {}),
+        "float32 layers": WIN_MODEL.to_bytes(weights | {"sides.bias": np.zeros(6)}, {}),
         "not finite": WIN_MODEL.to_bytes(weights | {"sides.bias": np.full(6, np.nan, "f4")}, {}),
     }
     for number, (message, content) in enumerate(cases.items()):

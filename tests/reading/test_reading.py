@@ -12,9 +12,8 @@ from tests.core.playing import SOME_TABLES, TABLE_NAMES, Repeater, chosen_deal, 
 from tests.core.playing import positions as odd_positions
 from tests.viewer.support import played, positions
 from trio_env import Deal, Game, Settings, belief, sample_deals, trio_v0
-from trio_env.engine.structs import zeroed
-from trio_env.knowledge.reading import reader
-from trio_env.knowledge.reading.reader import READER, READING, read_on, read_view
+from trio_env.knowledge.reading.network import READING
+from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.records import GameRecord, self_play
 from trio_training.fitting.games import replayed
 
@@ -46,7 +45,7 @@ def test_it_rules_out_just_what_plain_belief_does(table):
 def test_the_wildest_hints_leave_the_truth_a_chance(monkeypatch):
     rng = np.random.default_rng(0)
     hints = lambda *_: rng.choice([-1e30, 1e30], (1, 6, 12, 4)).astype(np.float32)  # noqa: E731
-    monkeypatch.setattr(reader, "read_view", hints)
+    monkeypatch.setattr(Reader, "read_view", hints)
     for table in ("nana-2", "simple-3", "spicy-6-teams"):
         for game in positions(played(table)):
             for exact in (False, True):
@@ -57,20 +56,18 @@ def test_the_wildest_hints_leave_the_truth_a_chance(monkeypatch):
 
 @pytest.mark.parametrize("table", SOME_TABLES)
 def test_an_onlooker_learns_from_the_events_what_the_game_made_public(table):
-    readings, slots = zeroed(1, READING), np.zeros(1, np.int64)
-    for move, (game, _, _) in enumerate(odd_positions(table, seed=1)):
+    reader, kept = READER.load(), {}
+    for game, _, _ in odd_positions(table, seed=1):
         view = game.view()
-        if not move:
-            reader.start(readings, slots, view._record)
-        public, onlooker = view._record["public"], readings["onlooker"]
-        reader.follow(readings, slots, public["recent"].copy(), public["num_events"].copy())
+        reader.read_on(kept, 1, np.zeros(1, np.int64), view._record, None)
+        public, onlooker = view._record["public"], kept[reader.digest].view(READING)["onlooker"]
         for name in ("hands", "middle", "team_at_least", "last_news_turn"):
             assert onlooker["recall"][name].tobytes() == view._record["recall"][name].tobytes()
         for name in ("hand_sizes", "in_middle", "face_up", "target", "taken_by", "turn"):
             assert np.array_equal(onlooker["state"]["public"][name], public[name])
 
 
-def test_it_depends_on_the_view_alone_however_that_was_reached(monkeypatch):
+def test_it_depends_on_the_view_alone_however_that_was_reached():
     record = played("simple-4-teams", agent="bayes")
     moves, env = len(record.moves) - 4, trio_v0.env(num_players=4, teams=True)
     env.reset(options=vars(record.deal))
@@ -80,7 +77,7 @@ def test_it_depends_on_the_view_alone_however_that_was_reached(monkeypatch):
     view = record.replay(moves).view(1)
     expected = belief(view, reading=True)
     belief(played("nana-2").replay().view(), reading=True)
-    monkeypatch.setattr(reader, "_EVENTS_AT_ONCE", 7)
+    belief(record.replay().view(0), reading=True)
     others = env.unwrapped.view("player_1"), Game.sample(view, 0).view(1), copy.deepcopy(view)
     for other in (*others, pickle.loads(pickle.dumps(view))):
         assert same(belief(other, reading=True), expected)
@@ -89,21 +86,25 @@ def test_it_depends_on_the_view_alone_however_that_was_reached(monkeypatch):
 
 @pytest.mark.parametrize("only_seat", [None, 1])
 def test_a_batch_that_reads_move_by_move_gets_the_same_bits(only_seat):
-    layers, readings = READER.load(), zeroed(len(SOME_TABLES), READING)
+    reader, kept = READER.load(), {}
     for seed in range(2):  # the second games take over the slots of the first
         records = [played(table, seed) for table in np.roll(SOME_TABLES, seed)]
         for games, running in replayed(records, 1000):
             if only_seat is not None:
                 running = running[games.public["player"][running] == only_seat]
-            hints = read_on(readings, running, games.views(running), layers)
+            hints = reader.read_on(kept, len(records), running, games.views(running), None)
             for row, index in enumerate(running):
-                assert np.array_equal(hints[row], read_view(games.view(index), layers)[0])
+                assert np.array_equal(hints[row], reader.read_view(games.view(index))[0])
 
 
-def test_a_batch_refuses_to_skip_what_it_can_no_longer_see():
-    view = played(agent="random", max_turns=20).replay().view()
-    with pytest.raises(ValueError, match="missed some of its seat's views"):
-        read_on(zeroed(1, READING), np.zeros(1, np.int64), view._record, READER.load())
+def test_a_game_that_is_joined_late_is_read_from_there_on():
+    reader, first = READER.load(), np.zeros(1, np.int64)
+    view, other = (played(agent="random", seed=s, max_turns=30).replay().view() for s in (0, 1))
+    fresh, used = {}, {}
+    reader.read_on(used, 1, first, other._record, None)
+    hints = [reader.read_on(kept, 1, first, view._record, None) for kept in (fresh, used)]
+    assert np.isfinite(hints).all() and np.array_equal(*hints)
+    assert not np.array_equal(hints[0], reader.read_view(view))
 
 
 @pytest.mark.parametrize("table", ["spicy-3", "simple-6-teams"])

@@ -7,6 +7,7 @@ from trio_env import INPUTS, TABLES, Game, make_agent
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.kinds import KINDS
 from trio_env.policies.networks import MEMORY_SHAPE
+from trio_env.registry import CHAMPIONS
 from trio_training.networks import Actor, Scorer
 
 
@@ -51,12 +52,13 @@ def test_playing_without_torch_gives_the_torch_models_logits(kind):
         np.testing.assert_allclose(logits, expected[0], atol=1e-4)
 
 
+@pytest.mark.parametrize("name", CHAMPIONS)
 @pytest.mark.parametrize("table", TABLES)
 @torch.no_grad()
-def test_the_champion_equals_its_torch_model(table):
-    champion = make_agent("champion")
-    weights = {name: torch.tensor(value) for name, value in champion.policy.weights.items()}
-    actor = Scorer(INPUTS["scorer-v1"].size, len(weights["context.bias"]))
+def test_a_champion_equals_its_torch_model(name, table):
+    champion = make_agent(name)
+    weights = {key: torch.tensor(value) for key, value in champion.policy.weights.items()}
+    actor = Scorer(champion.policy.inputs.size, len(weights["context.bias"]))
     actor.load_state_dict(weights)
     inputs, logits = decisions(champion, TABLES[table])
     np.testing.assert_allclose(logits, actor(torch.tensor(inputs))[0], atol=1e-3)

@@ -6,9 +6,9 @@ from fastapi.testclient import TestClient
 from tests.viewer.support import COUNTING, Counting, Script, look_alike, played
 from trio_env import Game, Settings, make_agent
 from trio_env.cli.main import main
-from trio_env.play import review, sitting, terminal
+from trio_env.play import human_game, review, terminal
 from trio_env.play.advice import ask
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.records import GameRecord, write_records
 from trio_env.records.lines import to_line
 from trio_env.web import boards, server
@@ -67,7 +67,7 @@ def in_a_pipe(record, tmp_path, capsys, _):
 
 def as_hints(record, _, __, monkeypatch):
     monkeypatch.setattr(Script, "record", record)
-    monkeypatch.setattr(sitting, "Game", lambda settings, seed: Game(settings, deal=record.deal))
+    monkeypatch.setattr(human_game, "Game", lambda settings, seed: Game(settings, deal=record.deal))
     others = ["tests.viewer.support:Script"] * (record.settings.num_players - 1)
     table, hints = Host(record.settings, others, GOSSIP).deal(), []
     for action in record.moves:
@@ -89,8 +89,8 @@ def plant_a_look_at_the_next_hand(monkeypatch):
         Gossip.seen = hash(table._game.hands)
         return honest(table)
 
-    honest = sitting.Sitting.hint
-    monkeypatch.setattr(sitting.Sitting, "hint", hint)
+    honest = human_game.HumanGame.hint
+    monkeypatch.setattr(human_game.HumanGame, "hint", hint)
 
 
 @pytest.mark.parametrize(

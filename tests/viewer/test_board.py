@@ -11,7 +11,7 @@ from fastapi.testclient import TestClient
 from tests.viewer.support import BROKEN, COUNTING, SAMPLE, look_alike, played, positions
 from trio_env import Deal, Settings, belief, win_probability
 from trio_env.cli.main import main
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line

@@ -10,7 +10,7 @@ from trio_env import Settings
 from trio_env.agents.memory import MemoryBot
 from trio_env.cli.main import main
 from trio_env.cli.play import seated
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.play.terminal import command_for, step_through
 from trio_env.records import GameRecord, read_records, write_records
 from trio_env.render.words import Narrator

@@ -17,7 +17,7 @@ import pytest
 
 from trio_env import Settings
 from trio_env.cli.main import main
-from trio_env.play import leaving, sitting
+from trio_env.play import human_game, leaving
 from trio_env.records import read_records, write_records
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
@@ -84,7 +84,7 @@ def test_in_the_terminal(start, path, monkeypatch, name, code):
         return write_records(*arguments, **options)
 
     monkeypatch.setattr(Stuck, "signals", [name])
-    monkeypatch.setattr(sitting, "write_records", write_under_fire)
+    monkeypatch.setattr(human_game, "write_records", write_under_fire)
     assert exit_code(start()) == code
     assert persons_moves(path)[:2] == [12, 13]
 
@@ -157,7 +157,7 @@ def test_a_console_that_windows_closes(monkeypatch):
 
 
 def test_a_game_can_be_saved_in_the_middle_of_a_move(path):
-    table = sitting.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=path).deal()
+    table = human_game.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=path).deal()
     table.let_agent_move()
     with table._game._lock:
         saving = threading.Thread(target=table.save, daemon=True)
@@ -168,7 +168,7 @@ def test_a_game_can_be_saved_in_the_middle_of_a_move(path):
 
 def test_a_game_that_its_file_cannot_take_is_kept_elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    table = sitting.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=tmp_path).deal()
+    table = human_game.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=tmp_path).deal()
     table.let_agent_move()
     table.save()
     table.save()

@@ -8,7 +8,7 @@ from fastapi.testclient import TestClient
 
 from tests.viewer.support import BROKEN, COUNTING, SAMPLE, played
 from trio_env import TABLES, Settings, belief
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.records import read_records
 from trio_env.records.lines import to_line
 from trio_env.web import server, tables

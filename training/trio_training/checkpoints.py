@@ -13,7 +13,6 @@ from torch import Tensor
 
 from trio_env.files import write_whole
 from trio_env.policies.file import Policy, reader_among, reader_tensors
-from trio_env.policies.kinds import inputs_of
 from trio_training.config import Config
 from trio_training.learner import Learner
 from trio_training.named_agents import NamedAgents, aliases_in
@@ -73,8 +72,7 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
             f"with init={path.parent}"
         )
     with _blaming(path):
-        inputs = inputs_of(config.network.kind, config.network.observation)
-        reader = reader_among(tensors) if inputs.reads_choices else None
+        reader = reader_among(tensors) if config.network.reads_choices else None
     learner = Learner(config, agents, header.steps, reader=reader)
     with _blaming(path):
         restore(learner, tensors)
@@ -90,7 +88,7 @@ def _blaming(path: Path) -> Iterator[None]:
 
 
 def tensors_of(learner: Learner) -> dict[str, Tensor]:
-    """Copies of the weights, optimiser, league and reader. A config fixes their names and shapes."""
+    """Copies of the weights, optimiser, league and reader, whose shapes a config fixes."""
     policy, league = learner.model.policy, learner.league
     tensors = {f"model/{name}": value for name, value in policy.state_dict().items()}
     for index, parameter in enumerate(policy.parameters()):

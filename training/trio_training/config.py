@@ -61,17 +61,22 @@ class NetworkConfig(Section):
     kind: str = "scorer"  # one of KINDS, or module:factory
     observation: str = "belief"
     reader: str | None = None  # a file of `trio-fit reading`; by default init's, or the shipped one
+    reader_games: Whole = Field(default=0, ge=0, le=2_000_000)  # to tune it to the opponents on
     width: Whole = Field(default=64, ge=4, le=4096)  # with a user's network, the critic's
     critic_sees_state: bool = False
     temperature: float = Field(default=0.25, ge=0, le=100)  # of the saved policy alone
 
     @pydantic.model_validator(mode="after")
     def _check_level(self) -> Self:
-        from trio_env.policies.kinds import inputs_of
-
-        if not inputs_of(self.kind, self.observation).reads_choices and self.reader is not None:
+        if not self.reads_choices and self.reader is not None:
             raise ValueError('a reader needs inputs that read choices: observation = "scorer-v2"')
         return self
+
+    @property
+    def reads_choices(self) -> bool:
+        from trio_env.policies.kinds import inputs_of
+
+        return inputs_of(self.kind, self.observation).reads_choices
 
 
 class PPOConfig(Section):
@@ -175,6 +180,15 @@ class Config(Section):
         """The specs among the opponents and partners."""
         return sorted({*self.opponents, *self.partner} - {SELF, SNAPSHOTS})
 
+    @property
+    def named_opponents(self) -> list[str]:
+        return sorted(self.opponents.keys() - {SELF, SNAPSHOTS})
+
+    @property
+    def tunes_its_reader(self) -> bool:
+        network = self.network
+        return bool(network.reader_games and network.reads_choices and self.named_opponents)
+
     def idle_settings(self) -> Iterator[str]:
         """Why each setting that differs from its default, and yet changes nothing, does not."""
         has_snapshots = SNAPSHOTS in self.opponents | self.partner
@@ -184,6 +198,8 @@ class Config(Section):
             yield f"[league] has no effect, since {SNAPSHOTS!r} is not an opponent or a partner"
         if has_snapshots and self.league.snapshot_every >= self.steps:
             yield f"{SNAPSHOTS!r} plays as {SELF!r}: the run ends before league.snapshot_every"
+        if self.network.reader_games and not self.tunes_its_reader:
+            yield "network.reader_games has no effect without scorer-v2 and a named opponent"
         if not self.shaping.per_trio and self.shaping != ShapingConfig():
             yield "shaping.fades_by has no effect, since shaping.per_trio is 0"
 

@@ -43,13 +43,16 @@ def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
     """Raise a ValueError that names the key, if a setting is wrong."""
     changes = [parse_override(one) if isinstance(one, str) else one for one in overrides]
     _refuse_two_names({key for key, _ in changes}, "the overrides")
+    brings_init = False
     if isinstance(source, Config):
         source = source.model_dump()
     if isinstance(source, Mapping):
         values, name = _plain(source), "the config"
     else:
         values, name = _read(source), os.fspath(source)
-        if source in bundled_configs() and any(key == "init" for key, _ in changes):
+        is_bundled, sets_init = source in bundled_configs(), "init" in dict(changes)
+        brings_init = is_bundled and "init" in values and not sets_init
+        if is_bundled and sets_init:
             for section, keys in _FOR_A_FRESH_NETWORK.items():
                 values[section] = {
                     k: v for k, v in values.get(section, {}).items() if k not in keys
@@ -61,9 +64,17 @@ def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
     if isinstance(values.get("init"), str):
         _fill_in_for_init(values)
     try:
-        return Config.model_validate(values)
+        config = Config.model_validate(values)
     except pydantic.ValidationError as error:
         raise ValueError(f"{name}: {'; '.join(map(_describe, error.errors()))}") from error
+    return _without_an_init_that_does_not_fit(config) if brings_init else config
+
+
+def _without_an_init_that_does_not_fit(config: Config) -> Config:
+    """So that a bundled config takes any network that the overrides ask for."""
+    from trio_training.init import can_start_from_init
+
+    return config if can_start_from_init(config) else config.model_copy(update={"init": None})
 
 
 def our_name(key: str) -> str:

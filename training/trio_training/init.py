@@ -1,5 +1,6 @@
 """`init`: the saved policy from which a run starts."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import Policy, read_description
 from trio_env.policies.kinds import kind_of
 from trio_env.registry import make_agent, parse_spec
-from trio_training.config import NetworkConfig
+from trio_training.config import Config, NetworkConfig
 
 
 def load_init(spec: str, kind: object = None) -> Policy:
@@ -46,10 +47,8 @@ def _on_the_read_belief(policy: Policy) -> Policy:
     """A scorer gets zeros for the facts that `scorer-v2` adds. Other networks stay as they are."""
     if policy.description.network != "scorer":
         return policy
-    first, names = (
-        policy.weights["number_first.weight"],
-        dict(observation="scorer-v2", inputs="scorer-v2"),
-    )
+    first = policy.weights["number_first.weight"]
+    names = dict(observation="scorer-v2", inputs="scorer-v2")
     widened = np.pad(first, ((0, 0), (0, scorer_v2.FACTS.number_facts - first.shape[1])))
     return Policy(
         policy.description.model_copy(update=names),
@@ -69,3 +68,13 @@ def fitting_init(spec: str, network: NetworkConfig) -> Policy:
                 f"network.{key} is {wanted!r}. Leave that setting out, or make it the same"
             )
     return policy
+
+
+def can_start_from_init(config: Config) -> bool:
+    """For an `init` that the user did not ask for. If it does not fit, a warning says so."""
+    try:
+        fitting_init(str(config.init), config.network)
+    except ValueError as error:
+        warnings.warn(f"{error}. As it is, the run starts from nothing", stacklevel=1)
+        return False
+    return True

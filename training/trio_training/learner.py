@@ -95,6 +95,10 @@ class Learner:
         learner = weakref.proxy(self)  # so that a sweep frees each run's memory at once
         self.model.policy.optimizer.register_step_pre_hook(lambda *_: learner._prepare_gradients())
 
+    def with_reader(self, reader: Reader) -> "Learner":
+        """The same network, before it has trained, on another reader."""
+        return Learner(self.config, self.agents, init=self.export(), reader=reader)
+
     def _start_from(self, init: Policy) -> None:
         try:
             weights = {name: torch.tensor(value) for name, value in init.weights.items()}

@@ -27,6 +27,7 @@ from trio_training.process import plain_memory_errors, tuned_for_training
 from trio_training.run_folder import RunFolder, write_json
 from trio_training.scoring import check_deals, final_scores, validate
 from trio_training.stopping import deferred_stop
+from trio_training.tuned_reader import tuned_reader
 from trio_training.workers import check_workers, workers_for
 
 Report = Callable[[Progress], object]
@@ -45,6 +46,10 @@ def run(config: Config, out: Path, resume: bool, report: Report | None = None) -
         learner, progress = _prepare(config, folder, resume)
         with folder.opened(config):
             try:
+                if config.tunes_its_reader and not folder.checkpoint.exists():
+                    learner = learner.with_reader(
+                        tuned_reader(learner.inputs.reader, config, learner.agents)
+                    )
                 _learn(learner, progress, folder, report or (lambda _: None))
                 return _finish(learner, progress, folder)
             except (KeyboardInterrupt, OSError) as stop:

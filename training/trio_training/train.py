@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
     from trio_training.run import Finished
 
-_RETUNED = ("mlp", "quick", "recurrent")  # bundled configs whose settings were others in format 1
+# Bundled configs whose settings were others in format 1.
+_RETUNED = ("champion", "exploit", "mlp", "quick", "recurrent")
 
 
 def train(

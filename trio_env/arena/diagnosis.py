@@ -13,7 +13,7 @@ from trio_env.arena.exports import to_json, write_over_our_own
 from trio_env.arena.intervals import Estimate, mean_over_deals
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.arena.mistakes import MISTAKES
-from trio_env.arena.options import Running, as_settings
+from trio_env.arena.options import RunOptions, as_settings
 from trio_env.arena.recording import check_replaceable, record_of
 from trio_env.arena.results import Tally
 from trio_env.arena.review import (
@@ -125,7 +125,7 @@ def diagnose(
 
     The other arguments are `evaluate`'s. The folder `out` also gets the example games and the JSON.
     """
-    running, table = Running.of("diagnose", options), as_settings(settings, max_turns)
+    run, table = RunOptions.of("diagnose", options), as_settings(settings, max_turns)
     pupil, teacher = Entrant.of(agent, [table]), Entrant.of(coach, [table])
     opponents = opponents_of(against, table)
     mate = None if partner is None else Entrant.of(partner, [table])
@@ -134,8 +134,8 @@ def diagnose(
         Match(table, player, opponents, deals, seed, keep_moves=True, partner=mate)
         for player in (pupil, teacher, *(Coached.pair(pupil, teacher, kind) for kind in kinds))
     ]
-    if running.out is not None and (running.out / EXAMPLES).exists():
-        check_replaceable(running.out / EXAMPLES)
+    if run.out is not None and (run.out / EXAMPLES).exists():
+        check_replaceable(run.out / EXAMPLES)
     games = {match: FirstGames(match) for match in matches}
     counts = {match: MistakeCount() for match in matches[:2]}
 
@@ -144,7 +144,7 @@ def diagnose(
         if shard.match in counts:
             counts[shard.match].add(shard, outcomes)
 
-    alone, coachs, *coached = play_matches(matches, running, review, (EXAMPLES, DIAGNOSIS))
+    alone, coachs, *coached = play_matches(matches, run, review, (EXAMPLES, DIAGNOSIS))
     examples = _Examples(games[alone.match])
     gains = [(kind, _gain(tally, alone), tally) for kind, tally in zip(kinds, coached, strict=True)]
     parts = []
@@ -164,9 +164,9 @@ def diagnose(
         for name, words in MISTAKES.items()
     ]
     diagnosis = _summary(alone, coachs, len(matches), parts, mistakes)
-    if running.out is not None:
-        write_records(running.out / EXAMPLES, examples.records)
-        write_over_our_own(running.out, [(DIAGNOSIS, '"coach"', f"{to_json(diagnosis)}\n")])
+    if run.out is not None:
+        write_records(run.out / EXAMPLES, examples.records)
+        write_over_our_own(run.out, [(DIAGNOSIS, '"coach"', f"{to_json(diagnosis)}\n")])
     return diagnosis
 
 

@@ -64,7 +64,7 @@ class Entrant:
     def _of_spec(cls, spec: Any, tables: Sequence[Settings], name: str | None) -> "Entrant":
         parsed, text = parse_spec(spec), os.fspath(spec)
         if "seed" in parsed.arguments and not parsed.factory:
-            warnings.warn(f"{text} draws its luck from the run's seed, not its own", stacklevel=4)
+            warnings.warn(f"{text} draws from the run's seed, not from its own", stacklevel=4)
         texts = [value for value in parsed.arguments.values() if isinstance(value, str)]
         files = [] if parsed.built_in else [parsed.policy, *map(os.path.expanduser, texts)]
         paths = [Path(one) for one in files if one]

@@ -6,11 +6,12 @@ from typing import Any
 
 from trio_env.arena.entrants import Entrant, Named, listed, named_apart
 from trio_env.arena.matches import Match
-from trio_env.arena.options import Running, as_settings
+from trio_env.arena.options import RunOptions, as_settings
 from trio_env.arena.results import Evaluation
 from trio_env.arena.running import play_matches
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
+from trio_env.registry import one_for_each
 
 
 def evaluate(
@@ -30,26 +31,22 @@ def evaluate(
     `against` may list an agent for each other side, and they then take every rotation. With teams,
     `partner` takes the agent's other seat; by default the agent is its own partner.
 
-    `options` are the fields of `Running`: workers, scheduler, out, records and progress.
+    `options` are the fields of `RunOptions`: workers, scheduler, out, records and progress.
     """
-    running, table = Running.of("evaluate", options), as_settings(settings, max_turns)
+    run, table = RunOptions.of("evaluate", options), as_settings(settings, max_turns)
     entrant, opponents = Entrant.of(agent, [table]), opponents_of(against, table)
     if table.teams and _is_same(partner, agent):
         partner = None
     mate = None if partner is None else Entrant.of(partner, [table])
-    keep_moves = running.records is not None
+    keep_moves = run.records is not None
     match = Match(table, entrant, opponents, deals, seed, purpose, keep_moves, mate)
-    return play_matches([match], running)[0].evaluation()
+    return play_matches([match], run)[0].evaluation()
 
 
 def opponents_of(against: Named | Iterable[Named], table: Settings) -> tuple[Entrant, ...]:
     """An agent that is listed twice is one entrant."""
     agents = listed(against)
-    if len(agents) not in (1, table.num_sides - 1):
-        raise ValueError(
-            "name one opponent for all other sides, or one for each: "
-            f"{table.name} has {table.num_sides - 1}, not {len(agents)}"
-        )
+    one_for_each(agents, table.num_sides - 1, f"other sides on {table.name}")
     places = [_first_place(agent, agents) for agent in agents]
     distinct = sorted(set(places))
     entrants = named_apart(Entrant.of(agents[place], [table]) for place in distinct)

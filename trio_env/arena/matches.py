@@ -16,7 +16,7 @@ from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
-from trio_env.games.seating import AgentError, Seating
+from trio_env.games.agent_seats import AgentError, AgentSeats
 
 # Fixed, so that no result depends on the number of workers, even with agents that keep state.
 _DEALS_IN_BATCHED_SHARD = 250
@@ -172,11 +172,11 @@ def play_shard(shard: Shard) -> Outcomes:
     ).ravel()
     cards, lineups, log = shard.cards, shard.lineups, _Log(shard)
 
-    def play(seating: Seating, games: Array) -> None:
+    def play(seats: AgentSeats, games: Array) -> None:
         try:
-            _play(seating, games, cards, agent_keys, log)
+            _play(seats, games, cards, agent_keys, log)
         except AgentError as error:
-            game, seat = games[error.game], seating.games.public["player"][error.game]
+            game, seat = games[error.game], seats.games.public["player"][error.game]
             names = [match.entrants[index].name for index in lineups[game]]
             raise AgentFailure(
                 f"agent {names[seat]!r} failed as player_{seat} at move {error.move} of deal "
@@ -185,21 +185,21 @@ def play_shard(shard: Shard) -> Outcomes:
             ) from error.__cause__
 
     if match.is_batched:
-        seating = Seating(shard.games, [match.settings], _instances(match.entrants, agent_keys[0]))
-        seating.agent_of[:, : lineups.shape[1]] = lineups
-        play(seating, np.arange(shard.games))
+        seats = AgentSeats(shard.games, [match.settings], _instances(match.entrants, agent_keys[0]))
+        seats.agent_of[:, : lineups.shape[1]] = lineups
+        play(seats, np.arange(shard.games))
         return log.outcomes()
     # An agent written in Python may keep state. So each instance has one seat, plays one game
     # at a time, and meets no deal twice.
-    sittings = defaultdict(list)
+    by_lineup = defaultdict(list)
     for game, lineup in enumerate(lineups.tolist()):
-        sittings[game % seatings, *lineup].append(game)
-    for games in sittings.values():
+        by_lineup[game % seatings, *lineup].append(game)
+    for games in by_lineup.values():
         seated = [match.entrants[index] for index in lineups[games[0]]]
-        seating = Seating(1, [match.settings], _instances(seated, agent_keys[games[0]]))
-        seating.agent_of[0, : len(seated)] = range(len(seated))
+        seats = AgentSeats(1, [match.settings], _instances(seated, agent_keys[games[0]]))
+        seats.agent_of[0, : len(seated)] = range(len(seated))
         for game in games:
-            play(seating, np.array([game]))
+            play(seats, np.array([game]))
     return log.outcomes()
 
 
@@ -209,14 +209,14 @@ def _instances(seated: Sequence[Entrant], key: np.uint64) -> list[Agent]:
     return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
 
 
-def _play(seating: Seating, games: Array, cards: Array, agent_keys: Array, log: "_Log") -> None:
-    """Play these games of the shard to their end, one in each of the seating's places."""
-    seating.games.deal(seating.games.all, cards[games])
-    seating.agent_keys[:] = agent_keys[games]
-    log.note_start(games, seating.games.public)
-    while len((step := seating.step())[0]):
+def _play(seats: AgentSeats, games: Array, cards: Array, agent_keys: Array, log: "_Log") -> None:
+    """Play these games of the shard to their end. `seats` has room for just these."""
+    seats.games.deal(seats.games.all, cards[games])
+    seats.agent_keys[:] = agent_keys[games]
+    log.note_start(games, seats.games.public)
+    while len((step := seats.step())[0]):
         log.note_moves(games, *step)
-    log.note_end(games, seating.games.public)
+    log.note_end(games, seats.games.public)
 
 
 class _Log:

@@ -24,7 +24,7 @@ _HINTS = dict.fromkeys(_OF_A_TABLE, _TABLE_HINT) | {
 
 
 @dataclass(frozen=True)
-class Running:
+class RunOptions:
     """How matches are run. Nothing here changes a result."""
 
     workers: int | None = 1  # None: every core, if the work is long enough to pay for that
@@ -34,7 +34,7 @@ class Running:
     progress: Callable[[int, int], object] | None = None  # called with games played and in all
 
     @classmethod
-    def of(cls, function: str, options: Mapping[str, Any]) -> "Running":
+    def of(cls, function: str, options: Mapping[str, Any]) -> "RunOptions":
         """From the keywords that `function` did not know itself."""
         known = [field.name for field in dataclasses.fields(cls)]
         for name in options:

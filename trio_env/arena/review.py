@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.agents.views import ROW_KEYS, Memories, Views
+from trio_env.agents.views import Views
 from trio_env.arena.coaching import KINDS
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
@@ -86,7 +86,7 @@ def _agents_moves(shard: Shard, outcomes: Outcomes) -> Iterator[tuple[int, Array
 
 
 def _views(games: Games, rows: Array) -> Views:
-    return Views(games.views(rows), np.zeros(len(rows), ROW_KEYS), Memories(0))
+    return games.to_encode(rows, games.views(rows))
 
 
 def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterator[Moment]:

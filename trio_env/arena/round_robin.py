@@ -7,7 +7,7 @@ from typing import Any
 from trio_env.arena.entrants import Entrant, Named, listed, named_apart
 from trio_env.arena.exports import write_results
 from trio_env.arena.matches import Match
-from trio_env.arena.options import Running, as_settings
+from trio_env.arena.options import RunOptions, as_settings
 from trio_env.arena.running import play_matches
 from trio_env.arena.standings import Standings, standings_of
 from trio_env.engine.settings import TABLES, Settings
@@ -26,23 +26,23 @@ def tournament(
 ) -> Standings:
     """Evaluate each agent against each other one on each table, all on the same deals.
 
-    `agents` is a list, or a dict from names to agents. `options` are the fields of `Running`.
+    `agents` is a list, or a dict from names to agents. `options` are the fields of `RunOptions`.
     The folder `out` also gets the report, JSON and CSV.
     """
-    running, settings = Running.of("tournament", options), _distinct_tables(tables, max_turns)
+    run, settings = RunOptions.of("tournament", options), _distinct_tables(tables, max_turns)
     entrants = field_of("a tournament", agents, settings)
     pairs = list(itertools.permutations(range(len(entrants)), 2))
-    keep_moves = running.records is not None
+    keep_moves = run.records is not None
     matches = [
         Match(table, entrants[agent], (entrants[against],), deals, seed, keep_moves=keep_moves)
         for table in settings
         for agent, against in pairs
     ]
-    tallies = iter(play_matches(matches, running))
+    tallies = iter(play_matches(matches, run))
     by_table = [{pair: next(tallies) for pair in pairs} for _ in settings]
     standings = standings_of([entrant.name for entrant in entrants], by_table)
-    if running.out is not None:
-        write_results(standings, running.out)
+    if run.out is not None:
+        write_results(standings, run.out)
     return standings
 
 

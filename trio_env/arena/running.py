@@ -12,7 +12,7 @@ from pathlib import Path
 from trio_env.arena import digests
 from trio_env.arena.entrants import check_names
 from trio_env.arena.matches import Match, Outcomes, Shard, play_shard, warm_up
-from trio_env.arena.options import Running
+from trio_env.arena.options import RunOptions
 from trio_env.arena.recording import check_replaceable, record_of
 from trio_env.arena.results import Tally
 from trio_env.arena.store import Store
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 def play_matches(
     matches: Sequence[Match],
-    running: Running,
+    run: RunOptions,
     review: Callable[[Shard, Outcomes], None] = lambda *_: None,
     writes: Sequence[str] = (),
 ) -> list[Tally]:
@@ -38,9 +38,9 @@ def play_matches(
     if sum(match.deals for match in matches) > MAX_DEALS:
         raise ValueError(f"a run plays at most {MAX_DEALS:,} deals, over all its matches together")
     check_names(one for match in matches for one in match.entrants)
-    if running.records is not None:
-        check_replaceable(running.records, running.out, writes)
-    with _store_for(matches, running, writes) as store:
+    if run.records is not None:
+        check_replaceable(run.records, run.out, writes)
+    with _store_for(matches, run, writes) as store:
         tallies = {match: Tally(match) for match in matches}
         total, played, pending = sum(match.games for match in matches), 0, []
         for shard in (shard for match in matches for shard in match.shards()):
@@ -52,9 +52,9 @@ def play_matches(
                 pending.append(shard)
         if store and store.outdated:
             _log.warning("Playing %d shards again: damaged, or their code changed.", store.outdated)
-        report = running.progress or (lambda *_: None)
+        report = run.progress or (lambda *_: None)
         report(played, total)
-        with contextlib.closing(_play(pending, running)) as finished:
+        with contextlib.closing(_play(pending, run)) as finished:
             for shard, outcomes in finished:
                 if store:
                     store.save(shard, outcomes)
@@ -62,23 +62,23 @@ def play_matches(
                 review(shard, outcomes)
                 played += shard.games
                 report(played, total)
-        if store and running.records is not None:
-            write_records(running.records, _stored_records(matches, store))
+        if store and run.records is not None:
+            write_records(run.records, _stored_records(matches, store))
     return list(tallies.values())
 
 
 @contextlib.contextmanager
 def _store_for(
-    matches: Sequence[Match], running: Running, writes: Sequence[str]
+    matches: Sequence[Match], run: RunOptions, writes: Sequence[str]
 ) -> Iterator[Store | None]:
-    if running.out is not None:
+    if run.out is not None:
         if unnamed := [one.name for match in matches for one in match.entrants if not one.is_named]:
             raise ValueError(
                 "a run with a folder needs its agents as names, paths or module:factory, to know "
                 f"them again on resuming: name the object, as in {{'mine': {unnamed[0]}(...)}}"
             )
-        yield Store(running.out, matches, writes)
-    elif running.records is not None:
+        yield Store(run.out, matches, writes)
+    elif run.records is not None:
         # Moves wait on disk, so that records come out in order and memory stays flat.
         with tempfile.TemporaryDirectory(prefix="trio-") as folder:
             yield Store(Path(folder), matches)
@@ -86,9 +86,9 @@ def _store_for(
         yield None
 
 
-def _play(shards: list[Shard], running: Running) -> Generator[tuple[Shard, Outcomes], None, None]:
-    workers, done = running.workers or usable_cores(), 0
-    if not shards or (workers == 1 and running.scheduler is None):
+def _play(shards: list[Shard], run: RunOptions) -> Generator[tuple[Shard, Outcomes], None, None]:
+    workers, done = run.workers or usable_cores(), 0
+    if not shards or (workers == 1 and run.scheduler is None):
         yield from map_jobs(play_shard, shards)
         return
     matches = dict.fromkeys(shard.match for shard in shards)
@@ -96,12 +96,12 @@ def _play(shards: list[Shard], running: Running) -> Generator[tuple[Shard, Outco
     for entrant in tables:
         entrant.pack()
     play = functools.partial(_play_as_worker, digests.PLAYING_CODE)
-    if running.scheduler is not None:
-        yield from map_jobs(play, shards, scheduler=running.scheduler)
+    if run.scheduler is not None:
+        yield from map_jobs(play, shards, scheduler=run.scheduler)
         return
     for entrant, settings in tables.items():
         warm_up(entrant, settings)
-    if running.workers is None:
+    if run.workers is None:
         deadline = time.monotonic() + _SECONDS_TO_START_WORKERS
         while done < len(shards) and shards[done].match.is_batched and time.monotonic() < deadline:
             yield shards[done], play_shard(shards[done])

@@ -12,7 +12,7 @@ from trio_env import __version__
 from trio_env.arena.entrants import Entrant, Named, what_names_stand_for
 from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
 from trio_env.arena.matches import Match
-from trio_env.arena.options import Running
+from trio_env.arena.options import RunOptions
 from trio_env.arena.results import Evaluation, Tally
 from trio_env.arena.running import play_matches
 from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
@@ -28,24 +28,23 @@ class Suite:
     partners: tuple[str, ...] = ()  # none: the agent is its own
 
 
-# Tables are spelt out, so that a new mode joins no suite.
+# Spelt out, so that a new mode joins no suite.
+_TABLES_V1 = (
+    *("simple-3", "simple-4", "simple-5", "simple-6"),
+    *("spicy-3", "spicy-4", "spicy-5", "spicy-6"),
+    *("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams"),
+    *("nana-2", "nana-3", "nana-4", "nana-5"),
+)
 SUITES = {
     "classic-v1": Suite(("simple-3",), deals=2000),
-    "full-v1": Suite(
-        (
-            *("simple-3", "simple-4", "simple-5", "simple-6"),
-            *("spicy-3", "spicy-4", "spicy-5", "spicy-6"),
-            *("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams"),
-            *("nana-2", "nana-3", "nana-4", "nana-5"),
-        ),
-        deals=500,
-    ),
+    "full-v1": Suite(_TABLES_V1, deals=500),
     "teamwork-v1": Suite(
         ("simple-4-teams", "simple-6-teams", "spicy-4-teams", "spicy-6-teams"),
         deals=500,
         opponents=("bayes",),
         partners=("forgetful", "memory", "bayes", "champion-v1"),
     ),
+    "expert-v1": Suite(_TABLES_V1, deals=500, opponents=("champion-v1", "champion-v2")),
 }
 DEFAULT_SUITE = "classic-v1"
 _FIXED = ("deals", "seed", "max_turns", "settings", "table", "tables", "against", "partner")
@@ -74,7 +73,7 @@ class Score:
 def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
     """Evaluate `agent` against each of the suite's opponents, with each of its partners.
 
-    `options` are the fields of `Running`.
+    `options` are the fields of `RunOptions`.
     """
     check_choice("suite", suite, SUITES)
     if given := [name for name in _FIXED if name in options]:
@@ -82,11 +81,11 @@ def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
             f"score takes no {given[0]}: a suite fixes its settings, so that scores compare. "
             "To choose them, use evaluate"
         )
-    running, fixed = Running.of("score", options), SUITES[suite]
+    run, fixed = RunOptions.of("score", options), SUITES[suite]
     tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
     entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
     partners: list[Entrant | None] = [Entrant.of(one, tables) for one in fixed.partners]
-    keep_moves = running.records is not None
+    keep_moves = run.records is not None
     matches = [
         Match(
             table,
@@ -101,7 +100,7 @@ def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
         for opponent in opponents
         for partner in partners or [None]
     ]
-    tallies = play_matches(matches, running)
+    tallies = play_matches(matches, run)
     value, ci95 = mean_of_independent(
         [_fair_shares([one for one in tallies if one.match.settings == table]) for table in tables]
     )

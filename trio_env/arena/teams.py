@@ -14,7 +14,7 @@ from trio_env.arena.evaluation import opponents_of
 from trio_env.arena.exports import to_json, write_over_our_own
 from trio_env.arena.intervals import mean_over_deals
 from trio_env.arena.matches import Match
-from trio_env.arena.options import Running, as_settings
+from trio_env.arena.options import RunOptions, as_settings
 from trio_env.arena.report import render
 from trio_env.arena.results import Evaluation, Tally
 from trio_env.arena.round_robin import field_of
@@ -70,11 +70,11 @@ def crossplay(
 ) -> CrossPlay:
     """Evaluate each agent with each as its partner, itself included, on the same deals.
 
-    `options` are the fields of `Running`. The folder `out` also gets the picture and the JSON.
+    `options` are the fields of `RunOptions`. The folder `out` also gets the picture and the JSON.
     """
-    running, table = Running.of("crossplay", options), as_settings(settings, max_turns)
+    run, table = RunOptions.of("crossplay", options), as_settings(settings, max_turns)
     entrants, opponents = field_of("cross-play", agents, [table]), opponents_of(against, table)
-    keep_moves = running.records is not None
+    keep_moves = run.records is not None
     matches = [
         Match(
             table,
@@ -87,7 +87,7 @@ def crossplay(
         )
         for agent, partner in itertools.combinations_with_replacement(entrants, 2)
     ]
-    tallies = play_matches(matches, running, writes=(PICTURE, _DATA))
+    tallies = play_matches(matches, run, writes=(PICTURE, _DATA))
     names, results = [one.name for one in entrants], [tally.evaluation() for tally in tallies]
     win_rates: dict[str, dict[str, float]] = {name: {} for name in names}
     for one in results:
@@ -108,10 +108,10 @@ def crossplay(
         matches=results,
         stands_for=what_names_stand_for([*entrants, *opponents]),
     )
-    if running.out is not None:
+    if run.out is not None:
         picture = PICTURE, "Who plays well with whom", render(PICTURE, run=result)
         data = _DATA, '"with_others"', f"{to_json(result)}\n"
-        write_over_our_own(running.out, [picture, data])
+        write_over_our_own(run.out, [picture, data])
     return result
 
 

@@ -41,15 +41,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def seated(settings: Settings, against: list[str], partner: str | None) -> list[str]:
     """An agent for each seat after the person's."""
+    from trio_env.registry import one_for_each
+
     count = settings.num_players - 1 - settings.teams
-    if len(against) not in (1, count):
-        raise ValueError(
-            f"--against takes one agent, or one for each of the {count} opponents "
-            f"on {settings.name}, not {len(against)}"
-        )
+    specs = one_for_each(against, count, f"opponents on {settings.name} in --against")
     if partner is not None and not settings.teams:
         raise ValueError("--partner needs --teams")
-    specs = against * (count // len(against))
     if settings.teams:
         specs.insert(settings.num_sides - 1, against[0] if partner is None else partner)
     return specs
@@ -64,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     check_web_arguments(args)
 
     from trio_env.agents.base import check_table
-    from trio_env.play.sitting import Host
+    from trio_env.play.human_game import Host
     from trio_env.play.terminal import play_in_terminal
     from trio_env.records.writing import check_records_path, write_records
     from trio_env.registry import make_agent

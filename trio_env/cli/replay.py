@@ -61,7 +61,7 @@ def run(args: argparse.Namespace) -> None:
     from trio_env.agents.base import check_table
     from trio_env.play.analysis import positions
     from trio_env.play.film import MAX_GIF_MOVES, write_gif
-    from trio_env.play.sitting import Host
+    from trio_env.play.human_game import Host
     from trio_env.play.terminal import print_game, step_through
     from trio_env.records.files import RecordFile
     from trio_env.registry import make_agent

@@ -8,7 +8,7 @@ from trio_env.engine.settings import check_whole
 from trio_env.extras import require
 
 if TYPE_CHECKING:
-    from trio_env.play.sitting import Host
+    from trio_env.play.human_game import Host
     from trio_env.web.server import Opening
 
 DEFAULT_AGENT = "champion"

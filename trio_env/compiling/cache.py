@@ -11,7 +11,6 @@ import hashlib
 import os
 import pickle
 import re
-import secrets
 import shutil
 import sys
 import time
@@ -28,12 +27,14 @@ from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
 from numba.core.runtime import rtsys
 
+from trio_env.files import write_whole
+
 KEPT_DAYS = 30  # since a folder's last use
 
 _SITE = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*(?:from|import) (trio_env[\w.]*)(?: import (.*))?", re.MULTILINE)
 _OUR_FOLDER = re.compile(r"(engine|knowledge|observation|agents|policies|games|envs)-[0-9a-f]{16}")
-_OUR_FILE = re.compile(r".*\.nb[ci](\.tmp\.[0-9a-f]+)?")
+_OUR_FILE = re.compile(r".*\.nb[ci](\.tmp\.[0-9a-f]+|\.[0-9-]+\.tmp)?")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _SETTINGS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")
 
@@ -102,15 +103,10 @@ def read_entry(path: Path) -> bytes | None:
 
 def write_entry(path: Path, content: bytes) -> None:
     """Write all of it or, where the disk is full or read-only, nothing."""
-    draft = path.with_name(f"{path.name}.tmp.{secrets.token_hex(8)}")
     with contextlib.suppress(OSError):
         remove_unused_folders(path.parents[1])
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(_digest(path, content) + content)
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        write_whole(path, _digest(path, content) + content)
 
 
 class KernelCache(NullCache):

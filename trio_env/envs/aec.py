@@ -10,18 +10,19 @@ from trio_env.attributes import fixed
 from trio_env.engine.actions import as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
-from trio_env.engine.streams import Key, Purpose, root_key
+from trio_env.engine.streams import Key
 from trio_env.engine.structs import Array
 from trio_env.envs.front import Front
 from trio_env.envs.guard import HALF_DONE, NotResetError
 from trio_env.envs.options import checked_options, deal_from_options
 from trio_env.envs.spaces import action_space, observation_space, unit_box
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
-from trio_env.games.single import ENDED, Game, deal_key
+from trio_env.games.series import deal_key, series_of
+from trio_env.games.single import ENDED, Game
 from trio_env.knowledge.view import View
-from trio_env.observation.encoders import PLAIN_LEVELS
 from trio_env.observation.layout import STATE_LAYOUT
 from trio_env.observation.truth import encode_states
+from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 
@@ -31,7 +32,7 @@ class _SetByReset:
     def __get__(self, env: object, _: type | None = None) -> Any:
         if env is None:
             return self
-        raise NotResetError(HALF_DONE) if vars(env).get("_root") else NotResetError
+        raise NotResetError(HALF_DONE) if vars(env).get("_series") else NotResetError
 
 
 _SET_BY_RESET: Any = _SetByReset()
@@ -55,7 +56,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         num_players: int = 3,
         mode: str = "simple",
         teams: bool = False,
-        observation: str = "recall",
+        observation: Observation = "recall",
         max_turns: int = 10_000,
         illegal_action: str = "raise",
         render_mode: str | None = None,
@@ -66,7 +67,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         super().__init__()
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self._plain_level = observation if observation in PLAIN_LEVELS else None
+        self._plain_level = self._inputs.name if self._inputs.is_plain else None
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
@@ -77,7 +78,7 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         self.observation_spaces = {a: observation_space(self._inputs) for a in self._seats}
         self.action_spaces = {agent: action_space() for agent in self._seats}
         self.state_space = unit_box(STATE_LAYOUT.size)
-        self._root: Key | None = None
+        self._series: Key | None = None
         self._episode = 0
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -87,12 +88,12 @@ class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        options, root, episode = checked_options(options), self._root, self._episode + 1
-        if seed is not None or root is None:
-            root, episode = root_key(seed, Purpose.PLAY), 0
-        key = deal_key(root, episode)
+        options, series, episode = checked_options(options), self._series, self._episode + 1
+        if seed is not None or series is None:
+            series, episode = series_of(seed)[0], 0
+        key = deal_key(series, episode)
         deal = deal_from_options(self.settings, options, key) or Deal.from_key(self.settings, key)
-        self._root, self._episode = root, episode
+        self._series, self._episode = series, episode
         self._game = Game._on_trusted_deal(self.settings, deal)
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[self._game.player]

@@ -15,18 +15,19 @@ from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings, check_choice, check_whole
 from trio_env.engine.state import MAX_SEATS, NOBODY, OVER, RULES, TRUNCATED, rules_of
-from trio_env.engine.streams import Purpose, branch, root_key
+from trio_env.engine.streams import branch
 from trio_env.engine.structs import Array, Struct, struct, zeroed
 from trio_env.envs.front import Front
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.recycling import Recycler
+from trio_env.games.agent_seats import agents_key, movers_views
 from trio_env.games.determinization import games_that_fit
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
-from trio_env.games.seating import agents_key, movers_views
+from trio_env.games.series import series_of
 from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
 from trio_env.knowledge.view import View, check_view
-from trio_env.observation.encoders import PLAIN_LEVELS, encode_views, write_observation
+from trio_env.observation.encoders import write_observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
 from trio_env.policies.inputs import Observation
@@ -78,7 +79,7 @@ def _step(
     scratch: Array,
     views: Array,
     games: Array,
-    streams: Array,
+    series: Array,
     episodes: Array,
     actions: Array,
     observations: Array,
@@ -118,7 +119,7 @@ def _step(
                 for seat in range(public.rules.num_players):
                     payoffs[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
-            _restart(game, rules, deck, branch(streams[index], episodes[index]))
+            _restart(game, rules, deck, branch(series[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
         if is_plain:
@@ -163,14 +164,14 @@ class BatchEnv(Front):
         self._make_views()
         self._observations = Recycler(self.num_games * self.layout.size)
         self._guard = StepGuard()
-        self._streams = branch(root_key(None, Purpose.PLAY), self._games.all)
+        self._series = series_of(None, self.num_games)
         self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
         self._episodes = np.zeros(self.num_games, np.int64)
         self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
 
     def _make_views(self) -> None:
         """Each thread's working memory."""
-        threads, is_plain = len(self._scratch), self._inputs.name in PLAIN_LEVELS
+        threads, is_plain = len(self._scratch), self._inputs.is_plain
         count = 1 if is_plain else min(math.ceil(self.num_games / threads), _GAMES_AT_ONCE)
         self._views = [zeroed(count, VIEW) for _ in range(threads)]
 
@@ -191,13 +192,13 @@ class BatchEnv(Front):
             self._check_fits(check_view(view))
         with self._guard.resetting():
             if seed is not None:
-                self._streams = branch(root_key(seed, Purpose.PLAY), self._games.all)
+                self._series = series_of(seed, self.num_games)
                 self._episodes[:] = 0
             self._guard.begin_changes()
             self._games.memories = Memories(self.num_games * MAX_SEATS)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
-            key = branch(self._streams[0], self._episodes[0])
+            key = branch(self._series[0], self._episodes[0])
             self._games.records = games_that_fit(view, self.num_games, int(key))
             self._episodes += 1
             return self._run(np.full(self.num_games, _STAY))
@@ -227,7 +228,7 @@ class BatchEnv(Front):
     def views(self) -> Views:
         """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
         with self._guard.reading():
-            agent_keys = agents_key(branch(self._streams, self._episodes - 1))
+            agent_keys = agents_key(branch(self._series, self._episodes - 1))
             return movers_views(self._games, self._games.all, agent_keys)
 
     def state(self) -> Array:
@@ -247,13 +248,12 @@ class BatchEnv(Front):
     def _run(self, actions: Array) -> BatchStep:
         count, threads, games = self.num_games, len(self._scratch), self._games
         observations = self._observations.empty().reshape(count, -1)
-        name = self._inputs.name
-        is_plain = name in PLAIN_LEVELS
+        is_plain = self._inputs.is_plain
         rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
         takers, players = np.empty(count, np.int64), np.empty(count, np.int64)
         self._payoffs = np.zeros(self._payoffs.shape, np.float32)
         endings = np.zeros(count, bool), np.zeros(count, bool)
-        arguments: list[Any] = [games.records, self._streams, self._episodes, actions, rows]
+        arguments: list[Any] = [games.records, self._series, self._episodes, actions, rows]
         arguments += [self._masks, takers, players, self._payoffs, *endings]
 
         def run_part(part: int) -> None:
@@ -265,11 +265,8 @@ class BatchEnv(Front):
             for start in range(first, last, len(views)):
                 stop = min(start + len(views), last)
                 _step(start, stop, self._scratch[part], views, *arguments)
-                if name in LAYOUTS:
-                    encode_views(views[: stop - start], name, observations[start:stop])
-                else:
-                    seen = games.to_encode(games.all[start:stop], views[: stop - start])
-                    observations[start:stop] = self._inputs.encode(seen)
+                seen = games.to_encode(games.all[start:stop], views[: stop - start])
+                self._inputs.write(seen, observations[start:stop])
 
         if threads == 1:
             run_part(0)

@@ -13,8 +13,15 @@ from trio_env.engine.settings import Settings, check_real
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import uniform
 from trio_env.engine.structs import Array
-from trio_env.games.seating import OPEN, OnePerSeat, Seating
-from trio_env.registry import AgentSpec, call_factory, is_agent, make_agent, parse_spec
+from trio_env.games.agent_seats import OPEN, AgentSeats, OnePerSeat
+from trio_env.registry import (
+    AgentSpec,
+    call_factory,
+    is_agent,
+    make_agent,
+    one_for_each,
+    parse_spec,
+)
 
 Player = AgentSpec | Agent | Callable[..., Agent]  # the last is a class, or another factory
 Players = Player | Mapping[Any, float]  # a dict gives weights, and each game draws from it
@@ -48,13 +55,13 @@ class Mix(NamedTuple):
 class Lineup:
     """The learner has seat 0, and any other for which None is given."""
 
-    def __init__(self, seating: Seating, tables: Mix, partner_is_opponent: bool) -> None:
+    def __init__(self, agent_seats: AgentSeats, tables: Mix, partner_is_opponent: bool) -> None:
         """`partner_is_opponent` seats the first opponent there too, where no partner is given."""
-        self._seating, self._tables = seating, tables
+        self._agent_seats, self._tables = agent_seats, tables
         self._partner_is_opponent = partner_is_opponent
         self._partner_seats = np.array([table.num_sides * table.teams for table in tables.choices])
         self._seated: dict[int, tuple[Any, Any]] = {}  # agent's number -> as given, and its stamp
-        self.drawn = np.full((len(seating.games), 2), None)  # each game's opponent and partner
+        self.drawn = np.full((len(agent_seats.games), 2), None)  # each game's opponent and partner
 
     def choose(self, opponents: Opponents | None, partner: Players | None) -> None:
         """For the games dealt from now on. If these are refused, the earlier ones stay."""
@@ -71,10 +78,14 @@ class Lineup:
             _objects(partners.choices),
         )
         self.opponents, self.partner = opponents, partner
-        staying = {*self._rows.ravel().tolist(), *numbers, *self._seating.agent_of.ravel().tolist()}
+        staying = {
+            *self._rows.ravel().tolist(),
+            *numbers,
+            *self._agent_seats.agent_of.ravel().tolist(),
+        }
         for number in self._seated.keys() - staying:
             del self._seated[number]
-            self._seating.remove(number)
+            self._agent_seats.remove(number)
 
     def seat(self, indices: Array, keys: Array) -> Array:
         """Seat agents in these games, by a random key for each. Return their tables."""
@@ -88,7 +99,7 @@ class Lineup:
             agent_of[:, 0] = OPEN  # it stood for the partner's seat on tables that have none
             has_partner = self._partner_seats[tables] > 0
             self.drawn[indices[has_partner], 1] = self._partner_names[partners[has_partner]]
-        self.drawn[indices, 0], self._seating.agent_of[indices] = (
+        self.drawn[indices, 0], self._agent_seats.agent_of[indices] = (
             self._rival_names[rivals],
             agent_of,
         )
@@ -98,8 +109,7 @@ class Lineup:
         partner_seat = table.num_sides * table.teams
         seats = [seat for seat in range(1, table.num_players) if seat != partner_seat]
         chosen = list(opponents) if isinstance(opponents, list | tuple) else [opponents]
-        if len(chosen) not in (1, len(seats)):
-            raise ValueError(f"{table.name} needs 1 or {len(seats)} opponents, not {len(chosen)}")
+        chosen = one_for_each(chosen, len(seats), f"opponents on {table.name}")
         row = np.full(MAX_SEATS, OPEN)
         row[seats] = [self._number_of(one) for one in chosen]
         if partner_seat and self._partner_is_opponent:
@@ -114,9 +124,9 @@ class Lineup:
         stamp = _stamp(player)
         number = next((n for n, (_, known) in self._seated.items() if known == stamp), None)
         if number is None:
-            number = self._seating.add(seatable(player), name_of(player))
+            number = self._agent_seats.add(seatable(player), name_of(player))
             self._seated[number] = player, stamp
-        self._seating.check_tables(number, teams_only)
+        self._agent_seats.check_tables(number, teams_only)
         return number
 
     def __setstate__(self, state: dict[str, Any]) -> None:

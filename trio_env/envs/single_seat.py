@@ -9,24 +9,24 @@ import numpy as np
 from trio_env.attributes import fixed
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
-from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
+from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
 from trio_env.envs.lineup import Mix, Opponents, Players
-from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, SeatedFront
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
+from trio_env.games.series import series_of
 from trio_env.knowledge.view import View
 from trio_env.observation.truth import encode_states
 from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 
-class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array], Any]):
+class SingleSeatEnv(LineupFront, FollowsNpRandom, gymnasium.Env[dict[str, Array], Any]):
     """The learner is `player_0`, and the first player is drawn anew for each game."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
     render_mode: str | None = fixed()
-    _batch: SeatBatch
+    _batch: LearnerGames
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
         self.action_space = action_space()
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
-        self._batch = SeatBatch(
+        self._batch = LearnerGames(
             1, Mix.of("tables", self.settings), illegal_action, keep_history=True
         )
         self._batch.lineup.choose(opponents, partner)
@@ -58,8 +58,7 @@ class SingleSeatEnv(SeatedFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         with self._batch.guard.resetting():
             of_deals = self._seed_of_deals(seed)
-            streams = branch(root_key(of_deals or 0, Purpose.PLAY), np.arange(1))
-            self._batch.reset(streams, np.array([of_deals is not None]), [options])
+            self._batch.reset(series_of(of_deals or 0), np.array([of_deals is not None]), [options])
             super().reset(seed=None if seed is None else of_deals)
             self._follow_np_random()
             self._needs_reset = False

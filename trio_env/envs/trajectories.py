@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env.attributes import unread
-from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import TRUNCATED
-from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
+from trio_env.envs.learner_games import LineupFront, LineupGames
 from trio_env.envs.lineup import Mix, Opponents, Players
-from trio_env.envs.seat_batch import SeatedFront, SeatedGames
+from trio_env.games.agent_seats import OPEN
 from trio_env.games.many import as_actions
-from trio_env.games.seating import OPEN
+from trio_env.games.seat_log import SeatLog
+from trio_env.games.series import series_of
 from trio_env.policies.inputs import Observation
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
@@ -95,17 +95,7 @@ class Transitions(NamedTuple):
         )
 
 
-class _Rows(NamedTuple):
-    """What some seats saw and did at one moment."""
-
-    owners: Array  # game * players + seat
-    observations: Array
-    masks: Array
-    leads: Array
-    actions: Array
-
-
-class TrajectoryCollector(SeatedFront):
+class TrajectoryCollector(LineupFront):
     """Plays `num_games` whole games at each call, on the deals that `BatchEnv` has for `seed`.
 
     Every game is played to its end, so short games are no likelier to be collected than long ones.
@@ -130,9 +120,9 @@ class TrajectoryCollector(SeatedFront):
         """`opponents` and `partner` are those of seat 0. The policy plays all other seats."""
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
         tables = Mix.of("tables", self.settings)
-        self._batch = batch = SeatedGames(num_games, tables, partner_is_opponent=False)
+        self._batch = batch = LineupGames(num_games, tables, partner_is_opponent=False)
         batch.lineup.choose(opponents, partner)
-        batch.start_series(batch.games.all, branch(root_key(seed, Purpose.PLAY), batch.games.all))
+        batch.start_series(batch.games.all, series_of(seed, num_games))
 
     def collect(self, policy: Policy) -> list[Trajectory]:
         """The trajectories of the seats that `policy` played, by game and then by seat."""
@@ -144,62 +134,34 @@ class TrajectoryCollector(SeatedFront):
         batch, games = self._batch, self._batch.games
         with batch.guard.waiting():
             batch.deal(games.all)
+            log = SeatLog(games, self._inputs)
             try:
-                moments = self._play(policy)
+                self._play(policy, log)
             except BaseException:
                 batch.episodes -= 1  # so that the next call plays these deals
                 raise
-            indices, seats = np.nonzero(
-                batch.seating.agent_of[:, : self.settings.num_players] == OPEN
-            )
-            return self._close([*moments, self._look(indices.copy(), seats)])
+            return self._close(log)
 
-    def _play(self, policy: Policy) -> list[_Rows]:
-        games, moments = self._batch.games, []
-        self._batch.seating.advance()
+    def _play(self, policy: Policy, log: SeatLog) -> None:
+        games = self._batch.games
+        self._batch.agent_seats.advance()
         while len(live := np.flatnonzero(~games.over)):
             players = games.public["player"][live]
-            rows = self._look(live, players)
+            rows = log.look(live, players)
             chosen = policy(rows.observations.copy(), rows.masks.copy(), players.copy())
             rows.actions[:] = as_actions(chosen, len(live))
             games.check(live, rows.actions)
             games.play(live, rows.actions)
-            moments.append(rows)
-            self._batch.seating.advance()
-        return moments
+            self._batch.agent_seats.advance()
 
-    def _look(self, indices: Array, seats: Array) -> _Rows:
-        games = self._batch.games
-        return _Rows(
-            indices * self.settings.num_players + seats,
-            *games.observe(self._inputs, indices, seats),
-            games.trio_leads(indices)[np.arange(len(seats)), seats],
-            np.zeros(len(seats), np.int64),
-        )
-
-    def _close(self, moments: list[_Rows]) -> list[Trajectory]:
-        """The last of `moments` is the end of the games, with a row for each trajectory."""
-        games, owners = self._batch.games, moments[-1].owners
-        ends = np.cumsum(np.bincount(np.concatenate([rows.owners for rows in moments])))
-        starts = np.append(0, ends[:-1])
-        shapes = (self._inputs.size,), (NUM_ACTIONS,), (), ()
-        columns = [
-            np.empty((ends[-1], *shape), column.dtype)
-            for shape, column in zip(shapes, moments[-1][1:], strict=True)
-        ]
-        places = starts.copy()
-        for rows in moments:
-            for column, values in zip(columns, rows[1:], strict=True):
-                column[places[rows.owners]] = values
-            places[rows.owners] += 1
+    def _close(self, log: SeatLog) -> list[Trajectory]:
+        games, agent_of = self._batch.games, self._batch.agent_seats.agent_of
+        indices, seats = np.nonzero(agent_of[:, : self.settings.num_players] == OPEN)
         payoffs, truncated = games.payoffs(games.all), games.public["ending"] == TRUNCATED
         trajectories = []
-        for owner in owners.tolist():
-            game, seat = divmod(owner, self.settings.num_players)
-            # Copies, so that keeping one trajectory does not keep them all.
-            seen, masks, leads, actions = (
-                one[starts[owner] : ends[owner]].copy() for one in columns
-            )
+        for game, seat, (seen, masks, leads, actions) in zip(
+            indices.tolist(), seats.tolist(), log.close(indices.copy(), seats), strict=True
+        ):
             outcome = float(payoffs[game, seat]), bool(truncated[game])
             trajectories.append(Trajectory(game, seat, seen, masks, actions[:-1], *outcome))
             if self.trio_reward:

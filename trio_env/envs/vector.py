@@ -10,13 +10,13 @@ from gymnasium.vector.utils import batch_space
 
 from trio_env.attributes import fixed, unread
 from trio_env.engine.settings import Settings, check_choice, check_whole
-from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
+from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
 from trio_env.envs.lineup import Mix, Opponents, Players
-from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, SeatBatch, SeatedFront
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.many import MAX_GAMES
+from trio_env.games.series import series_of
 from trio_env.observation.truth import encode_states
 from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
@@ -24,7 +24,7 @@ from trio_env.render import RENDER_MODES, Renderer
 Seeds = int | Sequence[int | None] | None
 
 
-class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], Any, Array]):
+class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], Any, Array]):
     """What `gymnasium.make_vec` makes. It takes the arguments of the single environment."""
 
     metadata = {  # noqa: RUF012
@@ -34,7 +34,7 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
     }
     num_envs, render_mode, autoreset_mode = fixed(), fixed(), fixed()
     max_episode_steps = unread()
-    _batch: SeatBatch
+    _batch: LearnerGames
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
         tables, keep_history = Mix.of("tables", self.settings), render_mode is not None
-        self._batch = SeatBatch(
+        self._batch = LearnerGames(
             self.num_envs, tables, illegal_action, keep_history, max_episode_steps
         )
         self._batch.lineup.choose(opponents, partner)
@@ -83,17 +83,17 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         batch, count = self._batch, self.num_envs
         is_partial = isinstance(options, dict) and "reset_mask" in options
         with batch.guard.stepping() if is_partial else batch.guard.resetting():
-            streams, is_reseeded, np_seed = self._series_for(seed)
+            series, is_reseeded, np_seed = self._series_for(seed)
             if options and is_partial:
                 chosen = self._checked_reset_mask(options)
                 batch.guard.begin_changes()
                 batch.start_series(
-                    np.flatnonzero(chosen & is_reseeded), streams[chosen & is_reseeded]
+                    np.flatnonzero(chosen & is_reseeded), series[chosen & is_reseeded]
                 )
                 batch.restart(np.flatnonzero(chosen))
             else:
                 chosen = np.ones(count, bool)
-                batch.reset(streams, is_reseeded, [options] * count)
+                batch.reset(series, is_reseeded, [options] * count)
             super().reset(seed=np_seed)
             self._follow_np_random()
             self._awaits_reset &= ~chosen
@@ -106,14 +106,14 @@ class TrioVectorEnv(SeatedFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         if is_list and len(seed) != count:
             raise ValueError(f"expected one seed, or a list of {count}, not of {len(seed)}")
         common = self._seed_of_deals(None if is_list else seed)
-        streams = branch(root_key(common or 0, Purpose.PLAY), np.arange(count))
+        series = series_of(common or 0, count)
         is_reseeded = np.full(count, common is not None)
         if not is_list:
-            return streams, is_reseeded, None if seed is None else common
+            return series, is_reseeded, None if seed is None else common
         own = [index for index, each in enumerate(seed) if each is not None]
-        streams[own] = [branch(root_key(seed[index], Purpose.PLAY), 0) for index in own]
+        series[own] = [series_of(seed[index])[0] for index in own]
         is_reseeded[own] = True
-        return streams, is_reseeded, int(seed[own[0]]) if own else None
+        return series, is_reseeded, int(seed[own[0]]) if own else None
 
     def _checked_reset_mask(self, options: dict[str, Any]) -> Array:
         chosen = np.asarray(options["reset_mask"])

@@ -13,12 +13,12 @@ from trio_env.engine.deal import Deal
 from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
-from trio_env.engine.streams import Key, Purpose, branch, root_key
 from trio_env.engine.structs import Array, struct, zeroed
 from trio_env.games.determinization import games_that_fit
 from trio_env.games.history import SharedHistory
 from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
+from trio_env.games.series import deal_key, series_of
 from trio_env.knowledge.belief import Reading, Seed
 from trio_env.knowledge.tracking import (
     GAME,
@@ -99,16 +99,6 @@ def _write_payoffs(games: Array, payoffs: Array) -> None:
         payoffs[seat] = payoff(games[0].state.public, seat)
 
 
-@brief_kernel
-def _deal_key(root: Key, episode: int) -> Any:
-    return branch(branch(root, 0), episode)
-
-
-def deal_key(root: Key, episode: int) -> Key:
-    """The key of a single game's `episode`-th deal. The first game of a batch plays the same."""
-    return Key(_deal_key(root, episode))
-
-
 class Game:
     """One game from its deal to its end. It knows every card, so give agents only `view`."""
 
@@ -132,7 +122,7 @@ class Game:
                 "A seed goes as Game(seed=...), and a deal as Game(deal=...)"
             )
         if deal is None:
-            deal = Deal.from_key(settings, deal_key(root_key(seed, Purpose.PLAY), 0))
+            deal = Deal.from_key(settings, deal_key(series_of(seed)[0], 0))
         elif isinstance(deal, Deal):
             deal = Deal.checked(settings, deal.hands, deal.middle, deal.first_player)
         else:

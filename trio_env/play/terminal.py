@@ -12,8 +12,8 @@ from trio_env.engine.settings import MODES, Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.analysis import Analysis, may_follow, positions
+from trio_env.play.human_game import PERSON, Host, HumanGame
 from trio_env.play.leaving import saving_on_exit
-from trio_env.play.sitting import PERSON, Host, Sitting
 from trio_env.records import GameRecord
 from trio_env.render.scene import Scene, game_scene
 from trio_env.render.text import draw_text
@@ -83,46 +83,46 @@ def _rules(settings: Settings) -> list[str]:
 def play_in_terminal(host: Host) -> None:
     screen = _Screen()
     while True:
-        sitting = host.deal()
-        with saving_on_exit(functools.partial(_save, sitting)):
-            finished = _play_game(sitting, host, screen)
+        game = host.deal()
+        with saving_on_exit(functools.partial(_save, game)):
+            finished = _play_game(game, host, screen)
         if not finished or screen.ask("Rematch? [y/N] ") not in ("y", "yes"):
             return
 
 
-def _save(sitting: Sitting) -> None:
-    sitting.save()
-    if sitting.problem:
-        raise ValueError(sitting.problem)
+def _save(game: HumanGame) -> None:
+    game.save()
+    if game.problem:
+        raise ValueError(game.problem)
 
 
-def _play_game(sitting: Sitting, host: Host, screen: _Screen) -> bool:
+def _play_game(game: HumanGame, host: Host, screen: _Screen) -> bool:
     while True:
-        scene = sitting.scene(remember=host.memory_aid)
-        if sitting.waiting_for != "person" or scene.lingering:
+        scene = game.scene(remember=host.memory_aid)
+        if game.waiting_for != "person" or scene.lingering:
             screen.show(scene)
-            if sitting.waiting_for is None:
+            if game.waiting_for is None:
                 return True
             time.sleep(host.pace * (_TURN_END_PAUSE if scene.lingering else 1))
-        if sitting.waiting_for == "agent":
-            sitting.let_agent_move()
+        if game.waiting_for == "agent":
+            game.let_agent_move()
             continue
-        scene = sitting.scene(remember=host.memory_aid, linger=False)
-        screen.show(scene, _how_to_move(sitting.view))
-        action = _ask_for_move(sitting, screen)
+        scene = game.scene(remember=host.memory_aid, linger=False)
+        screen.show(scene, _how_to_move(game.view))
+        action = _ask_for_move(game, screen)
         if action is None:
             return False
-        sitting.play(action)
+        game.play(action)
 
 
-def _ask_for_move(sitting: Sitting, screen: _Screen) -> int | None:
-    view = sitting.view
+def _ask_for_move(game: HumanGame, screen: _Screen) -> int | None:
+    view = game.view
     actions = {command_for(action, view): action for action in view.legal_actions}
     while (answer := _in_short(screen.ask())) not in actions:
         if answer == "quit":
             return None
         if answer == "hint":
-            screen.say(_hint(sitting))
+            screen.say(_hint(game))
         elif answer in ("rules", "help", "?"):
             screen.say("\n".join(f"- {line}" for line in _rules(view.settings)))
         else:
@@ -130,13 +130,13 @@ def _ask_for_move(sitting: Sitting, screen: _Screen) -> int | None:
     return actions[answer]
 
 
-def _hint(sitting: Sitting) -> str:
+def _hint(game: HumanGame) -> str:
     try:
-        action = sitting.hint().action
+        action = game.hint().action
     except ValueError as error:  # no reason to end the game
         return f"No hint: {error}"
-    words = Narrator(sitting.view.settings, sitting.names).action(PERSON, action)
-    return f"Hint: {words} ({command_for(action, sitting.view)})."
+    words = Narrator(game.view.settings, game.names).action(PERSON, action)
+    return f"Hint: {words} ({command_for(action, game.view)})."
 
 
 class _Commentary:

@@ -11,7 +11,7 @@ from trio_env.engine.settings import check_choice
 from trio_env.engine.structs import Array
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.view import View, check_view
-from trio_env.observation.encoders import encode_views
+from trio_env.observation.encoders import PLAIN_LEVELS, encode_views
 from trio_env.observation.layout import LAYOUTS
 from trio_env.policies import scorer_v1, scorer_v2, sightings_v1
 
@@ -36,6 +36,18 @@ class InputSet:
         record = check_view(views)._record
         hints = [self.reader.read_view(views)] if self.reads_choices else []
         return self._encode(record, *hints)[0]  # type: ignore[no-any-return]
+
+    def write(self, views: Views, out: Array) -> None:
+        """`encode` into a contiguous float32 array, which for a level spares a copy."""
+        if self.is_level:
+            self._encode(views._records, out=out)
+        else:
+            out[:] = self.encode(views)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it needs no belief, so that a game's own kernel can write it."""
+        return self.name in PLAIN_LEVELS
 
     @property
     def reader(self) -> Reader:

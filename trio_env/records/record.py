@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.structs import Array
+from trio_env.games.many import Games
+from trio_env.games.seat_log import SeatLog
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.policies.inputs import input_set
+from trio_env.policies.inputs import Observation, input_set
 
 MAX_MOVES = 1_000_000
 MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
@@ -100,21 +101,19 @@ class GameRecord:
             yield game.view(), action
             game.step(action)
 
-    def episodes(self, observation: str = "recall") -> list[SeatEpisode]:
+    def episodes(self, observation: Observation = "recall") -> list[SeatEpisode]:
         """For each seat, what the environments would have shown it, what it did and its payoff."""
-        inputs = input_set(observation)
-        seats = np.empty(len(self.moves), np.int64)
-        observations = np.empty((len(seats), inputs.size), np.float32)
-        masks = np.empty((len(seats), NUM_ACTIONS), np.int8)
-        for row, (view, _) in enumerate(self.decisions()):
-            seats[row], masks[row] = view.seat, view.action_mask
-            observations[row] = inputs.encode(view)
-        actions = np.array(self.moves, np.int64)
-        payoffs = self.result.payoffs if self.result else (0.0,) * self.settings.num_players
-        own_rows = (seats == seat for seat in range(len(payoffs)))
+        games, seats = Games(1, [self.settings]), np.arange(self.settings.num_players)
+        log = SeatLog(games, input_set(observation))
+        games.set_up(0, self.deal)
+        for action in self.moves:
+            rows = log.look(games.all, games.public["player"].copy())
+            rows.actions[0] = action
+            games.play(games.all, rows.actions)
+        payoffs = self.result.payoffs if self.result else (0.0,) * len(seats)
         return [
-            SeatEpisode(observations[rows], masks[rows], actions[rows], payoff)
-            for rows, payoff in zip(own_rows, payoffs, strict=True)
+            SeatEpisode(rows.observations[:-1], rows.masks[:-1], rows.actions[:-1], payoff)
+            for rows, payoff in zip(log.close(np.zeros_like(seats), seats), payoffs, strict=True)
         ]
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from trio_env.engine.settings import Settings, check_whole
 from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
 from trio_env.envs.lineup import Player, name_of, seatable
-from trio_env.games.seating import AgentError, Seating, agents_key
+from trio_env.games.agent_seats import AgentError, AgentSeats, agents_key
 from trio_env.records.record import GameRecord
+from trio_env.registry import one_for_each
 
 MAX_GAMES = 100_000_000
 _GAMES_AT_ONCE = 512
@@ -33,17 +35,18 @@ def self_play(
     games = check_whole("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(48) if seed is None else check_whole("seed", seed, 0)
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
-    players = _one_for_each_seat(agent, settings)
+    given: Any = agent if isinstance(agent, list | tuple) else [agent]
+    players = one_for_each(given, settings.num_players, f"seats of {settings.name}")
     names = [name_of(player) for player in players]
-    seating = _seat(players, settings, games)
-    at_once = len(seating.games)
+    agent_seats = _seat(players, settings, games)
+    at_once = len(agent_seats.games)
 
     def play() -> Iterator[GameRecord]:
         for first in range(0, games, at_once):
             numbers = range(first, min(first + at_once, games))
             keys = branch(root, np.array(numbers, np.uint64))
             try:
-                played = _play(seating, keys)
+                played = _play(agent_seats, keys)
             except AgentError as error:
                 game = first + error.game
                 raise AgentError(
@@ -56,38 +59,28 @@ def self_play(
     return play()
 
 
-def _one_for_each_seat(agent: Player | Sequence[Player], settings: Settings) -> list[Player]:
-    players: list[Player] = list(agent) if isinstance(agent, list | tuple) else [agent]  # type: ignore[list-item]
-    if len(players) not in (1, settings.num_players):
-        raise ValueError(
-            f"give one agent, or one for each of the {settings.num_players} seats "
-            f"of {settings.name}, not {len(players)}"
-        )
-    return players * (settings.num_players // len(players))
-
-
-def _seat(players: list[Player], settings: Settings, games: int) -> Seating:
+def _seat(players: list[Player], settings: Settings, games: int) -> AgentSeats:
     # Seats with one spec are asked together.
     keys = [player if isinstance(player, str) else id(player) for player in players]
     distinct = dict(zip(keys, players, strict=True))
     agents = {key: seatable(player) for key, player in distinct.items()}
     # Any other agent needs an instance for each seat in play, and those may be large.
     in_batches = all(map(plays_in_batches, agents.values()))
-    seating = Seating(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
-    numbers = {key: seating.add(agent, name_of(distinct[key])) for key, agent in agents.items()}
+    agent_seats = AgentSeats(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
+    numbers = {key: agent_seats.add(agent, name_of(distinct[key])) for key, agent in agents.items()}
     for number in numbers.values():
-        seating.check_tables(number)
-    seating.agent_of[:, : len(players)] = [numbers[key] for key in keys]
-    return seating
+        agent_seats.check_tables(number)
+    agent_seats.agent_of[:, : len(players)] = [numbers[key] for key in keys]
+    return agent_seats
 
 
-def _play(seating: Seating, keys: Array) -> list[bytearray]:
+def _play(agent_seats: AgentSeats, keys: Array) -> list[bytearray]:
     """Play a game on the deal of each key to its end, and return their moves."""
-    places = seating.games.all[: len(keys)]
-    seating.games.deal(places, keys)
-    seating.agent_keys[places] = agents_key(keys)
+    places = agent_seats.games.all[: len(keys)]
+    agent_seats.games.deal(places, keys)
+    agent_seats.agent_keys[places] = agents_key(keys)
     moves = [bytearray() for _ in places]
-    while len((step := seating.step())[0]):
+    while len((step := agent_seats.step())[0]):
         for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):
             moves[place].append(action)
     return moves

@@ -9,7 +9,7 @@ from trio_env.agents.softmax import SoftmaxAgent, temperature_of
 from trio_env.agents.views import Views
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.structs import Array
-from trio_env.policies.inputs import input_set
+from trio_env.policies.inputs import Observation, input_set
 
 
 class NetworkAgent(SoftmaxAgent):
@@ -23,7 +23,7 @@ class NetworkAgent(SoftmaxAgent):
     def __init__(
         self,
         logits: Callable[[Array], Any],
-        observation: str = "recall",
+        observation: Observation = "recall",
         seed: int | None = None,
         *,
         greedy: bool = False,
@@ -33,6 +33,7 @@ class NetworkAgent(SoftmaxAgent):
             raise ValueError(f"logits must be a function of observations, not {logits!r:.60}")
         super().__init__(seed, temperature_of(greedy, temperature))
         self._logits, self._inputs = logits, input_set(observation)
+        self.reads_history = self._inputs.reads_choices
 
     def logits(self, views: Views) -> Array:
         logits = self._logits(self._inputs.encode(views))

@@ -15,7 +15,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from trio_env.engine.settings import TABLES
-from trio_env.play.sitting import Host
+from trio_env.play.human_game import Host
 from trio_env.records.files import RecordFile
 from trio_env.registry import BUILT_IN
 from trio_env.render.scene import COLOURS

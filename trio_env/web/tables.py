@@ -10,7 +10,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, ConfigDict
 
 from trio_env.engine.settings import Settings, check_choice
-from trio_env.play.sitting import PERSON, Host, Sitting
+from trio_env.play.human_game import PERSON, Host, HumanGame
 from trio_env.render.scene import FACE_UP, Scene
 from trio_env.render.words import Narrator, move_of, rules_in_words
 
@@ -37,56 +37,56 @@ class Step(_Body):
 
 class OpenGames:
     def __init__(self) -> None:
-        self._sittings: dict[str, Sitting] = {}
+        self._games: dict[str, HumanGame] = {}
         self._last_used: dict[str, float] = {}
 
     def __contains__(self, key: str | None) -> bool:
-        return key in self._sittings
+        return key in self._games
 
-    def __getitem__(self, key: str) -> Sitting:
-        if key not in self._sittings:
+    def __getitem__(self, key: str) -> HumanGame:
+        if key not in self._games:
             raise HTTPException(404, "that game is no longer open")
         self._last_used[key] = time.monotonic()
-        return self._sittings[key]
+        return self._games[key]
 
     def make_room(self) -> None:
         """Close a finished or abandoned game if need be, but never one that is being played."""
-        if len(self._sittings) < MAX_OPEN_GAMES:
+        if len(self._games) < MAX_OPEN_GAMES:
             return
-        for key in sorted(self._sittings, key=self._last_used.__getitem__):
+        for key in sorted(self._games, key=self._last_used.__getitem__):
             idle = time.monotonic() - self._last_used[key]
-            if self._sittings[key].waiting_for is None or idle > ABANDONED_AFTER:
+            if self._games[key].waiting_for is None or idle > ABANDONED_AFTER:
                 self.close(key)
                 return
         raise HTTPException(429, f"{MAX_OPEN_GAMES} games are open already; finish one first")
 
-    def add(self, sitting: Sitting) -> str:
+    def add(self, game: HumanGame) -> str:
         key = secrets.token_hex(12)
-        self._sittings[key], self._last_used[key] = sitting, time.monotonic()
+        self._games[key], self._last_used[key] = game, time.monotonic()
         return key
 
     def close(self, key: str | None) -> str | None:
         """Return what went wrong with saving it, if anything."""
-        if key not in self._sittings:
+        if key not in self._games:
             return None
-        problem = _save(self._sittings[key])
-        del self._sittings[key], self._last_used[key]
+        problem = _save(self._games[key])
+        del self._games[key], self._last_used[key]
         return problem
 
     def save_all(self) -> None:
-        for sitting in list(self._sittings.values()):
-            _save(sitting)
+        for game in list(self._games.values()):
+            _save(game)
 
 
-def _save(sitting: Sitting) -> str | None:
+def _save(game: HumanGame) -> str | None:
     """The page deals as soon as it opens, so only the person's move shows that a game was meant."""
-    known = sitting.problem
-    if sitting.person_has_moved:
-        sitting.save()
-    if sitting.problem == known:
+    known = game.problem
+    if game.person_has_moved:
+        game.save()
+    if game.problem == known:
         return None
-    _log.warning("%s", sitting.problem)
-    return sitting.problem
+    _log.warning("%s", game.problem)
+    return game.problem
 
 
 def _choice(action: int, scene: Scene, words: Narrator) -> dict[str, Any]:
@@ -110,21 +110,21 @@ def _choice(action: int, scene: Scene, words: Narrator) -> dict[str, Any]:
     }
 
 
-def frame(key: str, sitting: Sitting) -> dict[str, Any]:
-    view, names = sitting.view, sitting.names
-    words, cleared = Narrator(view.settings, names), sitting.scene(linger=False)
-    legal = view.legal_actions if sitting.waiting_for == "person" else []
+def frame(key: str, game: HumanGame) -> dict[str, Any]:
+    view, names = game.view, game.names
+    words, cleared = Narrator(view.settings, names), game.scene(linger=False)
+    legal = view.legal_actions if game.waiting_for == "person" else []
     return {
         "id": key,
         "table": view.settings.name,
         "agents": names[1:],
-        "moves": sitting.moves,
-        "waiting_for": sitting.waiting_for,
-        "scene": sitting.scene(),
+        "moves": game.moves,
+        "waiting_for": game.waiting_for,
+        "scene": game.scene(),
         "cleared": cleared,
         "choices": [_choice(action, cleared, words) for action in legal],
         "rules": rules_in_words(view.settings),
-        "problem": sitting.problem,
+        "problem": game.problem,
     }
 
 
@@ -138,9 +138,9 @@ def table_routes(host: Host, games: OpenGames, offered: Sequence[str]) -> APIRou
         settings = Settings.from_name(new.table, host.settings.max_turns)
         if new.replaces not in games:
             games.make_room()
-        sitting = host.deal(settings, new.agents)
+        game = host.deal(settings, new.agents)
         problem = games.close(new.replaces)
-        return frame(games.add(sitting), sitting) | {"problem": problem}
+        return frame(games.add(game), game) | {"problem": problem}
 
     @router.get("/{key}")
     async def look(key: str) -> Any:
@@ -148,14 +148,14 @@ def table_routes(host: Host, games: OpenGames, offered: Sequence[str]) -> APIRou
 
     @router.post("/{key}/step")
     async def step(key: str, step: Step) -> Any:
-        sitting = games[key]
-        if step.moves != sitting.moves:
+        game = games[key]
+        if step.moves != game.moves:
             raise HTTPException(409, "the game has moved on")
         if step.action is None:
-            sitting.let_agent_move()
+            game.let_agent_move()
         else:
-            sitting.play(step.action)
-        return frame(key, sitting)
+            game.play(step.action)
+        return frame(key, game)
 
     @router.get("/{key}/hint")
     async def hint(key: str) -> Any:

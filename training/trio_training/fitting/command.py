@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from trio_env.records import GameRecord
 
 MAX_GAMES, MAX_EPOCHS = 2_000_000, 100
-_MAX_TURNS = 100  # odd players may never finish
 
 
 class _Model(NamedTuple):
@@ -122,10 +121,10 @@ def _read(args: argparse.Namespace) -> Iterator["GameRecord"]:
 def _play(
     args: argparse.Namespace, fitter: Any, count: int, rng: "np.random.Generator"
 ) -> Iterator["GameRecord"]:
-    from trio_training.fitting.games import drawn_from, played
+    from trio_training.fitting.games import MAX_TURNS, drawn_from, played
 
     names = args.tables or fitter.DEFAULT_TABLES
-    tables = [Settings.from_name(name, _MAX_TURNS) for name in names]
+    tables = [Settings.from_name(name, MAX_TURNS) for name in names]
     lineup = drawn_from(args.agents, tables) if args.agents else fitter.default_lineup
     return played(lineup, tables, count, rng)
 

@@ -15,6 +15,7 @@ from trio_env.records import GameRecord, self_play
 from trio_env.records.arrays import dealt
 from trio_env.registry import make_agent
 
+MAX_TURNS = 100  # odd players may never finish
 _GAMES_IN_LINEUP = 200
 _FEWEST_LINEUPS = 4  # on each table
 _FIRST_SEED = 2**32  # leaves the small seeds to those who measure

@@ -18,7 +18,7 @@ from trio_env.engine.structs import Array, zeroed
 from trio_env.knowledge.hints import STRONGEST
 from trio_env.knowledge.reading.network import MOST_KEPT
 from trio_env.knowledge.reading.onlooker import ONLOOKER
-from trio_env.knowledge.reading.reader import READER
+from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.records import GameRecord
 from trio_training.fitting.descent import Descent
@@ -32,7 +32,7 @@ DEFAULT_TABLES = (*TABLES, "simple-3", "simple-3", "spicy-3")  # the most played
 _MOST_MOVES = 100  # of a game; only poor players need more
 _GAMES_IN_STEP = 48
 _VIEWS_IN_GAME = 6
-_LEARNING_RATE = 4e-3
+_LEARNING_RATE, _TUNING_RATE = 4e-3, 1.5e-3
 
 
 class Lesson(NamedTuple):
@@ -52,14 +52,18 @@ def fit(
     epochs: int,
     rng: np.random.Generator,
     report: Callable[[float], None],
+    start: Reader | None = None,
 ) -> dict[str, Array]:
+    """From nothing, or gently on from the reader `start`."""
     records = [record for record in records if record.moves]
     if not records:
         raise ValueError("none of these games has a move")
-    descent = Descent(KIND, _LEARNING_RATE, rng, with_muon=True)
-    with torch.no_grad():
+    descent = Descent(KIND, _TUNING_RATE if start else _LEARNING_RATE, rng, with_muon=True)
+    if start:
+        descent.layers.load_state_dict({n: torch.tensor(one) for n, one in start.weights.items()})
+    else:
         for parameter in descent.layers["copies"].parameters():
-            parameter.zero_()  # so that it starts from plain belief
+            nn.init.zeros_(parameter)  # so that it starts from plain belief
     for batch in descent.batches(records, _GAMES_IN_STEP, epochs):
         lesson = lesson_from(batch, rng)
         hints = hints_in(descent.layers, lesson)

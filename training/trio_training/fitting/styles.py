@@ -21,6 +21,7 @@ from trio_env.policies.scorer_v1 import ACTION_FACTS, FACTS, GAME_FACTS, NUMBER_
 from trio_env.registry import CHAMPIONS, make_agent
 
 Rng = np.random.Generator
+_CHAMPION = "champion-v1"  # the later one was trained on this reader
 
 # The mean and spread of an odd player's weights: for the first card, later ones, and offers.
 _EITHER = dict(win_root=(1, 2), contested=(0, 3), certainty=(-0.5, 1.5), gives=(0, 2), gains=(0, 2))
@@ -37,7 +38,7 @@ class Noisy(BatchAgent):
     name, reads_history = "noisy", False
 
     def __init__(self, rng: Rng) -> None:
-        self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", *CHAMPIONS])))
+        self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", _CHAMPION])))
         self._rate = rng.uniform(0.05, 0.5)
 
     def act_batch(self, views: Views) -> Array:
@@ -48,7 +49,7 @@ class Noisy(BatchAgent):
 
 def shaken_champion(rng: Rng) -> PolicyAgent:
     """With noise on its weights and another temperature, as a half-trained network might play."""
-    policy = load_policy(CHAMPIONS[str(rng.choice(list(CHAMPIONS)))])
+    policy = load_policy(CHAMPIONS[_CHAMPION])
     noise = rng.uniform(0, 0.6)
     weights = {
         name: (value + noise * value.std() * rng.normal(size=value.shape)).astype(np.float32)
@@ -128,7 +129,7 @@ def _named(facts: Array, kind: np.dtype[Any]) -> Array:
 
 # How to make a player, and its share of the seats.
 _STYLES: tuple[tuple[Callable[[Rng], Player], float], ...] = (
-    (lambda rng: str(rng.choice(list(CHAMPIONS))), 0.37),
+    (lambda rng: _CHAMPION, 0.37),
     (lambda rng: "bayes", 0.27),
     (lambda rng: "memory", 0.05),
     (lambda rng: f"forgetful@{rng.choice([0.05, 0.1, 0.3])}", 0.02),

@@ -38,11 +38,7 @@ SIZES = (
     ("move_second", _WIDE, 2 * TRACE),  # how much to forget, and what to add
     ("hand_first", 2 * TRACE + HAND_SIZE, _WIDE),  # the seat's trace, and its partner's
     ("style", 2 * _WIDE, _NARROW),
-    (
-        "style_to_hand",
-        2 * _NARROW,
-        _NARROW,
-    ),  # the seat's style, and the mean of the viewer's others
+    ("style_to_hand", 2 * _NARROW, _NARROW),  # the seat's style, and all other seats' mean
     ("hand_second", _WIDE, _NARROW),
     ("copies", _NARROW, COUNTS),
 )

@@ -33,6 +33,7 @@ class Reader:
             self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
             self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
         self.digest = hashlib.sha256(self._packed.view(np.uint8).data).hexdigest()
+        self._latest = Scratch(READING)  # of single views, which mostly follow one game
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reader, (self.weights,)  # a plain copy would not be aligned
@@ -40,7 +41,9 @@ class Reader:
     def read_view(self, view: View) -> Array:
         """The hints of one view, from its whole history."""
         events = view._events.view(np.int32)[None]
-        return self._read(zeroed(1, READING), np.zeros(1, np.int64), view._record, events)
+        is_whole = events.size == view._record["public"]["num_events"][0] and events[:, :1].all()
+        reading = self._latest.array if is_whole else zeroed(1, READING)
+        return self._read(reading, np.zeros(1, np.int64), view._record, events)
 
     def read_on(
         self, kept: dict[str, Array], count: int, games: Array, views: Array, events: Array | None

@@ -28,7 +28,9 @@ class _ModelAgent(SoftmaxAgent):
             raise ValueError(
                 "a recurrent model needs a BatchAgent that keeps its state in views.memory"
             )
-        self._inputs = _inputs_for(policy.observation_space)
+        env = None if model is policy else model.get_env()
+        self._inputs = _inputs_for(policy.observation_space, env)
+        self.reads_history = self._inputs.reads_choices
         self._normalizer = None if model is policy else model.get_vec_normalize_env()
 
     def __deepcopy__(self, copies: dict[int, Any]) -> "_ModelAgent":
@@ -63,12 +65,14 @@ def _scores(policy: Any, seen: Any) -> torch.Tensor:
     return policy.get_distribution(seen).distribution.logits
 
 
-def _inputs_for(space: Any) -> InputSet:
+def _inputs_for(space: Any, env: Any) -> InputSet:
+    """The env's own come first, since they may have another reader."""
     if isinstance(space, spaces.Dict):
         if others := sorted(space.keys() - {"observation", "action_mask"}):
             raise ValueError(f"this model reads {', '.join(others)}, which no agent is shown")
         space = space["observation"]
-    for inputs in INPUTS.values():
+    own = vars(env.unwrapped).get("_inputs") if env else None
+    for inputs in filter(None, (own, *INPUTS.values())):
         if space.shape == (inputs.size,):
             return inputs
     sizes = ", ".join(f"{inputs.name} has {inputs.size}" for inputs in INPUTS.values())

@@ -10,12 +10,12 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from trio_env.attributes import fixed, unread
 from trio_env.engine.settings import TABLES, Settings, check_choice, check_whole
-from trio_env.engine.streams import Purpose, branch, root_key
 from trio_env.engine.structs import Array
+from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront, Outcome
 from trio_env.envs.lineup import Mix, Opponents, Players
-from trio_env.envs.seat_batch import FORFEIT_WARNING, LEARNER, Outcome, SeatBatch, SeatedFront
 from trio_env.envs.spaces import action_space, box_of, mask_space, unit_box
 from trio_env.games.many import MAX_GAMES
+from trio_env.games.series import series_of
 from trio_env.knowledge.view import View
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.observation.truth import encode_hidden_cards, encode_states
@@ -37,10 +37,10 @@ def _mix_of_tables(tables: Any, table: Settings) -> Mix:
     return Mix([Settings.from_name(name, table.max_turns) for name in names], bounds)
 
 
-class TrioVecEnv(SeatedFront, VecEnv):
+class TrioVecEnv(LineupFront, VecEnv):
     """The learner's seat in each of `num_envs` games. docs/learning.md describes the arguments."""
 
-    _batch: SeatBatch
+    _batch: LearnerGames
     num_envs, render_mode = fixed(), fixed()
     tables, extras, max_episode_steps = unread(), unread(), unread()
 
@@ -71,7 +71,7 @@ class TrioVecEnv(SeatedFront, VecEnv):
             check_choice("an extra", name, _EXTRAS)
         check_choice("render_mode", render_mode, (None, "ansi", "rgb_array", "human"))
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        self._batch = SeatBatch(
+        self._batch = LearnerGames(
             count, mix, illegal_action, render_mode is not None, max_episode_steps
         )
         self._batch.lineup.choose(opponents, partner)
@@ -84,9 +84,7 @@ class TrioVecEnv(SeatedFront, VecEnv):
 
     def seed(self, seed: int | None = None) -> list[int | None]:
         """For the next reset. Unlike with SB3's `seed + i`, two seeds share no deals."""
-        self._next_streams: Array | None = branch(
-            root_key(seed, Purpose.PLAY), self._batch.games.all
-        )
+        self._next_series: Array | None = series_of(seed, self.num_envs)
         return [seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
@@ -102,9 +100,9 @@ class TrioVecEnv(SeatedFront, VecEnv):
         batch, options = self._batch, self._options
         self._reset_options()
         with batch.guard.resetting():
-            streams = batch.streams if self._next_streams is None else self._next_streams
-            batch.reset(streams, np.full(self.num_envs, self._next_streams is not None), options)
-            self._next_streams, self._returns[:] = None, 0
+            series = batch.series if self._next_series is None else self._next_series
+            batch.reset(series, np.full(self.num_envs, self._next_series is not None), options)
+            self._next_series, self._returns[:] = None, 0
             return self._observe_all()
 
     def step_async(self, actions: Array) -> None:

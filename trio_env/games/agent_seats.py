@@ -1,4 +1,4 @@
-"""`Seating`: agents in the seats of many games."""
+"""`AgentSeats`: agents in the seats of many games."""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -77,7 +77,7 @@ def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -
     return count
 
 
-class Seating:
+class AgentSeats:
     """A `BatchAgent` draws from each game's own key, so a game goes the same way in any batch.
 
     Any other agent is asked one view at a time.

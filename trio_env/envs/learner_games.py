@@ -1,6 +1,6 @@
 """Many games with the learner in seat 0 and agents in the others.
 
-The Gymnasium env, its vector form and the SB3 env are thin layers over `SeatBatch`.
+The Gymnasium env, its vector form and the SB3 env are thin layers over `LearnerGames`.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,9 +16,9 @@ from trio_env.envs.front import Front
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.lineup import Lineup, Mix, Opponents, Players
 from trio_env.envs.options import DEAL_OPTIONS, LINEUP_OPTIONS, checked_options, deal_from_options
+from trio_env.games.agent_seats import AgentSeats, agents_key
 from trio_env.games.many import as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
-from trio_env.games.seating import Seating, agents_key
 from trio_env.observation.encoders import masks_of
 from trio_env.policies.inputs import InputSet
 
@@ -30,29 +30,29 @@ FORFEIT_WARNING = (
 )
 
 
-class SeatedGames:
+class LineupGames:
     """Games that each go through their own series of deals, with a line-up drawn for each deal."""
 
     def __init__(
         self, count: int, tables: Mix, partner_is_opponent: bool, keep_history: bool = False
     ) -> None:
-        self.seating = Seating(count, tables.choices, [], keep_history)
-        self.games = self.seating.games
-        self.lineup = Lineup(self.seating, tables, partner_is_opponent)
+        self.agent_seats = AgentSeats(count, tables.choices, [], keep_history)
+        self.games = self.agent_seats.games
+        self.lineup = Lineup(self.agent_seats, tables, partner_is_opponent)
         self.guard = StepGuard()
-        self.streams = np.zeros(len(self.games), np.uint64)  # the key of each game's series
+        self.series = np.zeros(len(self.games), np.uint64)  # the key of each game's series
         self.episodes = np.zeros(len(self.games), np.int64)
 
-    def start_series(self, indices: Array, streams: Array) -> None:
-        self.streams[indices], self.episodes[indices] = streams, 0
-        self.seating.renew_instances(indices)
+    def start_series(self, indices: Array, series: Array) -> None:
+        self.series[indices], self.episodes[indices] = series, 0
+        self.agent_seats.renew_instances(indices)
 
     def deal(self, indices: Array) -> None:
         """Start these games on their next deals. No agent has moved yet."""
-        keys = branch(self.streams[indices], self.episodes[indices])
+        keys = branch(self.series[indices], self.episodes[indices])
         self.episodes[indices] += 1
         self.games.deal(indices, keys, self.lineup.seat(indices, branch(keys, _LINEUP_BRANCH)))
-        self.seating.agent_keys[indices] = agents_key(keys)
+        self.agent_seats.agent_keys[indices] = agents_key(keys)
 
 
 class Outcome(NamedTuple):
@@ -63,7 +63,7 @@ class Outcome(NamedTuple):
     forfeited: Array
 
 
-class SeatBatch(SeatedGames):
+class LearnerGames(LineupGames):
     """Between calls, each game waits for the learner or is over. Callers hold `guard`.
 
     A game can be over before the learner's first move. Its next step then ignores the action and
@@ -89,22 +89,22 @@ class SeatBatch(SeatedGames):
         self.steps = np.zeros(len(self.games), np.int64)  # the learner's, in each game
         self._paid_leads = np.zeros(len(self.games))
 
-    def reset(self, streams: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
+    def reset(self, series: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
         """Restart every game with its options. Where `is_reseeded`, it starts a new series."""
         options = [checked_options(each, DEAL_OPTIONS + LINEUP_OPTIONS) for each in options]
-        keys = branch(np.where(is_reseeded, streams, self.streams), self.episodes * ~is_reseeded)
+        keys = branch(np.where(is_reseeded, series, self.series), self.episodes * ~is_reseeded)
         table = self.games.tables[0]
         deals = [deal_from_options(table, *pair) for pair in zip(options, keys, strict=True)]
         if any(deals) and len(self.games.tables) > 1:
             raise ValueError("a chosen deal needs an environment with one table")
         self._choose_from(options)
         self.guard.begin_changes()
-        self.start_series(np.flatnonzero(is_reseeded), streams[is_reseeded])
+        self.start_series(np.flatnonzero(is_reseeded), series[is_reseeded])
         self.deal(self.games.all)
         for index, deal in enumerate(deals):
             if deal:
                 self.games.set_up(index, deal)
-        self.seating.advance()
+        self.agent_seats.advance()
 
     def _choose_from(self, options: Sequence[Mapping[str, Any]]) -> None:
         first, *others = ({n: each[n] for n in LINEUP_OPTIONS if n in each} for each in options)
@@ -120,7 +120,7 @@ class SeatBatch(SeatedGames):
     def restart(self, indices: Array) -> None:
         self.guard.begin_changes()
         self.deal(indices)
-        self.seating.advance()
+        self.agent_seats.advance()
 
     def step(self, actions: Any, trio_reward: float) -> Outcome:
         """Play the learner's actions, then the agents' replies. Finished games stay finished."""
@@ -130,7 +130,7 @@ class SeatBatch(SeatedGames):
             games.check(live, actions[live], FORFEIT_HINT)
         self.guard.begin_changes()
         games.play(live, actions[live])
-        self.seating.advance()
+        self.agent_seats.advance()
         self.steps += 1
         payoffs, leads = (
             games.payoffs(games.all)[:, LEARNER],
@@ -153,10 +153,10 @@ class SeatBatch(SeatedGames):
             return masks_of(self.games.views(self.games.all, LEARNER)).astype(bool)
 
 
-class SeatedFront(Front):
+class LineupFront(Front):
     """An environment whose opponents and partner can be assigned, for the games dealt next."""
 
-    _batch: SeatedGames
+    _batch: LineupGames
 
     @property
     def opponents(self) -> Opponents | None:

@@ -1,4 +1,4 @@
-"""`Sitting`: one game between a person and agents, for the terminal and the page alike."""
+"""`HumanGame`: one game between a person and agents, for the terminal and the page alike."""
 
 import contextlib
 import os
@@ -35,7 +35,7 @@ def _rescue(record: GameRecord) -> str:
     return "The game is not saved."
 
 
-class Sitting:
+class HumanGame:
     def __init__(
         self, settings: Settings, specs: Sequence[str], hint: str, seed: int, record_to: Path | None
     ) -> None:
@@ -143,10 +143,12 @@ class Host:
     pace: float = 1.0  # seconds for which each revealed card is on show
     memory_aid: bool = False
 
-    def deal(self, settings: Settings | None = None, specs: Sequence[str] | None = None) -> Sitting:
+    def deal(
+        self, settings: Settings | None = None, specs: Sequence[str] | None = None
+    ) -> HumanGame:
         seed = secrets.randbits(48) if self.seed is None else self.seed
         specs = self.specs if specs is None else specs
-        sitting = Sitting(settings or self.settings, specs, self.hint, seed, self.record_to)
+        game = HumanGame(settings or self.settings, specs, self.hint, seed, self.record_to)
         if self.seed is not None:
             self.seed += 1
-        return sitting
+        return game

@@ -1,0 +1,88 @@
+"""Runs on the read belief, and the exploiter, which tunes a reader to its target."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from tests.training.support import ROLLOUT, SAMPLES, TINY, brief
+from tests.viewer.support import played
+from trio_env import INPUTS, make_agent
+from trio_training import exploit, train
+from trio_training.config_sources import load_config
+
+READS = "network.observation=scorer-v2"
+ANY_NETWORK = [one for one in TINY if not one.startswith(("network", "opponents", "evaluation"))]
+SCORED_BRIEFLY = ["evaluation.deals=2", "evaluation.final_deals=2"]
+
+
+def reader_of(spec):
+    return make_agent(spec).policy.reader.digest
+
+
+def test_a_policy_and_its_checkpoint_keep_their_reader_when_its_file_is_gone(tmp_path):
+    path = shutil.copy(SAMPLES / "reading-v1.safetensors", tmp_path / "reader")
+    expected = INPUTS["scorer-v2"].with_reader(path).reader.digest
+    train(brief(READS, ("network.reader", path), "opponents=self"), tmp_path / "run")
+    path.unlink()
+    resumed = train(out=tmp_path / "run", resume=True, steps=2 * ROLLOUT)
+    tuned = train(brief(READS), tmp_path / "tuned", init=tmp_path / "run")
+    assert reader_of(resumed.agent) == reader_of(tuned.agent) == expected
+    assert expected != INPUTS["scorer-v2"].reader.digest
+
+
+def test_a_reader_is_tuned_once_and_a_seed_repeats_it(tmp_path):
+    config = brief(READS, "network.reader_games=3")
+    first, second = (reader_of(train(config, tmp_path / name).agent) for name in "ab")
+    resumed = train(out=tmp_path / "a", resume=True, steps=4 * ROLLOUT)
+    assert first == second == reader_of(resumed.agent) != INPUTS["scorer-v2"].reader.digest
+
+
+def test_a_reader_needs_inputs_that_read_choices():
+    with pytest.raises(ValueError, match="a reader needs inputs that read choices"):
+        brief("network.reader=mine.safetensors")
+    assert "reader_games has no effect" in next(brief("network.reader_games=9").idle_settings())
+
+
+def test_the_champions_config_takes_another_network():
+    assert load_config("champion").init == "champion-v1"
+    with pytest.warns(UserWarning, match="starts from nothing"):
+        assert load_config("champion", ["network.width=8"]).init is None
+
+
+def run_exploiter(agent, out, *words):
+    flags = [flag for one in (*ANY_NETWORK, *SCORED_BRIEFLY) for flag in ("--set", one)]
+    exploit.main(
+        [str(agent), *flags, "--steps", "1", "--max-turns", "9", "--out", str(out), *words]
+    )
+    return load_config(out / "config.toml")
+
+
+@pytest.mark.parametrize(
+    "target", ["champion-v1", "champion-v2", SAMPLES / "training-v1" / "mlp.safetensors"]
+)
+def test_the_exploiter_starts_from_its_targets_weights_and_resumes(tmp_path, target):
+    assert run_exploiter(target, tmp_path).init == str(target)
+    own, found = make_agent(target).policy, make_agent(tmp_path).policy
+    assert found.description.network == own.description.network
+    for name, weight in own.weights.items():
+        assert np.abs(found.weights[name][..., : weight.shape[-1]] - weight).max() < 0.002
+    if found.description.network == "scorer":
+        assert found.reader.digest != INPUTS["scorer-v2"].reader.digest
+    assert run_exploiter(target, tmp_path, "--resume", "--steps", "256").steps == 256
+
+
+def test_the_exploiter_starts_from_nothing_if_asked_or_if_the_weights_do_not_fit(tmp_path, capsys):
+    assert run_exploiter("champion", tmp_path / "a", "--fresh").init is None
+    assert run_exploiter("champion", tmp_path / "b", "--set", "network.width=8").init is None
+    assert "starts from nothing" in capsys.readouterr().err
+
+
+def test_a_stored_run_with_a_reader_opens(tmp_path):
+    folder = shutil.copytree(SAMPLES / "training-v2" / "run-with-reader", tmp_path / "run")
+    view = played().replay(10).view()
+    chances = make_agent(folder).probabilities(view)
+    assert chances[view.legal_actions[:3]] == pytest.approx(
+        [0.1493622, 0.137198, 0.1297509], abs=1e-6
+    )
+    assert train(out=folder, resume=True, steps=2 * ROLLOUT).progress.steps == 2 * ROLLOUT
