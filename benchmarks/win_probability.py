@@ -49,7 +49,7 @@ def cell(sums: np.ndarray) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--games", type=int, default=6000, help="in each group of tables")
-    parser.add_argument("--agent", default="champion-v1", help="who plays them")
+    parser.add_argument("--agent", default="champion-v2", help="who plays them")
     parser.add_argument("--model", help="a file from trio-fit win-probability")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()

@@ -18,6 +18,7 @@ from trio_env.arena import AgentFailure, evaluate, running, tournament
 from trio_env.arena.store import read_shard
 from trio_env.cli.main import main
 from trio_env.records import read_records
+from trio_env.registry import ALIASES
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "run-v1"
 KILLS = int(os.environ.get("TRIO_KILLS", 1))
@@ -197,10 +198,23 @@ def test_a_folder_of_version_1_opens_also_as_notepad_saves_it(tmp_path):
     assert resumed == evaluate("memory", "forgetful", deals=2)
 
 
+def test_champion_stays_the_one_that_a_tournament_began_with(tmp_path, monkeypatch):
+    agents = ["champion@temperature=0", "champion", "champion"]
+    with monkeypatch.context() as earlier:
+        earlier.setitem(ALIASES, "champion", "champion-v1")
+        began = tournament(agents, deals=2, out=tmp_path)
+    plan = json.loads((tmp_path / "plan.json").read_text())
+    del plan["stands_for"]  # as the first release wrote it
+    (tmp_path / "plan.json").write_text(json.dumps(plan))
+    assert tournament(agents, deals=2, out=tmp_path) == began
+
+
 def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path):
     folder = shutil.copytree(SAMPLE.with_name("run-0.1.0"), tmp_path / "run")
     kept = shards_in(folder)
     with pytest.raises(ValueError, match="must be named champion=champion-v1"):
-        evaluate("champion", "memory", deals=2, out=folder)
-    evaluate({"champion": "champion-v1"}, "memory", deals=2, out=folder)
+        evaluate({"champion": "champion-v2"}, "memory", deals=2, out=folder)
+    for agent in ("champion", {"champion": "champion-v1"}):
+        resumed = evaluate(agent, "memory", deals=2, out=folder)
+        assert resumed.stands_for == {"champion": "champion-v1"}
     assert shards_in(folder) == kept

@@ -49,7 +49,7 @@ def test_turning_the_table_changes_nothing(table):
 
 @pytest.mark.parametrize("table", ["simple-3", "spicy-6", "simple-4-teams"])
 def test_it_is_calibrated_and_sharper_than_a_constant(table):
-    records = list(self_play("champion-v1", 400, table))
+    records = list(self_play("champion-v2", 400, table))
     won, rows = np.array([record.result.payoffs for record in records]) > 0, []
     for step, (games, running) in enumerate(replayed(records, 1000)):
         seat = step % TABLES[table].num_players

@@ -7,7 +7,7 @@ from typing import Any
 
 from trio_env import __version__
 from trio_env.arena.coaching import KINDS, Coached
-from trio_env.arena.entrants import Entrant, Named
+from trio_env.arena.entrants import Named
 from trio_env.arena.evaluation import opponents_of
 from trio_env.arena.exports import to_json, write_over_our_own
 from trio_env.arena.intervals import Estimate, mean_over_deals
@@ -126,9 +126,9 @@ def diagnose(
     The other arguments are `evaluate`'s. The folder `out` also gets the example games and the JSON.
     """
     run, table = RunOptions.of("diagnose", options), as_settings(settings, max_turns)
-    pupil, teacher = Entrant.of(agent, [table]), Entrant.of(coach, [table])
-    opponents = opponents_of(against, table)
-    mate = None if partner is None else Entrant.of(partner, [table])
+    pupil, teacher = run.entrant(agent, [table]), run.entrant(coach, [table])
+    opponents = opponents_of(against, table, run)
+    mate = None if partner is None else run.entrant(partner, [table])
     kinds = [kind for kind in KINDS if table.teams or kind != "swap"]
     matches = [
         Match(table, player, opponents, deals, seed, keep_moves=True, partner=mate)

@@ -5,6 +5,7 @@ import dataclasses
 import functools
 import inspect
 import itertools
+import logging
 import os
 import pickle
 import random
@@ -22,9 +23,11 @@ from trio_env.arena import digests
 from trio_env.engine.settings import Settings
 from trio_env.envs.lineup import Player, name_of
 from trio_env.factories import names_a_factory
-from trio_env.registry import call_factory, is_agent, make_agent, parse_spec
+from trio_env.registry import ALIASES, CHAMPIONS, call_factory, is_agent, make_agent, parse_spec
 
 MAX_NAME_LENGTH = 1000
+
+_log = logging.getLogger(__name__)
 
 Named = Player | Mapping[str, Player]  # a mapping gives a name
 
@@ -42,8 +45,13 @@ class Entrant:
     modules: Mapping[str, str | None] = field(default_factory=dict)  # factory -> source digest
 
     @classmethod
-    def of(cls, agent: Named, tables: Sequence[Settings]) -> "Entrant":
-        """Raise a ValueError now, before any game, if `agent` cannot play one of the tables."""
+    def of(
+        cls, agent: Named, tables: Sequence[Settings], stood_for: Mapping[str, str] | None = None
+    ) -> "Entrant":
+        """Raise a ValueError now, before any game, if `agent` cannot play one of the tables.
+
+        In a resumed run, an alias keeps the meaning that `stood_for` gives its name.
+        """
         name = None
         if isinstance(agent, Mapping):
             if len(agent) != 1:
@@ -52,6 +60,8 @@ class Entrant:
             _check_naming(name, agent)
         if is_agent(agent) or _makes_agents(agent):
             return cls._of_object(agent, tables, name)
+        if isinstance(agent, str) and stood_for and (name or agent) in stood_for:
+            name, agent = name or agent, _as_it_began(agent, stood_for[name or agent])
         return cls._of_spec(agent, tables, name)
 
     @classmethod
@@ -156,6 +166,16 @@ class Entrant:
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 raise ValueError(f"a worker cannot load agent {self.name!r}: {cause}") from error
+
+
+def _as_it_began(spec: str, stood_for: str) -> str:
+    alias, at, arguments = spec.partition("@")
+    champion = stood_for.partition("@")[0]
+    if alias not in ALIASES or champion not in CHAMPIONS:
+        return spec
+    if champion != ALIASES[alias]:
+        _log.warning("%s stays %s, with which this run began.", alias, champion)
+    return f"{champion}{at}{arguments}"
 
 
 def _makes_agents(thing: object) -> bool:

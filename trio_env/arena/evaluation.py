@@ -34,22 +34,24 @@ def evaluate(
     `options` are the fields of `RunOptions`: workers, scheduler, out, records and progress.
     """
     run, table = RunOptions.of("evaluate", options), as_settings(settings, max_turns)
-    entrant, opponents = Entrant.of(agent, [table]), opponents_of(against, table)
+    entrant, opponents = run.entrant(agent, [table]), opponents_of(against, table, run)
     if table.teams and _is_same(partner, agent):
         partner = None
-    mate = None if partner is None else Entrant.of(partner, [table])
+    mate = None if partner is None else run.entrant(partner, [table])
     keep_moves = run.records is not None
     match = Match(table, entrant, opponents, deals, seed, purpose, keep_moves, mate)
     return play_matches([match], run)[0].evaluation()
 
 
-def opponents_of(against: Named | Iterable[Named], table: Settings) -> tuple[Entrant, ...]:
+def opponents_of(
+    against: Named | Iterable[Named], table: Settings, run: RunOptions
+) -> tuple[Entrant, ...]:
     """An agent that is listed twice is one entrant."""
     agents = listed(against)
     one_for_each(agents, table.num_sides - 1, f"other sides on {table.name}")
     places = [_first_place(agent, agents) for agent in agents]
     distinct = sorted(set(places))
-    entrants = named_apart(Entrant.of(agents[place], [table]) for place in distinct)
+    entrants = named_apart(run.entrant(agents[place], [table]) for place in distinct)
     return tuple(entrants[distinct.index(place)] for place in places)
 
 

@@ -4,11 +4,13 @@ import dataclasses
 import difflib
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trio_env.arena.entrants import Entrant, Named
+from trio_env.arena.store import what_names_stood_for
 from trio_env.arena.workers import MAX_WORKERS
 from trio_env.engine.settings import Settings, check_whole
 from trio_env.files import user_path
@@ -25,7 +27,7 @@ _HINTS = dict.fromkeys(_OF_A_TABLE, _TABLE_HINT) | {
 
 @dataclass(frozen=True)
 class RunOptions:
-    """How matches are run. Nothing here changes a result."""
+    """How matches are run, and where they are kept."""
 
     workers: int | None = 1  # None: every core, if the work is long enough to pay for that
     scheduler: str | None = None  # a Dask scheduler's address, instead of local workers
@@ -59,6 +61,9 @@ class RunOptions:
             )
         for name in ("out", "records"):
             object.__setattr__(self, name, as_path(name, getattr(self, name)))
+
+    def entrant(self, agent: Named, tables: Sequence[Settings]) -> Entrant:
+        return Entrant.of(agent, tables, what_names_stood_for(self.out))
 
 
 def as_path(name: str, path: object) -> Path | None:

@@ -30,7 +30,7 @@ def tournament(
     The folder `out` also gets the report, JSON and CSV.
     """
     run, settings = RunOptions.of("tournament", options), _distinct_tables(tables, max_turns)
-    entrants = field_of("a tournament", agents, settings)
+    entrants = field_of("a tournament", agents, settings, run)
     pairs = list(itertools.permutations(range(len(entrants)), 2))
     keep_moves = run.records is not None
     matches = [
@@ -46,11 +46,13 @@ def tournament(
     return standings
 
 
-def field_of(event: str, agents: Iterable[Named], tables: list[Settings]) -> list[Entrant]:
+def field_of(
+    event: str, agents: Iterable[Named], tables: list[Settings], run: RunOptions
+) -> list[Entrant]:
     players = listed(agents)
     if not 2 <= len(players) <= MAX_AGENTS:
         raise ValueError(f"{event} takes 2 to {MAX_AGENTS} agents, not {len(players)}")
-    return named_apart(Entrant.of(player, tables) for player in players)
+    return named_apart(run.entrant(player, tables) for player in players)
 
 
 def _distinct_tables(

@@ -54,10 +54,24 @@ def _company(match: Match) -> str:
 
 def _with_later_keys(plan: dict[str, Any]) -> dict[str, Any]:
     """A plan of version 0.1.0 lacks them. It had one champion."""
-    champions = (
-        name for name in plan.get("agents", ()) if re.fullmatch(r"champion( \(\d+\))?", name)
-    )
-    return {"stands_for": dict.fromkeys(champions, "champion-v1"), "company": []} | plan
+    named = (re.fullmatch(r"champion(@.*?)?( \(\d+\))?", name) for name in plan.get("agents", ()))
+    champions = {name[0]: f"champion-v1{name[1] or ''}" for name in named if name}
+    return {"stands_for": champions, "company": []} | plan
+
+
+def _read_plan(path: Path) -> dict[str, Any]:
+    try:
+        return _with_later_keys(dict(json.loads(path.read_text(encoding="utf-8-sig"))))
+    except (ValueError, TypeError, RecursionError) as error:
+        raise ValueError(f"{path} is not a run's plan ({error}): choose a new folder") from None
+
+
+def what_names_stood_for(folder: Path | None) -> dict[str, str]:
+    """When the folder's run began. Empty for a new folder."""
+    if folder is None or not (folder / PLAN).exists():
+        return {}
+    stored = _read_plan(folder / PLAN)["stands_for"]
+    return {name: str(spec) for name, spec in stored.items()} if isinstance(stored, dict) else {}
 
 
 def read_shard(path: Path) -> tuple[str, Outcomes]:
@@ -92,11 +106,7 @@ class Store:
                 raise ValueError(f"{self._folder} has a {name} but no {PLAN}: choose a new folder")
 
     def _check_same(self, plan: dict[str, Any]) -> None:
-        path = self._folder / PLAN
-        try:
-            stored = _with_later_keys(dict(json.loads(path.read_text(encoding="utf-8-sig"))))
-        except (ValueError, TypeError, RecursionError) as error:
-            raise ValueError(f"{path} is not a run's plan ({error}): choose a new folder") from None
+        stored = _read_plan(self._folder / PLAN)
         for key, value in plan.items():
             if (before := stored.get(key)) == value:
                 continue

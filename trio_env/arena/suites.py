@@ -83,8 +83,8 @@ def score(agent: Named, suite: str = DEFAULT_SUITE, **options: Any) -> Score:
         )
     run, fixed = RunOptions.of("score", options), SUITES[suite]
     tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
-    entrant, *opponents = (Entrant.of(one, tables) for one in (agent, *fixed.opponents))
-    partners: list[Entrant | None] = [Entrant.of(one, tables) for one in fixed.partners]
+    entrant, *opponents = (run.entrant(one, tables) for one in (agent, *fixed.opponents))
+    partners: list[Entrant | None] = [run.entrant(one, tables) for one in fixed.partners]
     keep_moves = run.records is not None
     matches = [
         Match(

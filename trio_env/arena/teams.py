@@ -73,7 +73,8 @@ def crossplay(
     `options` are the fields of `RunOptions`. The folder `out` also gets the picture and the JSON.
     """
     run, table = RunOptions.of("crossplay", options), as_settings(settings, max_turns)
-    entrants, opponents = field_of("cross-play", agents, [table]), opponents_of(against, table)
+    entrants = field_of("cross-play", agents, [table], run)
+    opponents = opponents_of(against, table, run)
     keep_moves = run.records is not None
     matches = [
         Match(

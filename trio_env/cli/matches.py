@@ -20,8 +20,8 @@ from rich.text import Text
 from trio_env.cli.common import printable, shell_command, stdout_to_stderr
 
 AGENT_HELP = (
-    "random, forgetful, forgetful@RATE, memory, bayes, champion, the path of a saved policy or of "
-    "its run folder, or module:factory"
+    "random, forgetful, forgetful@RATE, memory, bayes, champion, champion-v1, champion-v2, the "
+    "path of a saved policy or of its run folder, or module:factory"
 )
 ENTRANT_HELP = f"{AGENT_HELP}; NAME=AGENT gives it a name"
 DEFAULT_OPPONENT = "bayes"
