@@ -14,55 +14,21 @@ from pathlib import Path
 
 import numpy as np
 
-from trio_env import ACTION_NAMES, Game, Settings, View, Views, belief, observation_layout
-from trio_env.agents.base import BatchAgent
-from trio_env.agents.bayes import BayesBot
+from trio_env import Game, Settings, View, belief
 from trio_env.envs.lineup import name_of
 from trio_env.knowledge.belief import Belief
 from trio_env.knowledge.reading.reader import READER
 from trio_env.records import self_play
 from trio_training.fitting.games import replayed
 
-sys.path.append(str(Path(__file__).parents[1] / "examples"))
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("examples", "benchmarks")]
+from left_out_styles import STYLES
 from scripted_agent import LikeliestMatch
 
 TABLES = {"simple-3": 1, "spicy-5": 0.5, "simple-4-teams": 0.5, "spicy-6-teams": 0.5}  # of --games
 BANDS = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8])
-
-
-class OwnCardsFirst(BayesBot):
-    """Opens two turns in three with one of its own cards, and offers its highest."""
-
-    name = "own cards first"
-
-    def act_batch(self, views: Views) -> np.ndarray:
-        actions, mask, draws = super().act_batch(views), views.action_mask, views.random(3)
-        is_first = views._records["public"]["num_face_up"] == 0
-        actions = np.where(
-            is_first & mask[:, 0] & (draws[:, 1] < 2 / 3), draws[:, 2] < 0.5, actions
-        )
-        offers = mask[:, ACTION_NAMES.index("offer_1") : -1]
-        return np.where(offers.any(1), len(ACTION_NAMES) - 2 - offers[:, ::-1].argmax(1), actions)
-
-
-class Methodical(BatchAgent):
-    """Takes a sure trio. Otherwise it turns the first card that it does not know, middle first."""
-
-    name, reads_history = "methodical", False
-
-    def act_batch(self, views: Views) -> np.ndarray:
-        odds = observation_layout("odds").split(views.observe("odds"))
-        ranks = np.zeros(views.action_mask.shape)
-        order = np.roll(np.linspace(1, 0.5, 22), 12)
-        is_new = (odds["certainty"] > 0) & (odds["certainty"] < 0.999)
-        ranks[:, :22] = 4 * (odds["trio_root"] > 0.999) + is_new * (1 + order)
-        ranks[:, :22] += 0.5 * odds["trio_share"] * ~is_new
-        ranks += 0.01 * (1 + views.random(len(ACTION_NAMES)))
-        return (ranks * views.action_mask).argmax(1)
-
-
-FITTED = ("champion-v1", "bayes", "memory")
-LEFT_OUT = (LikeliestMatch, OwnCardsFirst(), Methodical())
+STRONG = ("champion-v2", "champion-v1", "bayes")
+OTHERS = ("memory", LikeliestMatch, *(style() for style in STYLES))
 
 
 def unknown_cards(game: Game, view: View, found: Belief) -> tuple[np.ndarray, np.ndarray]:
@@ -80,7 +46,7 @@ def unknown_cards(game: Game, view: View, found: Belief) -> tuple[np.ndarray, np
 
 def tally(agent: object, table: str, args: argparse.Namespace) -> tuple[np.ndarray, np.ndarray]:
     """Log-losses as [game, plain or read], and [game, plain or read, band, 3] for calibration."""
-    count = int(args.games * TABLES[table] * (1 if agent in FITTED[:2] else 0.3))
+    count = int(args.games * TABLES[table] * (1 if agent in STRONG else 0.3))
     losses, bands = np.zeros((count, 2)), np.zeros((count, 2, len(BANDS), 3))
     records = self_play(agent, count, Settings.from_name(table, max_turns=50), seed=args.seed)
     for number, record in enumerate(records):
@@ -128,12 +94,12 @@ def main() -> None:
     args, on_teams = parser.parse_args(), {}
     print(f"| Change in log-loss, % | {' | '.join(f'`{table}`' for table in TABLES)} |")
     print(f"|---|{'--:|' * len(TABLES)}")
-    for agent in (*FITTED, *LEFT_OUT):
+    for agent in (*STRONG, *OTHERS):
         found = {table: tally(agent, table, args) for table in TABLES}
         changes = [ratio(loss[:, 1] - loss[:, 0], loss[:, 0]) for loss, _ in found.values()]
         cells = " | ".join(f"{change:+.1f} ± {margin:.1f}" for change, margin in changes)
         print(f"| {name_of(agent)} | {cells} |", flush=True)
-        if agent in FITTED[:2]:
+        if agent in STRONG:
             on_teams[agent] = np.concatenate([found[t][1] for t in TABLES if t.endswith("teams")])
     heads = [f"`{agent}`, {method}" for agent in on_teams for method in ("plain", "read")]
     print(f"\n| Given on team tables, % | {' | '.join(heads)} |\n|---|{'--:|' * len(heads)}")

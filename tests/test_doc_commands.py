@@ -22,6 +22,7 @@ from trio_env.arena import SUITES, ratings
 from trio_env.toolkits.sb3 import TrioVecEnv
 
 COMMAND = re.compile(r"(?:^|`)((?:trio(?:-\w+)?|python benchmarks/\S+\.py)\b[^`#\n]*)", re.M)
+AGENTS = ROOT / "docs" / "agents.md"
 PLACEHOLDER = re.compile(r"\b[A-Z]+\b")
 PROGRAMS = {
     "trio": "trio_env.cli.main",
@@ -83,6 +84,9 @@ def lay_out_what_the_reader_has(page, folder):
     if "mynet.py" in text:
         network = next(block for block in BLOCK.findall(text) if "def make(size)" in block)
         (folder / "mynet.py").write_text(network)
+    if " mine:" in text:
+        agent = re.search(r"^class LowestFirst.*?(?=^```)", text_of(AGENTS), re.S | re.M)[0]
+        (folder / "mine.py").write_text(f"{agent}\nmake_agent = LowestFirst\n")
     if "my.toml" in text:
         (folder / "my.toml").write_text(re.search(r"```toml\n(.*?)```", text, re.S)[1], "utf-8")
     if "model.zip" in text:
@@ -121,4 +125,5 @@ def test_the_commands_run(page, tmp_path, monkeypatch):
         for words in filter(None, map(small, dict.fromkeys(commands_of(page)))):
             run(words, monkeypatch)
     finally:
-        sys.modules.pop("mynet", None)
+        for name in ("mynet", "mine"):
+            sys.modules.pop(name, None)

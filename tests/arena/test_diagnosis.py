@@ -32,7 +32,7 @@ def test_a_weakness_planted_in_the_champion_comes_first_and_alone(kind):
 
 @pytest.mark.parametrize(("stage", "other"), [("early", "late"), ("late", "early")])
 def test_a_weakness_planted_in_one_stage_of_the_game_comes_first(stage, other):
-    result = diagnose(agents.Flawed(stage), "memory", deals=15)
+    result = diagnose(agents.Flawed(stage), "memory", deals=40)
     gains = {part.name: part.gain for part in result.parts}
     assert (result.parts[0].name, result.parts[0].is_clear, gains[other]) == (stage, True, 0)
 

@@ -139,7 +139,7 @@ def test_a_failing_agent_is_named_with_the_deal_and_the_move(name, cause):
         ({"against": "bayse"}, "did you mean 'bayes'"),
         ({"against": lambda: {}}, "returned a dict, which has no act"),
         ({"against": {"memory": 0.5}}, "has no weights"),
-        ({"against": ["memory"] * 3}, "simple-3 has 2, not 3"),
+        ({"against": ["memory"] * 3}, "2 other sides on simple-3, not 3"),
         ({"agent": {"a": "memory", "b": "bayes"}}, "expected one agent"),
         ({"agent": {"": "memory"}}, "name must be text"),
         ({"max_turns": 0}, "max_turns must be"),

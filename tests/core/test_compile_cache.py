@@ -61,13 +61,11 @@ def test_an_entry_under_anothers_name_is_not_run(root):
 
 
 def test_a_full_disk_leaves_no_file(root, monkeypatch):
-    def write_half(path, content):
-        with path.open("wb") as file:
-            file.write(content[: len(content) // 2])
+    def fail(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(Path, "write_bytes", write_half)
+        patch.setattr("os.fsync", fail)
         assert start() == 1
     assert not [path for path in root.rglob("*") if path.is_file()]
     assert (start(), start()) == (1, 0)

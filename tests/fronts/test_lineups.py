@@ -139,7 +139,7 @@ def test_new_opponents_take_their_seats_at_the_next_deal(front):
     ("opponents", "message"),
     [
         ("nobody", "unknown agent"),
-        (["memory"] * 3, "1 or 2 opponents"),
+        (["memory"] * 3, "each of the 2 opponents"),
         ({"mine": Counting()}, "weight"),
         ({"memory": 0}, "above 0"),
         (object(), "act"),

@@ -1,6 +1,7 @@
 """`scorer-v2` is the same on every front, with the shipped reader or another."""
 
 import copy
+import json
 import pickle
 
 import numpy as np
@@ -9,8 +10,9 @@ from sb3_contrib import MaskablePPO
 
 from tests.core.playing import SOME_TABLES, arguments_for
 from tests.viewer.support import SAMPLE, played
-from trio_env import INPUTS, BatchEnv, Game, TrajectoryCollector, make_agent, trio_v0
+from trio_env import INPUTS, TABLES, BatchEnv, Game, TrajectoryCollector, make_agent, trio_v0
 from trio_env.arena import evaluate
+from trio_env.engine.state import RECENT_EVENTS
 from trio_env.records import read_arrays
 from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
@@ -60,6 +62,34 @@ def test_a_batch_gives_it_from_game_to_game_and_so_does_its_copy(threads):
             env.reset()
             games += 1
     assert games >= 2
+
+
+def test_rollouts_in_a_batch_go_on_from_the_views_history():
+    record = played(agent="forgetful")
+    view = record.replay(len(record.moves) - 6).view()
+    assert len(view.history) > RECENT_EVENTS
+    batch = BatchEnv(64, observation="scorer-v2")
+    rows = batch.reset(seed=0, view=view, reading=True).observation
+    assert (rows == SHIPPED.encode(view)).all()
+    assert (OTHER.encode(batch.views()) == OTHER.encode(view)).all()
+    hidden = batch.state()
+    for arguments in ({"reading": True}, {"view": view, "reading": "absent.safetensors"}):
+        with pytest.raises((ValueError, OSError), match=r"needs a view|absent"):
+            batch.reset(seed=0, **arguments)
+    assert np.array_equal(batch.state(), hidden)
+    batch.reset(seed=0, view=view)
+    assert not np.array_equal(batch.state(), hidden)
+
+
+def sums_of(table):
+    """Over a whole game, with weights that tell the columns apart."""
+    rows = read_arrays([played(table, agent="forgetful")], SHIPPED).observations
+    return rows.sum(0, np.float64) @ (1 + np.sin(np.arange(SHIPPED.size)))
+
+
+def test_the_inputs_are_pinned_on_every_table():
+    pins = json.loads((SAMPLE.parent / "inputs-v1.json").read_text())["scorer-v2"]
+    assert {table: sums_of(table) for table in TABLES} == pytest.approx(pins, rel=1e-6)
 
 
 def test_a_seat_that_sees_only_its_own_moves_misses_nothing():

@@ -57,7 +57,9 @@ def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that
 
 def test_a_follower_starts_from_the_leaders_state_and_applies_its_gradients(monkeypatch):
     leader, made = tiny_learner("workers=2", *LEAGUE), []
-    monkeypatch.setattr(workers, "Learner", lambda *args: made.append(Learner(*args)) or made[-1])
+    monkeypatch.setattr(
+        workers, "Learner", lambda *args, **kw: made.append(Learner(*args, **kw)) or made[-1]
+    )
     monkeypatch.setattr(workers, "STOP_SIGNALS", [])
     learn_one_rollout(leader)
     near, far = multiprocessing.Pipe()
@@ -70,7 +72,7 @@ def test_a_follower_starts_from_the_leaders_state_and_applies_its_gradients(monk
         return gradient
 
     with near:
-        near.send((leader.agents, safetensors.torch.save(tensors_of(leader))))
+        near.send((leader.agents, None, safetensors.torch.save(tensors_of(leader))))
         workers._hear(near)
         near.send(Schedule.at(leader.steps, leader.config))
         leader.average = average

@@ -30,8 +30,9 @@ class Memories:
     They stay with the games, so that one agent can serve several environments at once.
     """
 
-    def __init__(self, slots: int) -> None:
+    def __init__(self, slots: int, origin: View | None = None) -> None:
         self._slots = slots
+        self.origin = origin  # the position at which all the games began, if not at a deal
         self._kept: list[tuple[object, Array]] = []  # an agent need not be hashable
         self.games = max(slots // MAX_SEATS, 1)
         self.readings: dict[str, Array] = {}  # of public events, so all seats and agents share them
@@ -96,6 +97,8 @@ class Views:
     def _hints(self, reader: "Reader") -> Array:
         memories, games = self._memories, self._row_keys["slot"] // MAX_SEATS
         games %= memories.games
+        if memories.origin is not None:
+            reader.start_at(memories.readings, memories.games, memories.origin)
         return reader.read_on(memories.readings, memories.games, games, self._records, self._events)
 
     def random(self, count: int = 1) -> Array:

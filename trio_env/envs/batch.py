@@ -25,6 +25,7 @@ from trio_env.games.determinization import games_that_fit
 from trio_env.games.many import Games, as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.games.series import series_of
+from trio_env.knowledge.belief import Reading, hints_for
 from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import write_observation
@@ -183,23 +184,29 @@ class BatchEnv(Front):
         self.__dict__.update(state, _scratch=state["_scratch"].view(_SCRATCH))
         self._make_views()
 
-    def reset(self, seed: int | None = None, *, view: View | None = None) -> BatchStep:
+    def reset(
+        self, seed: int | None = None, *, view: View | None = None, reading: Reading = False
+    ) -> BatchStep:
         """Start every game anew. Without a seed, an earlier seed's deals go on.
 
         With `view`, each starts where that view is, on its own draw of the hidden cards.
+        `reading` is that of `belief`.
         """
         if view is not None:
             self._check_fits(check_view(view))
+            hints_for(view, reading)  # a bad one is refused before any game changes
+        elif reading:
+            raise ValueError("reading weighs the draws from a position, so it needs a view")
         with self._guard.resetting():
             if seed is not None:
                 self._series = series_of(seed, self.num_games)
                 self._episodes[:] = 0
             self._guard.begin_changes()
-            self._games.memories = Memories(self.num_games * MAX_SEATS)
+            self._games.memories = Memories(self.num_games * MAX_SEATS, view)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
             key = branch(self._series[0], self._episodes[0])
-            self._games.records = games_that_fit(view, self.num_games, int(key))
+            self._games.records = games_that_fit(view, self.num_games, int(key), reading)
             self._episodes += 1
             return self._run(np.full(self.num_games, _STAY))
 

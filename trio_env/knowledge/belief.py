@@ -113,7 +113,7 @@ def _write_places(spans: Array, views: Array, places: Array, reveals: Array) -> 
                 reveals[action, number] = places[holder, place, number]
 
 
-def _hints(view: View, reading: Reading) -> Array:
+def hints_for(view: View, reading: Reading) -> Array:
     if not isinstance(reading, bool | np.bool_ | str | os.PathLike):
         raise TypeError(f"reading must be True, False or a reader's path, not {reading!r:.40}")
     if isinstance(reading, bool | np.bool_) and not reading:
@@ -130,7 +130,7 @@ def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belie
     With `reading`, it also weighs what the others chose to do. `exact=False` gives the fast
     approximation that the bots and the `belief` observation use.
     """
-    hints = _hints(check_view(view), reading)
+    hints = hints_for(check_view(view), reading)
     if exact:
         spans = ExactBelief(view._record, hints).spans()
     else:
@@ -153,7 +153,7 @@ def sample_deals(
     placed = view._record["hands"]["at_least"][0, : settings.num_players]
     unseen = [place for place in places if place not in known]
     deals = []
-    for loose in ExactBelief(view._record, _hints(view, reading)).sample(count, rng):
+    for loose in ExactBelief(view._record, hints_for(view, reading)).sample(count, rng):
         shuffled = rng.permutation(np.array(cards_of(loose[MIDDLE]), int)).tolist()
         middle = known | dict(zip(unseen, shuffled, strict=True))
         hands = tuple(map(cards_of, placed + loose[: settings.num_players]))

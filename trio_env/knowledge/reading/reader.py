@@ -40,10 +40,15 @@ class Reader:
 
     def read_view(self, view: View) -> Array:
         """The hints of one view, from its whole history."""
-        events = view._events.view(np.int32)[None]
-        is_whole = events.size == view._record["public"]["num_events"][0] and events[:, :1].all()
-        reading = self._latest.array if is_whole else zeroed(1, READING)
-        return self._read(reading, np.zeros(1, np.int64), view._record, events)
+        events = view._events.view(np.int32)
+        is_whole = events.size == view._record["public"]["num_events"][0] and events[:1].all()
+        return self._read_whole(self._latest.array if is_whole else zeroed(1, READING), view)
+
+    def start_at(self, kept: dict[str, Array], count: int, view: View) -> None:
+        """Before `read_on`, for games that all began at this view's position."""
+        if self.digest not in kept:
+            self._read_whole(reading := zeroed(1, READING), view)
+            kept.setdefault(self.digest, np.tile(reading.view(np.uint8), count))
 
     def read_on(
         self, kept: dict[str, Array], count: int, games: Array, views: Array, events: Array | None
@@ -58,6 +63,10 @@ class Reader:
             kept.setdefault(self.digest, np.zeros(count * READING.itemsize, np.uint8))
         with _single_game if count == 1 else contextlib.nullcontext():
             return self._read(np.ndarray(count, READING, kept[self.digest]), games, views, events)
+
+    def _read_whole(self, reading: Array, view: View) -> Array:
+        events = view._events.view(np.int32)[None]
+        return self._read(reading, np.zeros(1, np.int64), view._record, events)
 
     def _read(self, readings: Array, games: Array, views: Array, events: Array | None) -> Array:
         packed = np.zeros((len(views), 0), np.int32) if events is None else np.array(events)
