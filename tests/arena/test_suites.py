@@ -18,6 +18,7 @@ OPPONENTS_V1 = {
     "memory": "87688f857a0df220",
     "bayes": "e8a4fc6c6e3f11af",
 }
+CHAMPIONS = {"champion-v1": "66b8c968efd8d5fa", "champion-v2": "35b36ff12781ad80"}
 TABLES_V1 = (
     *(f"{mode}-{players}" for mode in ("simple", "spicy") for players in (3, 4, 5, 6)),
     *(f"{mode}-{players}-teams" for mode in ("simple", "spicy") for players in (4, 6)),
@@ -31,11 +32,11 @@ def test_the_suites_of_version_1_are_unchanged():
     assert SUITES["full-v1"] == Suite(TABLES_V1, 500, **fixed)
 
 
-def digest_of_play(name):
+def digest_of_play(name, deals=10):
     digest, bot = hashlib.sha256(), Entrant.of(name, [])
     for table in TABLES_V1:
-        match = Match(TABLES[table], bot, (bot,), deals=10, seed=777_001, keep_moves=True)
-        digest.update(play_shard(Shard(match, range(10))).moves.tobytes())
+        match = Match(TABLES[table], bot, (bot,), deals=deals, seed=777_001, keep_moves=True)
+        digest.update(play_shard(Shard(match, range(deals))).moves.tobytes())
     return digest.hexdigest()[:16]
 
 
@@ -45,8 +46,12 @@ def test_the_opponents_make_the_same_moves_on_the_same_deals(name):
 
 
 def test_the_expert_suite_is_unchanged():
-    champions = ("champion-v1", "champion-v2")
-    assert SUITES["expert-v1"] == Suite(TABLES_V1, 500, champions, 777_001, 10_000)
+    assert SUITES["expert-v1"] == Suite(TABLES_V1, 500, tuple(CHAMPIONS), 777_001, 10_000)
+
+
+@pytest.mark.parametrize("name", CHAMPIONS)
+def test_the_champions_make_the_same_moves_on_the_same_deals(name):
+    assert digest_of_play(name, deals=1) == CHAMPIONS[name]
 
 
 def test_the_teamwork_suite_keeps_its_partners_and_their_seats():
