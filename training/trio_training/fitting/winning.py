@@ -13,11 +13,11 @@ from trio_env.engine.structs import Array
 from trio_env.knowledge.standing import facts_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.records import GameRecord
-from trio_env.registry import CHAMPIONS
 from trio_training.fitting.descent import Descent
 from trio_training.fitting.games import joined, replayed
 
 KIND, DEFAULT_TABLES = WIN_MODEL, tuple(TABLES)
+_SHARES = {"champion-v2": 0.8, "champion-v1": 0.2}
 _MOST_MOVES = 1000
 _GAMES_AT_ONCE, _POSITIONS_IN_STEP = 256, 384
 _LEARNING_RATE = 4e-3
@@ -32,7 +32,8 @@ class _Positions(NamedTuple):
 
 
 def default_lineup(table: Settings, rng: np.random.Generator) -> list[str]:
-    return list(map(str, rng.choice(list(CHAMPIONS), table.num_players)))
+    """One champion in every seat: a view cannot tell which side has the stronger one."""
+    return [str(rng.choice(list(_SHARES), p=list(_SHARES.values())))] * table.num_players
 
 
 def side_logits(layers: nn.ModuleDict, numbers: Tensor, game: Tensor) -> Tensor:
