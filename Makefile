@@ -2,6 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= quick
+LOWEST_TESTS ?= tests/core tests/fronts
 BIN := $(VENV)/bin
 KITS := $(VENV)-toolkits
 INSTALL := $(PYTHON) scripts/bootstrap.py install
@@ -31,7 +32,7 @@ test-package: $(VENV)/.test
 test-lowest: $(VENV)/.test
 	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target $(VENV)/lowest \
 		pettingzoo==1.25.0 gymnasium==1.1.0
-	PYTHONPATH=$(abspath $(VENV))/lowest $(PYTEST) -n 2 $(or $(ARGS),tests/core tests/fronts)
+	PYTHONPATH=$(abspath $(VENV))/lowest $(PYTEST) -n 2 $(or $(ARGS),$(LOWEST_TESTS))
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
