@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 CONFIG ?= quick
-LOWEST_TESTS ?= tests/core tests/fronts
+LOWEST_TESTS ?= tests/envs
 BIN := $(VENV)/bin
 KITS := $(VENV)-toolkits
 INSTALL := $(PYTHON) scripts/bootstrap.py install
@@ -23,7 +23,7 @@ test-browser: $(VENV)/.test
 	$(PYTEST) tests/browser $(ARGS)
 
 test-toolkits: $(KITS)/.ready
-	$(ONE_THREAD) $(KITS)/bin/python -m pytest tests/toolkits $(ARGS)
+	$(ONE_THREAD) $(KITS)/bin/python -m pytest tests/examples $(ARGS)
 
 test-package: $(VENV)/.test
 	$(PYTEST) tests/package $(ARGS)

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trio_env import TABLES, Game, View, belief, make_agent
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.knowledge.odds import odds_of
 from trio_env.knowledge.tracking import VIEW
 

@@ -91,7 +91,19 @@ def main(words: list[str]) -> None:
     elif task == ["test"]:
         python = install(ROOT / ".venv", TEST_EXTRAS)
         os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
-        run([str(python), "-m", "pytest", "-n", "2", "--ignore", "tests/package", *rest], ROOT)
+        run(
+            [
+                str(python),
+                "-m",
+                "pytest",
+                "-n",
+                "2",
+                "--ignore",
+                "tests/package",
+                *rest,
+            ],
+            ROOT,
+        )
     else:
         sys.exit(__doc__)
 

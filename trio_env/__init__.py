@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from trio_env import trio_v0 as trio_v0
     from trio_env.agents.base import Agent as Agent
     from trio_env.agents.base import BatchAgent as BatchAgent
-    from trio_env.agents.views import Views as Views
     from trio_env.engine.actions import ACTION_NAMES as ACTION_NAMES
     from trio_env.engine.deal import Deal as Deal
     from trio_env.engine.settings import TABLES as TABLES
@@ -28,9 +27,10 @@ if TYPE_CHECKING:
     from trio_env.knowledge.view import View as View
     from trio_env.knowledge.winning import win_probability as win_probability
     from trio_env.observation.encoders import observe as observe
+    from trio_env.observation.inputs import INPUTS as INPUTS
     from trio_env.observation.layout import STATE_LAYOUT as STATE_LAYOUT
     from trio_env.observation.layout import observation_layout as observation_layout
-    from trio_env.policies.inputs import INPUTS as INPUTS
+    from trio_env.observation.views import Views as Views
     from trio_env.registry import make_agent as make_agent
 
 __version__ = "0.2.0"
@@ -42,14 +42,14 @@ _HOMES = {
     "BatchEnv": "envs.batch",
     "Deal": "engine.deal",
     "Game": "games.single",
-    "INPUTS": "policies.inputs",
+    "INPUTS": "observation.inputs",
     "STATE_LAYOUT": "observation.layout",
     "Settings": "engine.settings",
     "TABLES": "engine.settings",
     "TrajectoryCollector": "envs.trajectories",
     "Transitions": "envs.trajectories",
     "View": "knowledge.view",
-    "Views": "agents.views",
+    "Views": "observation.views",
     "belief": "knowledge.belief",
     "make_agent": "registry",
     "observation_layout": "observation.layout",

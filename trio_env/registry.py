@@ -10,13 +10,13 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
+from trio_env._util.factories import import_factory, names_a_factory
+from trio_env._util.files import user_path
 from trio_env.agents.base import Agent
 from trio_env.agents.bayes import BayesBot
 from trio_env.agents.forgetful import ForgetfulBot
 from trio_env.agents.memory import MemoryBot
 from trio_env.agents.random_bot import RandomBot
-from trio_env.factories import import_factory, names_a_factory
-from trio_env.files import user_path
 
 AgentSpec = str | os.PathLike[str]
 Given = TypeVar("Given")

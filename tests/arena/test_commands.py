@@ -10,10 +10,10 @@ import numba
 import pytest
 
 from trio_env import Game
+from trio_env._util.console import plain_errors, saying_when_compiling
+from trio_env._util.extras import require
 from trio_env.arena import evaluate, suites
-from trio_env.cli.common import plain_errors, saying_when_compiling
 from trio_env.cli.main import COMMANDS, main
-from trio_env.extras import require
 from trio_env.records import GameRecord, write_records
 
 pytestmark = pytest.mark.usefixtures("elsewhere", "few_draws")

@@ -8,9 +8,9 @@ import sys
 
 import pytest
 
-from trio_env import files
+from trio_env._util import files
+from trio_env._util.console import shell_command
 from trio_env.arena import workers
-from trio_env.cli.common import shell_command
 
 
 def test_a_command_is_quoted_for_the_platforms_shell(monkeypatch):
@@ -65,11 +65,11 @@ def held_open(tmp_path, monkeypatch):
 
 
 def test_replacing_waits_for_a_reader_to_close_the_file(held_open):
-    files.write_whole(path := held_open(3), b"new")
+    files.atomic_write(path := held_open(3), b"new")
     assert path.read_bytes() == b"new"
 
 
 def test_a_file_that_stays_open_is_named_and_kept(held_open):
     with pytest.raises(PermissionError, match=r"open in another program: '.*file'"):
-        files.write_whole(path := held_open(4), b"new")
+        files.atomic_write(path := held_open(4), b"new")
     assert [one.read_bytes() for one in path.parent.iterdir()] == [b"old"]

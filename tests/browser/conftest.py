@@ -10,7 +10,7 @@ import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
 from tests.browser.support import host_for
-from tests.viewer.support import Script
+from tests.support.recorded import Script
 from trio_env import Game
 from trio_env.play import human_game
 from trio_env.web.server import make_app
@@ -67,7 +67,7 @@ def scripted(visit, monkeypatch):
         monkeypatch.setattr(
             human_game, "Game", lambda settings, seed: Game(settings, deal=record.deal)
         )
-        host = host_for(record.settings.name, "tests.viewer.support:Script", **dict(host_options))
+        host = host_for(record.settings.name, "tests.support.recorded:Script", **dict(host_options))
         return visit(host, **page_options)
 
     return scripted

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.support import host_for
-from tests.viewer.support import COUNTING, SAMPLE, played
+from tests.support.recorded import COUNTING, SAMPLE, played
 from trio_env import win_probability
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile

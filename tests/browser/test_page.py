@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.support import button_for, host_for, reach_move
-from tests.viewer.support import SAMPLE, look_alike, played
+from tests.support.recorded import SAMPLE, look_alike, played
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
@@ -137,7 +137,7 @@ def test_stepping_through_a_replay(visit):
     with SAMPLE.open("rb") as file:
         opening = Opening(RecordFile(file, "sample"))
     host = host_for()
-    host.hint = "tests.viewer.support:Counting"
+    host.hint = "tests.support.recorded:Counting"
     page, record = visit(host, opening), read_records(SAMPLE)[0]
     page.goto("/")
     move = page.locator("#move")

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.support import button_for, host_for, reach_move
-from tests.viewer.support import played
+from tests.support.recorded import played
 from trio_env import Deal, Settings
 from trio_env.records import GameRecord, read_records
 
@@ -26,7 +26,7 @@ def stop_time(page):
 
 
 def test_a_hint_keeps_the_focus_when_the_seen_cards_are_shown(scripted):
-    page = scripted(GameRecord(Settings(), SORTED, []), {"hint": "tests.viewer.support:Counting"})
+    page = scripted(GameRecord(Settings(), SORTED, []), {"hint": "tests.support.recorded:Counting"})
     page.goto("/")
     page.wait_for_selector("#hint")
     page.keyboard.press("h")

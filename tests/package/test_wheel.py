@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.test_docs import BLOCK, text_of
+from tests.docs.test_examples import BLOCK, text_of
 from tests.training.support import TINY_FLAGS
 
 ROOT = Path(__file__).parents[2]

@@ -5,8 +5,8 @@ import shutil
 import numpy as np
 import pytest
 
+from tests.support.recorded import played
 from tests.training.support import ROLLOUT, SAMPLES, TINY, brief
-from tests.viewer.support import played
 from trio_env import INPUTS, make_agent
 from trio_training import exploit, train
 from trio_training.config_sources import load_config

@@ -28,7 +28,7 @@ from tests.training.support import (
     tiny_learner,
 )
 from trio_env import make_agent
-from trio_env.cli.common import shell_command
+from trio_env._util.console import shell_command
 from trio_env.registry import ALIASES, CHAMPIONS
 from trio_training import train
 from trio_training.checkpoints import Checkpoint, Progress, load_checkpoint, tensors_of

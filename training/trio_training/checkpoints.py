@@ -11,7 +11,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from trio_env.files import write_whole
+from trio_env._util.files import atomic_write
 from trio_env.policies.file import Policy, reader_among, reader_tensors
 from trio_training.config import Config
 from trio_training.learner import Learner
@@ -52,7 +52,7 @@ class Checkpoint(NamedTuple):
     def save(self, path: Path) -> None:
         if not all(tensor.isfinite().all() for tensor in self.tensors.values()):
             raise Diverged("the weights")
-        write_whole(path, safetensors.torch.save(self.tensors, {_KEY: self.header}))
+        atomic_write(path, safetensors.torch.save(self.tensors, {_KEY: self.header}))
 
 
 def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:

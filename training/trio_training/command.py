@@ -11,8 +11,8 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from rich.progress import TextColumn, TimeElapsedColumn
 
-from trio_env.cli.common import plain_errors, printable, saying_when_compiling, shell_command
-from trio_env.extras import require
+from trio_env._util.console import plain_errors, printable, saying_when_compiling, shell_command
+from trio_env._util.extras import require
 from trio_training.config import Config
 from trio_training.config_sources import bundled_configs
 from trio_training.train import config_for, folder_for

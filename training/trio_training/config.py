@@ -7,7 +7,8 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from trio_env.engine.settings import MAX_TURNS_LIMIT, TABLES, check_choice
+from trio_env._util.checks import check_choice
+from trio_env.engine.settings import MAX_TURNS_LIMIT, TABLES
 
 CONFIG_FORMAT = 2
 MAX_ROLLOUT = 2**20  # steps kept in memory at once

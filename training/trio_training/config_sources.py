@@ -12,8 +12,8 @@ from typing import Any
 
 import pydantic
 
-from trio_env.factories import names_a_factory
-from trio_env.files import user_path
+from trio_env._util.factories import names_a_factory
+from trio_env._util.files import user_path
 from trio_training.config import SB3_NAMES, Config, Section
 
 MAX_CONFIG_BYTES = 2**20

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
-from trio_env.files import replacing
+from trio_env._util.files import replacing
 
 
 class Curve(NamedTuple):

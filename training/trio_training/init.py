@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.factories import names_a_factory
-from trio_env.policies import scorer_v2
+from trio_env._util.factories import names_a_factory
+from trio_env.observation import scorer_v2
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import Policy, read_description
 from trio_env.policies.kinds import kind_of

@@ -8,11 +8,11 @@ from torch.nn.functional import max_pool2d, relu
 
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
+from trio_env.observation import scorer_v1, scorer_v2, sightings_v1
+from trio_env.observation.features import ROWS, Facts
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
-from trio_env.policies import scorer_v1, scorer_v2, sightings_v1
-from trio_env.policies.facts import ROWS, Facts
+from trio_env.observation.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 from trio_env.policies.networks import MEMORY_SHAPE, UNCONSIDERED
-from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 
 # Every part of the env's `hidden_cards` is rows of 12, one value for each number.
 _SECRETS_PER_NUMBER = HIDDEN_CARDS_LAYOUT.size // TOP_NUMBER

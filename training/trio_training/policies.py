@@ -14,7 +14,7 @@ from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor, nn
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.policies.kinds import inputs_of
 from trio_training.config import Config, NetworkConfig
 from trio_training.networks import Actor

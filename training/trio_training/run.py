@@ -10,17 +10,17 @@ from typing import NamedTuple
 
 from stable_baselines3.common.logger import configure
 
+from trio_env._util.console import shell_command
+from trio_env._util.factories import names_a_factory
+from trio_env._util.files import atomic_write
 from trio_env.arena import Evaluation
-from trio_env.cli.common import shell_command
-from trio_env.factories import names_a_factory
-from trio_env.files import write_whole
 from trio_env.play.leaving import saving_on_exit
 from trio_env.policies.agent import PolicyAgent
+from trio_training.checkpointer import Checkpointer
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
 from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves
 from trio_training.init import fitting_init
-from trio_training.keeper import Keeper
 from trio_training.learner import Learner, Schedule
 from trio_training.named_agents import NamedAgents
 from trio_training.process import plain_memory_errors, tuned_for_training
@@ -79,7 +79,7 @@ def _prepare(config: Config, folder: RunFolder, resume: bool) -> tuple[Learner, 
 
 
 def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Report) -> None:
-    config, keeper = learner.config, Keeper(folder)
+    config, checkpointer = learner.config, Checkpointer(folder)
 
     def is_due(every: int, before: int) -> bool:
         return learner.steps // every > before // every or learner.steps >= config.steps
@@ -91,7 +91,7 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
         contextlib.closing(configure(str(folder.tensorboard), ["tensorboard"])) as logger,
         workers_for(learner) as learn_one_rollout,
         deferred_stop() as stop,
-        saving_on_exit(keeper.save),
+        saving_on_exit(checkpointer.save),
     ):
         learner.model.set_logger(logger)
         while learner.steps < config.steps and not stop.is_set():
@@ -100,12 +100,12 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
             seconds = time.perf_counter() - started
             progress.steps, progress.seconds = learner.steps, progress.seconds + seconds
             logger.record("time/steps_per_second", (learner.steps - before) / seconds)
-            keeper.keep(learner, progress)
+            checkpointer.keep(learner, progress)
             validates = is_due(config.evaluation.every, before)
             if validates or is_due(config.checkpoint_every, before):
-                keeper.save()
+                checkpointer.save()
             if validates:
-                _validate(learner, progress, folder, keeper)
+                _validate(learner, progress, folder, checkpointer)
                 logger.record("validation/times_fair_share", progress.curve[-1].times_fair_share)
             logger.dump(learner.steps)
             report(progress)
@@ -113,27 +113,29 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
             raise KeyboardInterrupt
 
 
-def _validate(learner: Learner, progress: Progress, folder: RunFolder, keeper: Keeper) -> None:
+def _validate(
+    learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
+) -> None:
     config, policy = learner.config, learner.export()
     score, margin = validate(PolicyAgent(policy), config, learner.agents)
     if all(score > earlier.times_fair_share for earlier in progress.curve):
-        write_whole(folder.best_policy, policy.to_bytes())
+        atomic_write(folder.best_policy, policy.to_bytes())
     progress.curve.append(
         CurvePoint(
             steps=learner.steps, seconds=progress.seconds, times_fair_share=score, margin95=margin
         )
     )
-    keeper.keep(learner, progress)
-    keeper.save()
+    checkpointer.keep(learner, progress)
+    checkpointer.save()
     curve = Curve(*([getattr(p, name) for p in progress.curve] for name in Curve._fields))
     plot_curves(folder.curve, {"validation": curve}, f"Against {config.evaluation.against}")
 
 
 def _finish(learner: Learner, progress: Progress, folder: RunFolder) -> Finished:
     config, policy = learner.config, learner.export()
-    write_whole(folder.policy, policy.to_bytes())
+    atomic_write(folder.policy, policy.to_bytes())
     if not progress.curve or progress.curve[-1].steps < learner.steps:  # it was cut short
-        _validate(learner, progress, folder, Keeper(folder))
+        _validate(learner, progress, folder, Checkpointer(folder))
     kind = config.network.kind
     spec = f"{folder.policy}@network={kind}" if names_a_factory(kind) else str(folder.policy)
     scores = list(final_scores(PolicyAgent(policy, name=spec), config, learner.agents))

@@ -11,8 +11,8 @@ from typing import Any
 import filelock
 import tomli_w
 
+from trio_env._util.files import atomic_write
 from trio_env.engine.settings import ENV_VERSION
-from trio_env.files import write_whole
 from trio_env.policies.file import read_description
 from trio_training.config import CONFIG_FORMAT, Config
 from trio_training.config_sources import load_config
@@ -99,7 +99,7 @@ class RunFolder:
             is_new = not self.config.exists()
             if is_new or _differences(load_config(self.config), config) - _OF_THE_MACHINE:
                 values = config.model_dump(exclude_none=True) | {"version": CONFIG_FORMAT}
-                write_whole(self.config, tomli_w.dumps(values).encode())
+                atomic_write(self.config, tomli_w.dumps(values).encode())
             if not self._versions.exists():
                 versions = {name: importlib.metadata.version(name) for name in _PACKAGES}
                 system = {"python": platform.python_version(), "platform": platform.platform()}
@@ -109,7 +109,7 @@ class RunFolder:
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
-    write_whole(path, json.dumps({"format_version": 1} | values, indent=1).encode())
+    atomic_write(path, json.dumps({"format_version": 1} | values, indent=1).encode())
 
 
 def _differences(one: Config, other: Config) -> set[str]:

@@ -12,8 +12,8 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from trio_env.cli.common import plain_errors, printable
-from trio_env.extras import require
+from trio_env._util.console import plain_errors, printable
+from trio_env._util.extras import require
 from trio_training.command import (
     add_run_arguments,
     offering_to_resume,

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trio_env.extras import require
-from trio_env.files import user_path
+from trio_env._util.extras import require
+from trio_env._util.files import user_path
 from trio_training.config import Config
 from trio_training.config_sources import Override, Source, load_config, overrides_of
 

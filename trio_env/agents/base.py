@@ -5,11 +5,11 @@ from typing import Any, Protocol, TypeGuard, runtime_checkable
 
 import numpy as np
 
-from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Purpose, root_key
 from trio_env.knowledge.view import View, check_view
+from trio_env.observation.views import ROW_KEYS, Memories, Views
 
 
 @runtime_checkable

@@ -1,14 +1,14 @@
 """`forgetful`: plays like `memory`, on memories that fade."""
 
+from trio_env._native import compiled, kernel
+from trio_env._native.copying import copy_struct
+from trio_env._native.structs import Array, Struct, zeroed
 from trio_env.agents.memory import MemoryBot
-from trio_env.agents.views import Views, check_views
-from trio_env.compiling import compiled, kernel
-from trio_env.engine.copying import copy_struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_SEATS, NOBODY
-from trio_env.engine.streams import Key, branch, uniform
-from trio_env.engine.structs import Array, Struct, zeroed
+from trio_env.engine.streams import Key, fold_in, uniform
 from trio_env.knowledge.recall import CLOCK_MASK, close_bounds
 from trio_env.knowledge.tracking import VIEW
+from trio_env.observation.views import Views, check_views
 
 DEFAULT_RATE = 0.1
 
@@ -29,7 +29,7 @@ def _fade_hand(view: Struct, seat: int, key: Key, rate: float) -> None:
             if not bounds.at_least[number]:
                 continue
             seen_in_turn = view.recall.hand_seen_in_turn[seat, number]
-            if _is_forgotten(view, seen_in_turn, branch(key, seat * BY_NUMBER + number), rate):
+            if _is_forgotten(view, seen_in_turn, fold_in(key, seat * BY_NUMBER + number), rate):
                 bounds.at_least[number], gap_is_lost = 0, True
                 continue
         # What a card ruled out around it goes with it, as far as the next cards remembered.
@@ -39,7 +39,7 @@ def _fade_hand(view: Struct, seat: int, key: Key, rate: float) -> None:
     close_bounds(bounds, view.public.hand_sizes[seat])
 
 
-@kernel
+@kernel(allocates=True)
 def _fade(views: Array, row_keys: Array, rate: float, faded: Array) -> None:
     for index in range(len(views)):
         view = faded[index]
@@ -49,7 +49,7 @@ def _fade(views: Array, row_keys: Array, rate: float, faded: Array) -> None:
             if seat != view.seat:
                 _fade_hand(view, seat, key, rate)
         for place in range(view.public.rules.middle_size):
-            card_key = branch(key, MAX_SEATS * BY_NUMBER + place)
+            card_key = fold_in(key, MAX_SEATS * BY_NUMBER + place)
             if _is_forgotten(view, view.recall.middle_seen_in_turn[place], card_key, rate):
                 view.recall.middle[place] = 0
 

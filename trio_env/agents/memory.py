@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from trio_env._native import compiled, kernel
+from trio_env._native.structs import Array, Struct
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.swapping import grip_gained, partner_of
-from trio_env.agents.views import Views, check_views
-from trio_env.compiling import compiled, lean_kernel
 from trio_env.engine.actions import DECLINE, OFFER, action_for
 from trio_env.engine.rules import can_reveal, open_connections, win_by
 from trio_env.engine.state import (
@@ -18,8 +17,9 @@ from trio_env.engine.state import (
     UNDECIDED,
 )
 from trio_env.engine.streams import Key, uniform
-from trio_env.engine.structs import Array, Struct
+from trio_env.knowledge.offers import grip_gained, partner_of
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
+from trio_env.observation.views import Views, check_views
 
 # Reveals are ranked by kind first. Within a kind, likelier places come first, then chance decides.
 _SURE_TRIO, _MAY_MATCH, _UNSEEN, _BEHIND_SEEN, _SEEN, _OWN = 500, 400, 300, 200, 100, 0
@@ -120,7 +120,7 @@ def _choose_offer(view: Struct, reachable: int, key: Key) -> int:
     return best
 
 
-@lean_kernel
+@kernel
 def choose_by_memory(views: Array, row_keys: Array, actions: Array) -> None:
     for index in range(len(views)):
         actions[index] = memory_action(views[index], row_keys[index].move_key)

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from trio_env._native import compiled, kernel
+from trio_env._native.structs import Array, Struct
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.views import Views, check_views
-from trio_env.compiling import compiled, kernel
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import is_legal
 from trio_env.engine.streams import Key, uniform
-from trio_env.engine.structs import Array, Struct
+from trio_env.observation.views import Views, check_views
 
 
 @compiled
@@ -21,7 +21,7 @@ def random_action(public: Struct, hand: Array, key: Key) -> int:
         tries += 1
 
 
-@kernel
+@kernel(allocates=True)
 def _choose(views: Array, row_keys: Array, actions: Array) -> None:
     for index in range(len(views)):
         view = views[index]

@@ -4,11 +4,11 @@ import abc
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice, check_real
 from trio_env.agents.base import BatchAgent
-from trio_env.agents.views import Views, check_views
-from trio_env.engine.settings import check_choice, check_real
-from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View
+from trio_env.observation.views import Views, check_views
 
 MAX_TEMPERATURE = 100
 _COLDEST = 1e-9  # the temperature that stands for 0, at which chance still decides exact ties

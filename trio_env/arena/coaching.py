@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.agents.base import Agent, BatchAgent, plays_in_batches
-from trio_env.agents.views import Views
 from trio_env.arena.entrants import Entrant
 from trio_env.arena.mistakes import same_moves
 from trio_env.engine.state import NOBODY, REVEALING, SWAPPING
-from trio_env.engine.structs import Array
 from trio_env.games.many import as_actions
+from trio_env.observation.views import Views
 
 _TRIOS_OF_THE_EARLY_GAME = 2
 

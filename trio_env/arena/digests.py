@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.factories import import_factory
+from trio_env._util.factories import import_factory
 
 _PACKAGE = Path(__file__).parents[1]
 _PLAYING_CODE = ("engine", "knowledge", "observation", "agents", "policies", "games")

@@ -18,11 +18,11 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from trio_env._util.factories import names_a_factory
 from trio_env.agents.base import Agent, check_table, plays_in_batches
 from trio_env.arena import digests
 from trio_env.engine.settings import Settings
 from trio_env.envs.lineup import Player, name_of
-from trio_env.factories import names_a_factory
 from trio_env.registry import ALIASES, CHAMPIONS, call_factory, is_agent, make_agent, parse_spec
 
 MAX_NAME_LENGTH = 1000

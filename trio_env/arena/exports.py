@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from trio_env._util.files import atomic_write, user_path
 from trio_env.arena.report import html_report
 from trio_env.arena.standings import Standings, TableStandings
 from trio_env.arena.store import RESULT_FILES
-from trio_env.files import user_path, write_whole
 
 FORMAT_VERSION = 1
 _MARKS = ("Trio tournament", '"ratings"', "win_rate", "rating", "difference")  # of RESULT_FILES
@@ -52,7 +52,7 @@ def write_over_our_own(folder: Path, files: Iterable[tuple[str, str, str]]) -> N
             )
     folder.mkdir(parents=True, exist_ok=True)
     for name, _, text in files:
-        write_whole(folder / name, text.encode(errors="backslashreplace"))
+        atomic_write(folder / name, text.encode(errors="backslashreplace"))
 
 
 def _csv(results: Iterable[tuple[str, Any]]) -> str:

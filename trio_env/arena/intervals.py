@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 
 _TAIL = 0.025
 

@@ -9,13 +9,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_int
 from trio_env.agents.base import Agent
 from trio_env.arena.entrants import Entrant
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.engine.structs import Array
+from trio_env.engine.streams import Purpose, fold_in, root_key
 from trio_env.games.agent_seats import AgentError, AgentSeats
 
 # Fixed, so that no result depends on the number of workers, even with agents that keep state.
@@ -55,8 +56,8 @@ class Match:
         opponents = sorted(self.opponents, key=lambda one: one.name)
         set_field = object.__setattr__
         set_field(self, "opponents", tuple(opponents[: 1 if len(set(opponents)) == 1 else None]))
-        set_field(self, "deals", check_whole("deals", self.deals, 1))
-        set_field(self, "seed", check_whole("seed", self.seed, 0))
+        set_field(self, "deals", check_int("deals", self.deals, 1))
+        set_field(self, "seed", check_int("seed", self.seed, 0))
         set_field(self, "purpose", Purpose(self.purpose))
 
     @functools.cached_property
@@ -117,7 +118,7 @@ class Match:
     def keys(self, stream: int, deals: range) -> Array:
         """They depend on the table, so that no two tables' results are tied together."""
         root = root_key(self.seed, self.purpose, stream, *self.settings.name.encode())
-        return np.asarray(branch(root, np.array(deals, np.uint64)))
+        return np.asarray(fold_in(root, np.array(deals, np.uint64)))
 
     def deal(self, number: int) -> Deal:
         return Deal.from_key(self.settings, self.keys(_CARDS, range(number, number + 1))[0])
@@ -167,7 +168,7 @@ class Outcomes:
 def play_shard(shard: Shard) -> Outcomes:
     match, seatings = shard.match, shard.match.seatings
     # Each seating of a deal has its own key: an agent against itself plays different games.
-    agent_keys = branch(
+    agent_keys = fold_in(
         match.keys(_AGENTS, shard.deals)[:, None], np.arange(seatings, dtype=np.uint64)
     ).ravel()
     cards, lineups, log = shard.cards, shard.lineups, _Log(shard)
@@ -205,7 +206,7 @@ def play_shard(shard: Shard) -> Outcomes:
 
 def _instances(seated: Sequence[Entrant], key: np.uint64) -> list[Agent]:
     # Seeds of 31 bits, since many generators take no larger one.
-    seeds = (int(branch(key, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
+    seeds = (int(fold_in(key, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
     return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
 
 

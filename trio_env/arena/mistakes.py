@@ -7,15 +7,15 @@ import functools
 
 import numpy as np
 
-from trio_env.agents.views import Views
+from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import win_by
 from trio_env.engine.settings import Mode
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, NUM_SOURCES, PUBLIC, UNDECIDED
-from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import encode_views, masks_of
 from trio_env.observation.layout import observation_layout
+from trio_env.observation.views import Views
 
 # A move is at most one of these: the first that fits.
 MISTAKES = {

@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from trio_env._util.checks import check_int
+from trio_env._util.files import user_path
 from trio_env.arena.entrants import Entrant, Named
 from trio_env.arena.store import what_names_stood_for
 from trio_env.arena.workers import MAX_WORKERS
-from trio_env.engine.settings import Settings, check_whole
-from trio_env.files import user_path
+from trio_env.engine.settings import Settings
 
 _OF_A_TABLE = ("num_players", "players", "mode", "teams", "table", "tables", "settings")
 _TABLE_HINT = "name a table, such as 'spicy-4-teams', or give Settings(...), after the agents"
@@ -48,7 +49,7 @@ class RunOptions:
 
     def __post_init__(self) -> None:
         if self.workers is not None:
-            check_whole("workers", self.workers, 1, MAX_WORKERS)
+            check_int("workers", self.workers, 1, MAX_WORKERS)
         if self.scheduler is not None and self.workers not in (1, None):
             warnings.warn(
                 "with a scheduler its own workers play, so workers is unused", stacklevel=5

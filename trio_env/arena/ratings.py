@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.arena.results import Tally
-from trio_env.engine.structs import Array
 
 AVERAGE_RATING = 1000
 _POINTS_PER_LOG = 400 / math.log(10)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from trio_env._native.structs import Array
 from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.matches import Match
 from trio_env.arena.store import FOLDER_NAMES
-from trio_env.engine.structs import Array
 from trio_env.records import GameRecord
 from trio_env.records.files import numbered_lines
 from trio_env.records.writing import check_records_path

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.intervals import mean_over_deals
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.engine.state import ENDINGS, NOBODY
-from trio_env.engine.structs import Array
 
 WAYS_TO_WIN = ("three_trios", "connected", "sevens")
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.agents.views import Views
+from trio_env._native.structs import Array
 from trio_env.arena.coaching import KINDS
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
-from trio_env.engine.structs import Array
 from trio_env.games.many import Games
+from trio_env.observation.views import Views
 
 EXAMPLES_A_FINDING = 5
 _DEALS_SEARCHED = 2000  # for examples

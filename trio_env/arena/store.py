@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._util.files import atomic_write
 from trio_env.arena import digests
 from trio_env.arena.entrants import what_names_stand_for
 from trio_env.arena.matches import Match, Outcomes, Shard
 from trio_env.engine.settings import ENV_VERSION
-from trio_env.files import write_whole
 
 FORMAT_VERSION = 1
 PLAN = "plan.json"
@@ -95,7 +95,7 @@ class Store:
         else:
             self._check_unused(writes)
             folder.mkdir(parents=True, exist_ok=True)
-            write_whole(folder / PLAN, f"{json.dumps(plan, indent=2)}\n".encode())
+            atomic_write(folder / PLAN, f"{json.dumps(plan, indent=2)}\n".encode())
         (folder / "shards").mkdir(exist_ok=True)
 
     def _check_unused(self, writes: Sequence[str]) -> None:
@@ -145,7 +145,7 @@ class Store:
         archive = io.BytesIO()
         code = self._code_of(shard, digests.PLAYING_CODE)
         np.savez_compressed(archive, code=code, **vars(outcomes))
-        write_whole(self._path(shard), archive.getvalue())
+        atomic_write(self._path(shard), archive.getvalue())
 
     def _code_of(self, shard: Shard, playing_code: str) -> str:
         """So that a mended agent replays its own games, and those of the others are kept."""

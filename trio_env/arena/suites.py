@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from trio_env import __version__
+from trio_env._util.checks import check_choice
 from trio_env.arena.entrants import Entrant, Named, what_names_stand_for
 from trio_env.arena.intervals import Estimate, mean_of_independent, mean_over_deals
 from trio_env.arena.matches import Match
 from trio_env.arena.options import RunOptions
 from trio_env.arena.results import Evaluation, Tally
 from trio_env.arena.running import play_matches
-from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
+from trio_env.engine.settings import ENV_VERSION, Settings
 
 
 @dataclass(frozen=True)

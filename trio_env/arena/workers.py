@@ -18,8 +18,8 @@ from concurrent.futures import FIRST_COMPLETED, Future
 from concurrent.futures.process import BrokenProcessPool
 from typing import Any, TypeVar
 
-from trio_env.engine.settings import check_whole
-from trio_env.extras import require
+from trio_env._util.checks import check_int
+from trio_env._util.extras import require
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
@@ -58,7 +58,7 @@ def map_jobs(
     With `saves_on_interrupt`, a local job is ended by a KeyboardInterrupt and then waited for,
     so that it can save its work. A further Ctrl-C ends it at once.
     """
-    check_whole("workers", workers, 1, MAX_WORKERS)
+    check_int("workers", workers, 1, MAX_WORKERS)
     if scheduler is not None:
         return _on_cluster(function, iter(jobs), scheduler)
     if workers == 1:

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from time import perf_counter
 from typing import Any
 
-from trio_env.cli.common import add_table_arguments, settings_from
+from trio_env.cli.tables import add_table_arguments, settings_from
 
 _LONGEST = 3600  # seconds
 _WARM_UP_CALLS = 5  # they compile, load and touch memory

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from trio_env.cli import matches
-from trio_env.cli.common import add_table_arguments, settings_from
+from trio_env.cli.tables import add_table_arguments, settings_from
 from trio_env.engine.settings import TABLES
 
 

@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from trio_env._util.console import shell_command
+from trio_env._util.files import user_path
 from trio_env.cli import matches
-from trio_env.cli.common import add_table_arguments, settings_from, shell_command
+from trio_env.cli.tables import add_table_arguments, settings_from
 from trio_env.engine.settings import Settings
-from trio_env.files import user_path
 
 if TYPE_CHECKING:
     from trio_env.arena.diagnosis import Diagnosis

@@ -3,7 +3,7 @@
 import argparse
 
 from trio_env.cli import matches
-from trio_env.cli.common import add_table_arguments, settings_from
+from trio_env.cli.tables import add_table_arguments, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from trio_env import __version__
-from trio_env.cli.common import plain_errors, printable, saying_when_compiling
+from trio_env._util.console import plain_errors, printable, saying_when_compiling
 
 # Name -> (module in this package with `add_arguments(parser)` and `run(args)`, help line)
 COMMANDS = {

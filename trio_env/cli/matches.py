@@ -17,7 +17,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
-from trio_env.cli.common import printable, shell_command, stdout_to_stderr
+from trio_env._util.console import printable, shell_command, stdout_to_stderr
 
 AGENT_HELP = (
     "random, forgetful, forgetful@RATE, memory, bayes, champion, champion-v1, champion-v2, the "

@@ -5,7 +5,7 @@ import dataclasses
 import warnings
 from pathlib import Path
 
-from trio_env.cli.common import add_table_arguments, settings_from
+from trio_env.cli.tables import add_table_arguments, settings_from
 from trio_env.cli.viewing import (
     DEFAULT_AGENT,
     add_viewing_arguments,

@@ -5,7 +5,9 @@ import sys
 import warnings
 from pathlib import Path
 
-from trio_env.cli.common import printable
+from trio_env._util.checks import check_int
+from trio_env._util.console import printable
+from trio_env._util.files import user_path
 from trio_env.cli.viewing import (
     DEFAULT_AGENT,
     add_viewing_arguments,
@@ -14,8 +16,6 @@ from trio_env.cli.viewing import (
     serve_page,
     warn_if_given,
 )
-from trio_env.engine.settings import check_whole
-from trio_env.files import user_path
 
 _GIF_WIDTH = 720
 
@@ -43,7 +43,7 @@ def _check_options(args: argparse.Namespace) -> None:
     if args.gif and args.gif.suffix.lower() != ".gif":
         raise ValueError(f"--gif needs a name that ends in .gif, not {str(args.gif)!r}")
     if args.width is not None:
-        check_whole("--width", args.width, 240, 1920)
+        check_int("--width", args.width, 240, 1920)
     check_web_arguments(args)
     if args.gif:
         warn_if_given(args, "--agent", "on a GIF")
@@ -77,9 +77,9 @@ def run(args: argparse.Namespace) -> None:
     record = file.game(number)
     settings, total = record.settings, len(record.moves)
     if args.seat is not None:
-        check_whole("--seat", args.seat, 0, settings.num_players - 1)
-    start = check_whole("--start", args.start, 0, total)
-    stop = total if args.stop is None else check_whole("--stop", args.stop, start, total)
+        check_int("--seat", args.seat, 0, settings.num_players - 1)
+    start = check_int("--start", args.start, 0, total)
+    stop = total if args.stop is None else check_int("--stop", args.stop, start, total)
     agent = None if args.agent is None else make_agent(args.agent)
 
     if args.web:

@@ -8,8 +8,9 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import track
 
-from trio_env.cli.common import add_table_arguments, printable, settings_from
+from trio_env._util.console import printable
 from trio_env.cli.matches import AGENT_HELP
+from trio_env.cli.tables import add_table_arguments, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -7,8 +7,9 @@ import time
 from rich.console import Console
 from rich.progress import Progress
 
-from trio_env.cli.common import FAILED
-from trio_env.engine.settings import TABLES, check_whole
+from trio_env._util.checks import check_int
+from trio_env._util.console import FAILED
+from trio_env.engine.settings import TABLES
 
 _MOST_MOVES = 10**15
 
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int | None:
     from trio_env.games.soak import BrokenInvariant, soak
 
-    moves = check_whole("--moves", args.moves, len(TABLES), _MOST_MOVES)
+    moves = check_int("--moves", args.moves, len(TABLES), _MOST_MOVES)
     console, started, played, games = Console(stderr=True), time.perf_counter(), 0, 0
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Soaking", total=moves)

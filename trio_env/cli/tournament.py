@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from trio_env.cli import matches
-from trio_env.cli.common import add_table_arguments
+from trio_env.cli.tables import add_table_arguments
 from trio_env.engine.settings import Settings
 
 if TYPE_CHECKING:

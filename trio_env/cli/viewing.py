@@ -4,8 +4,8 @@ import argparse
 import warnings
 from typing import TYPE_CHECKING
 
-from trio_env.engine.settings import check_whole
-from trio_env.extras import require
+from trio_env._util.checks import check_int
+from trio_env._util.extras import require
 
 if TYPE_CHECKING:
     from trio_env.play.human_game import Host
@@ -55,7 +55,7 @@ def warn_if_given(args: argparse.Namespace, flags: str, when: str) -> None:
 
 def check_web_arguments(args: argparse.Namespace) -> None:
     if args.port is not None:
-        check_whole("--port", args.port, 0, 65_535)
+        check_int("--port", args.port, 0, 65_535)
     if not args.web:
         warn_if_given(args, "--host --port --no-browser", "without --web")
         return

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.structs import Array
 from trio_env.engine.state import MAX_PLACES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
-from trio_env.engine.structs import Array
 
 OFFER = NUM_SOURCES - 1  # OFFER + n offers the number n
 DECLINE = OFFER + TOP_NUMBER + 1

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, lean_kernel
-from trio_env.engine.settings import Settings, check_whole
+from trio_env._native import compiled, kernel
+from trio_env._native.structs import Array, Struct, struct
+from trio_env._util.checks import check_int
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import COPIES, TOP_NUMBER, rules_of
 from trio_env.engine.streams import Key, uniform
-from trio_env.engine.structs import Array, Struct, struct
 
 # The hands one after another, then the middle.
 DECK = struct(cards=("i1", COPIES * TOP_NUMBER), first_player="i1")
@@ -25,7 +26,7 @@ def shuffle(deck: Struct, rules: Struct, key: Key) -> None:
     deck.first_player = int(uniform(key, 0) * rules.num_players)
 
 
-@lean_kernel
+@kernel
 def _shuffle_one(decks: Array, rules: Array, key: Key) -> None:
     shuffle(decks[0], rules[0], key)
 
@@ -56,7 +57,7 @@ class Deal:
                 for seat, hand in enumerate(hands)
             ),
             _cards("middle", middle, settings.middle_size, settings),
-            check_whole("first_player", first_player, 0, settings.num_players - 1),
+            check_int("first_player", first_player, 0, settings.num_players - 1),
         )
         counts = Counter(deal._in_deck_order())
         wrong = [n for n in range(1, settings.top_number + 1) if counts[n] != COPIES]
@@ -85,4 +86,4 @@ def _listed(name: str, values: Any, length: int, what: str, settings: Settings) 
 
 def _cards(name: str, values: Any, length: int, settings: Settings) -> tuple[int, ...]:
     cards = _listed(name, values, length, "cards", settings)
-    return tuple(check_whole(f"a card in {name}", card, 1, settings.top_number) for card in cards)
+    return tuple(check_int(f"a card in {name}", card, 1, settings.top_number) for card in cards)

@@ -1,9 +1,10 @@
 """The rules of Trio. This is their only copy."""
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.copying import clear_struct, copy_struct
+from trio_env._native.counts import highest, how_many, lowest, numbers_held
+from trio_env._native.structs import Array, Struct
 from trio_env.engine.actions import DECLINE, OFFER, seat_after, source_of
-from trio_env.engine.copying import clear_struct, copy_struct
-from trio_env.engine.counts import highest, how_many, lowest, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     CONNECTED,
@@ -27,7 +28,6 @@ from trio_env.engine.state import (
     TRUNCATED,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct
 
 
 def connected_numbers(number: int, top_number: int = TOP_NUMBER) -> tuple[int, ...]:

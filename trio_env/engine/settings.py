@@ -1,9 +1,9 @@
 """The 16 tables, and the settings that choose one."""
 
-import numbers
-from collections.abc import Collection
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from trio_env._util.checks import check_choice, check_int
 
 ENV_VERSION = "trio_v0"
 MAX_TURNS_LIMIT = 100_000_000
@@ -34,29 +34,6 @@ _DEALT = {  # by mode and teams, in the order of TABLES
 }
 
 
-def check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in list(choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-
-
-def check_whole(name: str, value: object, lowest: int, highest: int | None = None) -> int:
-    """Return `value` as a Python int, or raise a ValueError that names it and its range."""
-    if isinstance(value, numbers.Integral) and not isinstance(value, bool):
-        whole = int(value)
-        if lowest <= whole and (highest is None or whole <= highest):
-            return whole
-    span = f"of {lowest:,} or more" if highest is None else f"from {lowest:,} to {highest:,}"
-    raise ValueError(f"{name} must be a whole number {span}, not {value!r}")
-
-
-def check_real(name: str, value: object, lowest: float, highest: float) -> float:
-    """Return `value` as a Python float, or raise a ValueError that names it and its range."""
-    is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)
-    if is_number and lowest <= (real := float(value)) <= highest:  # type: ignore[arg-type]
-        return real
-    raise ValueError(f"{name} must be a number from {lowest:,} to {highest:,}, not {value!r}")
-
-
 @dataclass(frozen=True)
 class Settings:
     """One table, and the number of turns after which its games are cut off."""
@@ -76,8 +53,8 @@ class Settings:
         check_choice(f"num_players for {table}", self.num_players, _DEALT[self.mode, self.teams])
         set_field = object.__setattr__
         set_field(self, "teams", bool(self.teams))
-        set_field(self, "num_players", check_whole("num_players", self.num_players, 2))
-        set_field(self, "max_turns", check_whole("max_turns", self.max_turns, 1, MAX_TURNS_LIMIT))
+        set_field(self, "num_players", check_int("num_players", self.num_players, 2))
+        set_field(self, "max_turns", check_int("max_turns", self.max_turns, 1, MAX_TURNS_LIMIT))
 
     @classmethod
     def from_name(cls, name: str, max_turns: int = 10_000) -> "Settings":

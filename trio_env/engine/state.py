@@ -9,8 +9,8 @@ import functools
 
 import numpy as np
 
+from trio_env._native.structs import Array, struct
 from trio_env.engine.settings import MODES, Settings
-from trio_env.engine.structs import Array, struct
 
 MAX_SEATS = 6
 MAX_TEAMS = 3

@@ -1,6 +1,6 @@
 """Random streams that are a pure function of a 64-bit key, so each game owns its own.
 
-A seed and a purpose give a root key, and `branch` gives independent keys below any key. What a
+A seed and a purpose give a root key, and `fold_in` gives independent keys below any key. What a
 game draws therefore depends on no batch size, thread count or global generator.
 """
 
@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled
-from trio_env.engine.settings import check_whole
+from trio_env._native import compiled
+from trio_env._util.checks import check_int
 
 Key = np.uint64
 
@@ -27,13 +27,13 @@ class Purpose(enum.IntEnum):
 
 def root_key(seed: int | None, purpose: Purpose, *path: int) -> Key:
     """The key of `seed`, or a fresh one from the operating system for None."""
-    entropy = None if seed is None else check_whole("seed", seed, 0)
+    entropy = None if seed is None else check_int("seed", seed, 0)
     sequence = np.random.SeedSequence(entropy, spawn_key=(purpose, *path))
     return Key(sequence.generate_state(1, np.uint64)[0])
 
 
 @compiled
-def branch(key: Any, index: Any) -> Any:
+def fold_in(key: Any, index: Any) -> Any:
     """Output `index` of the SplitMix64 generator seeded with `key`; also works on arrays."""
     # The ufuncs wrap around silently also where the JIT is off; the operators would warn.
     steps = np.multiply(np.add(np.uint64(index), np.uint64(1)), np.uint64(0x9E3779B97F4A7C15))
@@ -46,4 +46,4 @@ def branch(key: Any, index: Any) -> Any:
 @compiled
 def uniform(key: Any, index: Any) -> Any:
     """Draw `index` of the stream `key`, from 0 up to but not including 1."""
-    return (branch(key, index) >> np.uint64(11)) * 2.0**-53
+    return (fold_in(key, index) >> np.uint64(11)) * 2.0**-53

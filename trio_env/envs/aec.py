@@ -6,13 +6,14 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from trio_env.attributes import fixed
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed
+from trio_env._util.checks import check_choice
 from trio_env.engine.actions import as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import ENV_VERSION, Settings, check_choice
+from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.engine.streams import Key
-from trio_env.engine.structs import Array
-from trio_env.envs.front import Front
+from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import HALF_DONE, NotResetError
 from trio_env.envs.options import checked_options, deal_from_options
 from trio_env.envs.spaces import action_space, observation_space, unit_box
@@ -20,9 +21,9 @@ from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain
 from trio_env.games.series import deal_key, series_of
 from trio_env.games.single import ENDED, Game
 from trio_env.knowledge.view import View
+from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import STATE_LAYOUT
 from trio_env.observation.truth import encode_states
-from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 
@@ -38,7 +39,7 @@ class _SetByReset:
 _SET_BY_RESET: Any = _SetByReset()
 
 
-class TrioEnv(Front, AECEnv[str, dict[str, Array], Any]):
+class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
     """Trio for 2 to 6 agents. docs/environment.md describes the arguments."""
 
     metadata = {  # noqa: RUF012

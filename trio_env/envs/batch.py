@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.agents.views import Memories, Views
-from trio_env.attributes import fixed, unread
-from trio_env.compiling import compiled, lean_kernel
+from trio_env._native import compiled, kernel
+from trio_env._native.copying import prefetch
+from trio_env._native.structs import Array, Struct, struct, zeroed
+from trio_env._util.attributes import fixed, unread
+from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.copying import prefetch
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff, side_of
-from trio_env.engine.settings import Settings, check_choice, check_whole
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS, NOBODY, OVER, RULES, TRUNCATED, rules_of
-from trio_env.engine.streams import branch
-from trio_env.engine.structs import Array, Struct, struct, zeroed
-from trio_env.envs.front import Front
+from trio_env.engine.streams import fold_in
+from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.recycling import Recycler
 from trio_env.games.agent_seats import agents_key, movers_views
@@ -29,9 +29,10 @@ from trio_env.knowledge.belief import Reading, hints_for
 from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import write_observation
+from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
-from trio_env.policies.inputs import Observation
+from trio_env.observation.views import Memories, Views
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
 _GAMES_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
@@ -65,7 +66,7 @@ def _prefetch_game(game: Struct) -> None:
         prefetch(game.own_hands[seat])
 
 
-@lean_kernel
+@kernel
 def _all_allowed(masks: Array, actions: Array) -> bool:
     allowed = 0
     for index in range(len(actions)):
@@ -73,7 +74,7 @@ def _all_allowed(masks: Array, actions: Array) -> bool:
     return allowed == len(actions)
 
 
-@lean_kernel
+@kernel
 def _step(
     start: int,
     stop: int,
@@ -120,7 +121,7 @@ def _step(
                 for seat in range(public.rules.num_players):
                     payoffs[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
-            _restart(game, rules, deck, branch(series[index], episodes[index]))
+            _restart(game, rules, deck, fold_in(series[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
         if is_plain:
@@ -133,7 +134,7 @@ def _step(
             write_observation(view, observations[index])
 
 
-class BatchEnv(Front):
+class BatchEnv(BaseEnv):
     """`num_games` games, each waiting for the seat on move. Finished games restart by themselves.
 
     Game `i` plays the same deals for a seed whatever `num_games` and `threads` are.
@@ -157,7 +158,7 @@ class BatchEnv(Front):
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self._scratch = np.zeros((check_whole("threads", threads, 1, 256), 1), _SCRATCH)
+        self._scratch = np.zeros((check_int("threads", threads, 1, 256), 1), _SCRATCH)
         self._scratch["rules"] = rules_of(self.settings)
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
@@ -205,7 +206,7 @@ class BatchEnv(Front):
             self._games.memories = Memories(self.num_games * MAX_SEATS, view)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
-            key = branch(self._series[0], self._episodes[0])
+            key = fold_in(self._series[0], self._episodes[0])
             self._games.records = games_that_fit(view, self.num_games, int(key), reading)
             self._episodes += 1
             return self._run(np.full(self.num_games, _STAY))
@@ -235,7 +236,7 @@ class BatchEnv(Front):
     def views(self) -> Views:
         """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
         with self._guard.reading():
-            agent_keys = agents_key(branch(self._series, self._episodes - 1))
+            agent_keys = agents_key(fold_in(self._series, self._episodes - 1))
             return movers_views(self._games, self._games.all, agent_keys)
 
     def state(self) -> Array:

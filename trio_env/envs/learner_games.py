@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.engine.settings import check_choice, check_whole
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.state import FORFEIT, OVER, TRUNCATED
-from trio_env.engine.streams import branch
-from trio_env.engine.structs import Array
-from trio_env.envs.front import Front
+from trio_env.engine.streams import fold_in
+from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import StepGuard
 from trio_env.envs.lineup import Lineup, Mix, Opponents, Players
 from trio_env.envs.options import DEAL_OPTIONS, LINEUP_OPTIONS, checked_options, deal_from_options
@@ -20,7 +20,7 @@ from trio_env.games.agent_seats import AgentSeats, agents_key
 from trio_env.games.many import as_actions
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
 from trio_env.observation.encoders import masks_of
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
 
 LEARNER = 0
 _LINEUP_BRANCH = 101  # of a deal's key
@@ -49,9 +49,9 @@ class LineupGames:
 
     def deal(self, indices: Array) -> None:
         """Start these games on their next deals. No agent has moved yet."""
-        keys = branch(self.series[indices], self.episodes[indices])
+        keys = fold_in(self.series[indices], self.episodes[indices])
         self.episodes[indices] += 1
-        self.games.deal(indices, keys, self.lineup.seat(indices, branch(keys, _LINEUP_BRANCH)))
+        self.games.deal(indices, keys, self.lineup.seat(indices, fold_in(keys, _LINEUP_BRANCH)))
         self.agent_seats.agent_keys[indices] = agents_key(keys)
 
 
@@ -83,16 +83,14 @@ class LearnerGames(LineupGames):
         self._forfeits = illegal_action == "forfeit"
         self._max_steps = np.iinfo(np.int64).max
         if max_episode_steps is not None:
-            self._max_steps = check_whole(
-                "max_episode_steps", max_episode_steps, 1, self._max_steps
-            )
+            self._max_steps = check_int("max_episode_steps", max_episode_steps, 1, self._max_steps)
         self.steps = np.zeros(len(self.games), np.int64)  # the learner's, in each game
         self._paid_leads = np.zeros(len(self.games))
 
     def reset(self, series: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
         """Restart every game with its options. Where `is_reseeded`, it starts a new series."""
         options = [checked_options(each, DEAL_OPTIONS + LINEUP_OPTIONS) for each in options]
-        keys = branch(np.where(is_reseeded, series, self.series), self.episodes * ~is_reseeded)
+        keys = fold_in(np.where(is_reseeded, series, self.series), self.episodes * ~is_reseeded)
         table = self.games.tables[0]
         deals = [deal_from_options(table, *pair) for pair in zip(options, keys, strict=True)]
         if any(deals) and len(self.games.tables) > 1:
@@ -153,7 +151,7 @@ class LearnerGames(LineupGames):
             return masks_of(self.games.views(self.games.all, LEARNER)).astype(bool)
 
 
-class LineupFront(Front):
+class LineupFront(BaseEnv):
     """An environment whose opponents and partner can be assigned, for the games dealt next."""
 
     _batch: LineupGames

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_real
 from trio_env.agents.base import Agent, plays_in_batches
-from trio_env.engine.settings import Settings, check_real
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import uniform
-from trio_env.engine.structs import Array
 from trio_env.games.agent_seats import OPEN, AgentSeats, OnePerSeat
 from trio_env.registry import (
     AgentSpec,

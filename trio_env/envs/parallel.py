@@ -6,11 +6,11 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from trio_env.attributes import fixed
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed
 from trio_env.engine.actions import DECLINE
-from trio_env.engine.structs import Array
 from trio_env.envs.aec import TrioEnv
-from trio_env.envs.front import Front
+from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import NotResetError
 from trio_env.knowledge.view import View
 
@@ -18,7 +18,7 @@ Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]
 
 
-class ParallelTrioEnv(Front, ParallelEnv[str, dict[str, Array], Any]):
+class ParallelTrioEnv(BaseEnv, ParallelEnv[str, dict[str, Array], Any]):
     """A step plays the action of the one agent whose `info["on_move"]` is true, and ignores others.
 
     It takes the arguments of the AEC environment. A waiting agent's mask holds `decline` alone,

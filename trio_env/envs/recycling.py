@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 
 
 class Recycler:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.engine.settings import check_whole
+from trio_env._util.checks import check_int
 
 
 class FollowsNpRandom:
@@ -17,7 +17,7 @@ class FollowsNpRandom:
     def _seed_of_deals(self, seed: Any) -> int | None:
         """The seed whose series `reset(seed)` starts, or None to go on with the present one."""
         if seed is not None:
-            return check_whole("seed", seed, 0)
+            return check_int("seed", seed, 0)
         if self.np_random is self._followed:
             return None
         if self.np_random_seed >= 0:

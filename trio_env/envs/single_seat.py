@@ -6,18 +6,18 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from trio_env.attributes import fixed
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
-from trio_env.engine.structs import Array
 from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
 from trio_env.envs.lineup import Mix, Opponents, Players
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.series import series_of
 from trio_env.knowledge.view import View
+from trio_env.observation.inputs import Observation
 from trio_env.observation.truth import encode_states
-from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from gymnasium import spaces
 
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
 
 
 def unit_box(size: int) -> spaces.Box:

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.attributes import unread
+from trio_env._native.structs import Array
+from trio_env._util.attributes import unread
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import TRUNCATED
-from trio_env.engine.structs import Array
 from trio_env.envs.learner_games import LineupFront, LineupGames
 from trio_env.envs.lineup import Mix, Opponents, Players
 from trio_env.games.agent_seats import OPEN
 from trio_env.games.many import as_actions
 from trio_env.games.seat_log import SeatLog
 from trio_env.games.series import series_of
-from trio_env.policies.inputs import Observation
+from trio_env.observation.inputs import Observation
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
 Policy = Callable[[Array, Array, Array], Any]

@@ -8,17 +8,18 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from trio_env.attributes import fixed, unread
-from trio_env.engine.settings import Settings, check_choice, check_whole
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed, unread
+from trio_env._util.checks import check_choice, check_int
+from trio_env.engine.settings import Settings
 from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
 from trio_env.envs.lineup import Mix, Opponents, Players
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.many import MAX_GAMES
 from trio_env.games.series import series_of
+from trio_env.observation.inputs import Observation
 from trio_env.observation.truth import encode_states
-from trio_env.policies.inputs import Observation
 from trio_env.render import RENDER_MODES, Renderer
 
 Seeds = int | Sequence[int | None] | None
@@ -58,7 +59,7 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         check_choice("render_mode", render_mode, (None, *self.metadata["render_modes"]))
         self.autoreset_mode = AutoresetMode(mode_name)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self.num_envs = check_whole("num_envs", num_envs, 1, MAX_GAMES)
+        self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
         self.single_observation_space = observation_space(self._inputs)
         self.single_action_space = action_space()

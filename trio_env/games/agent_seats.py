@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native import kernel
+from trio_env._native.structs import Array
 from trio_env.agents.base import Agent, BatchAgent, check_table, plays_in_batches
-from trio_env.agents.views import ROW_KEYS, Views
-from trio_env.compiling import lean_kernel
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS, OVER
-from trio_env.engine.streams import branch
-from trio_env.engine.structs import Array
+from trio_env.engine.streams import fold_in
 from trio_env.games.many import Games, as_actions, first_illegal
 from trio_env.games.refusal import explain_refusal
+from trio_env.observation.views import ROW_KEYS, Views
 
 OPEN = -1  # a seat that the caller plays
 _AGENTS_BRANCH = 100  # of a deal's key, whose first 37 branches shuffle
@@ -42,17 +42,17 @@ class OnePerSeat:
 
 def agents_key(deal_keys: Array) -> Array:
     """The `agent_keys` of the games that are dealt from these keys."""
-    return np.asarray(branch(deal_keys, _AGENTS_BRANCH))
+    return np.asarray(fold_in(deal_keys, _AGENTS_BRANCH))
 
 
-@lean_kernel
+@kernel
 def _write_row_keys(games: Array, indices: Array, agent_keys: Array, row_keys: Array) -> None:
     for row in range(len(indices)):
         index, keys = indices[row], row_keys[row]
         public = games[index].state.public
-        keys.game_key = branch(agent_keys[index], public.player)
-        moves_key = branch(keys.game_key, 1 << 32)
-        keys.move_key = branch(moves_key, public.moves_made[public.player])
+        keys.game_key = fold_in(agent_keys[index], public.player)
+        moves_key = fold_in(keys.game_key, 1 << 32)
+        keys.move_key = fold_in(moves_key, public.moves_made[public.player])
         keys.slot = index * MAX_SEATS + public.player
 
 
@@ -65,7 +65,7 @@ def movers_views(
     return Views(games.views(indices), row_keys, games.memories, events)
 
 
-@lean_kernel
+@kernel
 def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -> int:
     """List the games in which an agent is on move, and that agent. Return how many there are."""
     count = 0
@@ -176,7 +176,7 @@ class AgentSeats:
     def _instance(self, agent: OnePerSeat, index: int, seat: int) -> Agent:
         if (index, seat) not in agent.instances:
             # 31 bits, since many generators take no larger seed. The seats' keys are below this.
-            seed = int(branch(self.agent_keys[index], MAX_SEATS + seat)) >> 33
+            seed = int(fold_in(self.agent_keys[index], MAX_SEATS + seat)) >> 33
             agent.instances[index, seat] = agent.make(seed)
         return agent.instances[index, seat]
 

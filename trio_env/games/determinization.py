@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from trio_env.compiling import kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array
 from trio_env.engine.state import BY_NUMBER, SWAPPING
-from trio_env.engine.structs import Array
 from trio_env.knowledge.belief import Reading, Seed, sample_deals
 from trio_env.knowledge.tracking import GAME, look_at_own_hands
 from trio_env.knowledge.view import View
 
 
-@kernel
+@kernel(allocates=True)
 def _look_at_own_hands(games: Array) -> None:
     for index in range(len(games)):
         look_at_own_hands(games[index])

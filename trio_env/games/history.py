@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.engine.state import EVENT
-from trio_env.engine.structs import Array
 
 
 class SharedHistory:

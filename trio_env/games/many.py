@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.agents.views import ROW_KEYS, Memories, Views
-from trio_env.compiling import lean_kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array, zeroed
+from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
 from trio_env.engine.rules import count_trios, forfeit, payoff
-from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
-from trio_env.engine.structs import Array, zeroed
 from trio_env.games.history import SharedHistory
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
 from trio_env.knowledge.view import View
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
+from trio_env.observation.views import ROW_KEYS, Memories, Views
 
 MAX_GAMES = 1_000_000
 _FIRST_EVENTS = 64
@@ -39,7 +40,7 @@ def as_actions(values: Any, count: int, row: str = "game") -> Array:
     return np.ascontiguousarray(actions, np.int64)
 
 
-@lean_kernel
+@kernel
 def _deal(
     games: Array, indices: Array, rules: Array, tables: Array, keys: Array, decks: Array
 ) -> None:
@@ -48,18 +49,18 @@ def _deal(
         start_game(games[indices[row]], rules[tables[row]], decks[0])
 
 
-@lean_kernel
+@kernel
 def _set_up(games: Array, index: int, rules: Array, decks: Array) -> None:
     start_game(games[index], rules[0], decks[0])
 
 
-@lean_kernel
+@kernel
 def _fill_views(games: Array, indices: Array, seats: Array, views: Array) -> None:
     for row in range(len(indices)):
         fill_view(views[row], games[indices[row]], seats[row])
 
 
-@lean_kernel
+@kernel
 def first_illegal(games: Array, indices: Array, actions: Array) -> int:
     for row in range(len(indices)):
         if not may_play(games[indices[row]], actions[row]):
@@ -67,7 +68,7 @@ def first_illegal(games: Array, indices: Array, actions: Array) -> int:
     return -1
 
 
-@lean_kernel
+@kernel
 def _play(games: Array, indices: Array, actions: Array, histories: Array) -> None:
     for row in range(len(indices)):
         game = games[indices[row]]
@@ -81,7 +82,7 @@ def _play(games: Array, indices: Array, actions: Array, histories: Array) -> Non
             histories[indices[row], events] = public.recent[events % RECENT_EVENTS]
 
 
-@lean_kernel
+@kernel
 def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
     for row in range(len(indices)):
         public = games[indices[row]].state.public
@@ -89,7 +90,7 @@ def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
             payoffs[row, seat] = payoff(public, seat)
 
 
-@lean_kernel
+@kernel
 def write_trio_leads(games: Array, indices: Array, leads: Array) -> None:
     for row in range(len(indices)):
         public = games[indices[row]].state.public
@@ -106,7 +107,7 @@ class Games:
 
     def __init__(self, count: int, tables: Sequence[Settings], keep_history: bool = False) -> None:
         """`keep_history` is needed for `view`, which agents written in Python read."""
-        count = check_whole("the number of games", count, 1, MAX_GAMES)
+        count = check_int("the number of games", count, 1, MAX_GAMES)
         self.tables = tuple(tables)
         self._rules = b"".join(bytes(rules_of(table)) for table in tables)
         self.records = np.zeros(count, GAME)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.structs import Array
 from trio_env.games.many import Games
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
 
 
 class Rows(NamedTuple):

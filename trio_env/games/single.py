@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.attributes import fixed
-from trio_env.compiling import brief_kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array, struct, zeroed
+from trio_env._util.attributes import fixed
+from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.rules import forfeit, payoff
-from trio_env.engine.settings import Settings, check_whole
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
-from trio_env.engine.structs import Array, struct, zeroed
 from trio_env.games.determinization import games_that_fit
 from trio_env.games.history import SharedHistory
 from trio_env.games.many import write_trio_leads
@@ -41,13 +42,13 @@ _OWN_ATTRIBUTES = {
 }
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _start(games: Array, rules: Array, decks: Array) -> int:
     start_game(games[0], rules[0], decks[0])
     return games[0].state.public.player
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _step(games: Array, history: Array, action: int) -> int:
     """Return the seat that is then on move, or ENDED, or _ILLEGAL with nothing changed."""
     game, public = games[0], games[0].state.public
@@ -60,13 +61,13 @@ def _step(games: Array, history: Array, action: int) -> int:
     return ENDED if public.phase == OVER else public.player
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _view(games: Array, seat: int, views: Array) -> int:
     fill_view(views[0], games[0], seat)
     return views[0].public.num_events
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _observe(games: Array, seat: int, sheets: Array) -> None:
     sheet = sheets[0]
     fill_view(sheet.seen, games[0], seat)
@@ -88,12 +89,12 @@ _SHEETS = {
 }
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _forfeit(games: Array) -> None:
     forfeit(games[0].state.public)
 
 
-@brief_kernel
+@kernel(nogil=False)
 def _write_payoffs(games: Array, payoffs: Array) -> None:
     for seat in range(len(payoffs)):
         payoffs[seat] = payoff(games[0].state.public, seat)
@@ -227,7 +228,7 @@ class Game:
     def view(self, seat: int | None = None) -> View:
         """All that `seat` may know; by default, the seat on move."""
         last_seat = self.settings.num_players - 1
-        return self._view(self.player if seat is None else check_whole("seat", seat, 0, last_seat))
+        return self._view(self.player if seat is None else check_int("seat", seat, 0, last_seat))
 
     def _view(self, seat: int) -> View:
         record = zeroed(1, VIEW)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import compiled, kernel
+from trio_env._native import compiled, kernel
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import is_legal, payoff, start, step
@@ -21,8 +22,7 @@ from trio_env.engine.state import (
     TRUNCATED,
     rules_of,
 )
-from trio_env.engine.streams import Key, Purpose, branch, root_key, uniform
-from trio_env.engine.structs import Array, Struct, struct
+from trio_env.engine.streams import Key, Purpose, fold_in, root_key, uniform
 
 _INVARIANTS = (
     "cards are conserved",
@@ -108,14 +108,14 @@ def _payoffs_are_sound(public: Struct) -> bool:
     return abs(total) < 1e-9 and best == (0.0 if public.ending == TRUNCATED else 1.0)
 
 
-@kernel
+@kernel(allocates=True)
 def _play_until(runs: Array, rules: Array, deals: Key, choices: Key, moves: int) -> int:
     """Return the first invariant that breaks, or _ALL_HOLD."""
     run = runs[0]
     public = run.state.public
     while run.moves < moves:
         if run.games == 0 or public.phase == OVER:
-            shuffle(run.deck, rules[0], branch(deals, run.games))
+            shuffle(run.deck, rules[0], fold_in(deals, run.games))
             start(run.state, rules[0], run.deck)
             run.games += 1
         action = _random_action(run, choices)

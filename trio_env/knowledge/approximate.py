@@ -11,10 +11,10 @@ Loops run as far as any lane needs, and add zeros in the others. So a view's bit
 else in its block, which matters: `bayes` tells values apart down to 1e-13.
 """
 
-from trio_env.compiling import compiled, inlined
-from trio_env.engine.lanes import Row, in_lanes, lanes, larger, spread, where
+from trio_env._native import compiled, inlined
+from trio_env._native.lanes import Row, in_lanes, lanes, larger, spread, where
+from trio_env._native.structs import Struct, struct
 from trio_env.engine.state import BY_NUMBER, COPIES, NOBODY, TOP_NUMBER
-from trio_env.engine.structs import Struct, struct
 from trio_env.knowledge.evidence import EVIDENCE, FILLS, HOLDERS
 from trio_env.knowledge.swaps import COUNTS
 

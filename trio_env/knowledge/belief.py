@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import compiled, lean_kernel
+from trio_env._native import compiled, kernel
+from trio_env._native.lanes import Scratch, first_lane
+from trio_env._native.structs import Array, Struct
+from trio_env._util.checks import check_int
 from trio_env.engine.actions import action_for
-from trio_env.engine.lanes import Scratch, first_lane
 from trio_env.engine.rules import can_reveal
-from trio_env.engine.settings import check_whole
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_PLACES, NUM_SOURCES, TOP_NUMBER
-from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import (
     FILLS,
@@ -47,7 +47,7 @@ class SampledDeal(NamedTuple):
     middle: tuple[int | None, ...]  # None where a card has been taken
 
 
-@lean_kernel
+@kernel
 def _write_approximate_spans(
     beliefs: Array, views: Array, hints: Array, rows: Array, spans: Array
 ) -> None:
@@ -96,7 +96,7 @@ def _write_middle(spans: Array, view: Struct, places: Array) -> None:
                 places[place, number - 1] = chance
 
 
-@lean_kernel
+@kernel
 def _write_places(spans: Array, views: Array, places: Array, reveals: Array) -> None:
     view, public = views[0], views[0].public
     for seat in range(public.rules.num_players):
@@ -148,7 +148,7 @@ def sample_deals(
 ) -> list[SampledDeal]:
     """Independent draws from the exact belief. Each fits everything in the view."""
     check_view(view)
-    count, rng = check_whole("count", count, 0, 1_000_000), np.random.default_rng(seed)
+    count, rng = check_int("count", count, 0, 1_000_000), np.random.default_rng(seed)
     settings, known, places = view.settings, view.known_middle, view.middle_places
     placed = view._record["hands"]["at_least"][0, : settings.num_players]
     unseen = [place for place in places if place not in known]

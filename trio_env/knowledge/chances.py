@@ -4,11 +4,11 @@ A trio needs all three copies found without a miss, so a turn that succeeds has 
 way of sharing them among the holders. The chance of a reveal is that of the best bet it starts.
 """
 
-from trio_env.compiling import compiled, inlined
-from trio_env.engine.counts import lowest
-from trio_env.engine.lanes import LANES, Row, in_any_lane, in_lanes, lanes, larger, spread, where
+from trio_env._native import compiled, inlined
+from trio_env._native.counts import lowest
+from trio_env._native.lanes import LANES, Row, in_any_lane, in_lanes, lanes, larger, spread, where
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, MAX_TEAMS, NOBODY
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import HOLDERS, MIDDLE, gather_evidence, view_in_lane
 from trio_env.knowledge.hints import weigh_hints

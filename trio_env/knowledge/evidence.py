@@ -9,11 +9,11 @@ The evidence is of a *block* of views, each in its own lane. They must be of one
 
 import numpy as np
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.lanes import LANES, Row, in_lanes, lanes, spread, where
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.actions import seat_after
-from trio_env.engine.lanes import LANES, Row, in_lanes, lanes, spread, where
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_PLACES, MAX_SEATS, MAX_TEAMS, NOBODY
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.recall import copies_in, one_copy
 from trio_env.knowledge.swaps import COUNTS
 

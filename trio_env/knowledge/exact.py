@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import compiled, lean_kernel
-from trio_env.engine.lanes import Scratch
+from trio_env._native import compiled, kernel
+from trio_env._native.lanes import Scratch
+from trio_env._native.structs import Array
 from trio_env.engine.state import BY_NUMBER, MAX_TEAMS, NOBODY, TOP_NUMBER
-from trio_env.engine.structs import Array
 from trio_env.knowledge.evidence import (
     EVIDENCE,
     FIRST_ROW,
@@ -44,7 +44,7 @@ class Lattice(NamedTuple):
     completions: Array  # [number, state]: the weight of filling the rest with higher numbers
 
 
-@lean_kernel
+@kernel
 def _weigh_shares(
     blocks: Array, views: Array, hints: Array, rows: Array, shares: Array, weights: Array
 ) -> None:
@@ -75,7 +75,7 @@ def _fits(room: Array, fill: Array, share: Array) -> bool:
     return overflowing == 0
 
 
-@lean_kernel
+@kernel
 def _backward(shares: Array, lattice: Lattice) -> None:
     room, _, fills, jumps, weights, completions = lattice
     completions[TOP_NUMBER, len(fills) - 1] = 1.0
@@ -98,7 +98,7 @@ def _chance_of_share(shares: Array, lattice: Lattice, number: int, state: int, i
     return weight * rest / lattice.completions[number - 1, state]
 
 
-@lean_kernel
+@kernel
 def _forward(shares: Array, lattice: Lattice, reached: Array, spans: Array) -> None:
     placed = 0
     reached[0, 0] = 1.0
@@ -118,7 +118,7 @@ def _forward(shares: Array, lattice: Lattice, reached: Array, spans: Array) -> N
         placed += lattice.loose[number]
 
 
-@lean_kernel
+@kernel
 def _draw(shares: Array, lattice: Lattice, draws: Array, drawn: Array) -> None:
     for sample in range(len(draws)):
         state = 0

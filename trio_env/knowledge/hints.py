@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from trio_env.compiling import compiled
-from trio_env.engine.lanes import LANES
+from trio_env._native import compiled
+from trio_env._native.lanes import LANES
+from trio_env._native.structs import Array, Struct
 from trio_env.engine.state import BY_NUMBER, MAX_SEATS, TOP_NUMBER
-from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.swaps import COUNTS
 
 STRONGEST = 3.5  # a hint's limit either way, so that no holding ever gets the weight 0

@@ -11,9 +11,9 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from trio_env.engine.layers import Linear
-from trio_env.engine.structs import Array
-from trio_env.files import user_path
+from trio_env._native.layers import Linear
+from trio_env._native.structs import Array
+from trio_env._util.files import user_path
 
 _MAX_BYTES = 16 * 2**20
 _MAX_WEIGHT = 1e4  # below this no sum overflows

@@ -1,7 +1,7 @@
 """How every set of inputs shows the mode."""
 
-from trio_env.compiling import inlined
-from trio_env.engine.structs import Array, Struct
+from trio_env._native import inlined
+from trio_env._native.structs import Array, Struct
 
 
 @inlined

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from trio_env.compiling import compiled, inlined, lean_kernel
-from trio_env.engine.lanes import LANES, Scratch
+from trio_env._native import compiled, inlined, kernel
+from trio_env._native.lanes import LANES, Scratch
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, NOBODY, NUM_SOURCES
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.chances import CHANCES, UNSEEN, work_out_chances
 from trio_env.knowledge.evidence import FIRST_ROW, HOLDERS, MIDDLE, kind_of_view
 from trio_env.knowledge.hints import NO_HINTS
@@ -60,7 +60,7 @@ def twin_of(odds: Struct, view: Struct, source: int) -> int:
     return odds.first_unseen if is_unseen else source
 
 
-@lean_kernel
+@kernel
 def _write_sorting_keys(views: Array, keys: Array) -> None:
     """A block does the work that any of its lanes needs, so like should meet like."""
     for row in range(len(views)):
@@ -69,7 +69,7 @@ def _write_sorting_keys(views: Array, keys: Array) -> None:
         keys[row] = 64 * kind_of_view(views[row]) + stage
 
 
-@lean_kernel
+@kernel
 def _write_odds(
     views: Array, hints: Array, rows: Array, with_ends: bool, chances: Array, odds: Array
 ) -> None:

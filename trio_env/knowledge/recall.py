@@ -9,9 +9,10 @@ from typing import SupportsInt
 
 import numpy as np
 
-from trio_env.compiling import compiled, inlined
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.counts import highest, how_many, lowest, numbers_above, numbers_held, total
+from trio_env._native import compiled, inlined
+from trio_env._native.copying import clear_struct
+from trio_env._native.counts import highest, how_many, lowest, numbers_above, numbers_held, total
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
@@ -23,7 +24,6 @@ from trio_env.engine.state import (
     RECENT_EVENTS,
     TRIO,
 )
-from trio_env.engine.structs import Array, Struct, struct
 
 CLOCK_MASK = 0x7FFF  # turns are noted modulo 32,768
 _TALLY_BITS = 4  # a tally packs a count for each number into one integer

@@ -4,9 +4,9 @@ Probabilities assume that each partner offers a card drawn at random from their 
 offer is impossible under that model, so the truth always keeps a positive probability.
 """
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.structs import Struct, struct
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_TEAMS, TOP_NUMBER
-from trio_env.engine.structs import Struct, struct
 from trio_env.knowledge.recall import BOUNDS, close_bounds
 
 COUNTS = COPIES + 1

@@ -1,10 +1,11 @@
 """A game together with what its seats know, and the one door between the two: `fill_view`."""
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.copying import clear_struct, copy_struct
+from trio_env._native.counts import highest, lowest, numbers_held
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS, seat_after, source_of
-from trio_env.engine.copying import clear_struct, copy_struct
-from trio_env.engine.counts import highest, lowest, numbers_held
 from trio_env.engine.state import (
     BY_NUMBER,
     FIRST_MIDDLE,
@@ -17,7 +18,6 @@ from trio_env.engine.state import (
     SWAPS,
     TRIO,
 )
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.recall import (
     BOUNDS,
     RECALL,

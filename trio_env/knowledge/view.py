@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import lean_kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import (
@@ -20,7 +21,6 @@ from trio_env.engine.state import (
     SWAPS,
     settings_of,
 )
-from trio_env.engine.structs import Array
 from trio_env.knowledge.recall import known_card
 from trio_env.knowledge.tracking import VIEW, write_mask
 
@@ -58,13 +58,13 @@ def _decode(kind: int, seat: int, source: int, number: int) -> Reveal | SwapRoun
     return Reveal(seat, number, _RESULTS[kind], source >> 1, ("low", "high")[source & 1], None)
 
 
-@lean_kernel
+@kernel
 def write_masks(views: Array, masks: Array) -> None:
     for index in range(len(views)):
         write_mask(views[index], masks[index])
 
 
-@lean_kernel
+@kernel
 def _write_known_hands(views: Array, cards: Array) -> None:
     view = views[0]
     for seat in range(view.public.rules.num_players):

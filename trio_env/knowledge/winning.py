@@ -4,12 +4,12 @@ import os
 
 import numpy as np
 
-from trio_env.engine.layers import mean_and_max
+from trio_env._native.layers import mean_and_max
+from trio_env._native.structs import Array
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.structs import Array
 from trio_env.knowledge.models import Layers, ModelKind, linear_layers
-from trio_env.knowledge.standing import GAME_SIZE, NUMBER_SIZE, facts_of
 from trio_env.knowledge.view import View, check_view
+from trio_env.knowledge.win_features import GAME_SIZE, NUMBER_SIZE, facts_of
 
 WIN_MODEL = ModelKind(
     "win-probability",

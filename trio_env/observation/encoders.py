@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, compiled_as, inlined, lean_kernel
+from trio_env._native import compiled, compiled_as, inlined, kernel
+from trio_env._native.copying import clear_struct
+from trio_env._native.counts import THIRD, mark_copies, mark_equal, write_thirds
+from trio_env._native.structs import Array, Struct
 from trio_env.engine.actions import NUM_ACTIONS, action_for, seat_after
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.counts import THIRD, mark_copies, mark_equal, write_thirds
 from trio_env.engine.rules import can_reveal, cards_left
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -22,7 +23,6 @@ from trio_env.engine.state import (
     SWAPS,
     TOP_NUMBER,
 )
-from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import odds_of, twin_of
 from trio_env.knowledge.recall import copies_in, count_reachable, known_next_card
@@ -147,7 +147,7 @@ def _write_belief(odds: Struct, view: Struct, out: Struct) -> None:
             out.trio_chance[action] = min(chance, 1.0)
 
 
-@lean_kernel
+@kernel
 def _write_beliefs(views: Array, rows: Array, odds: Array, out: Array) -> None:
     for index, row in enumerate(rows):
         _write_belief(odds[index], views[row], out[row])
@@ -169,7 +169,7 @@ def _compile_one_level(view: Any, out: Any) -> Any:
     return lambda view, out: writer(view, out)
 
 
-@lean_kernel
+@kernel
 def _write_observations(views: Array, out: Array) -> None:
     for index in range(len(views)):
         write_observation(views[index], out[index])

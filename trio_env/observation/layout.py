@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from trio_env.engine.settings import check_choice
-from trio_env.engine.structs import Array, struct
+from trio_env._native.structs import Array, struct
+from trio_env._util.checks import check_choice
 
 Parts = dict[str, tuple[tuple[int, ...], str]]
 

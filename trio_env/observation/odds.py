@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from trio_env.compiling import compiled, lean_kernel
+from trio_env._native import compiled, kernel
+from trio_env._native.copying import clear_struct
+from trio_env._native.lanes import Scratch
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.actions import action_for, seat_after
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.lanes import Scratch
 from trio_env.engine.rules import (
     can_reveal,
     count_trios,
@@ -23,7 +24,6 @@ from trio_env.engine.state import (
     SWAPPING,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
@@ -149,7 +149,7 @@ def _write_offers(odds: Struct, view: Struct, out: Struct) -> None:
             out.offer_uncovers[number - 1] = min(copies / COPIES, 1.0)
 
 
-@lean_kernel
+@kernel
 def _write_rows(
     views: Array, rows: Array, all_odds: Array, stakes: Array, observations: Array
 ) -> None:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trio_env.compiling import compiled, kernel
+from trio_env._native import compiled, kernel
+from trio_env._native.structs import Array, Struct
 from trio_env.engine.rules import can_reveal, card_at
 from trio_env.engine.state import BY_NUMBER, COPIES, SWAPPING
-from trio_env.engine.structs import Array, Struct
 from trio_env.knowledge.tracking import VIEW, fill_view
 from trio_env.observation.encoders import write_recall
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT, STATE_LAYOUT
@@ -28,7 +28,7 @@ def _write_hidden_cards(state: Struct, out: Struct) -> None:
             out.all_middle[place, state.middle[place] - 1] = 1
 
 
-@kernel
+@kernel(allocates=True)
 def _write_states(games: Array, views: Array, states: Array) -> None:
     for index in range(len(games)):
         state, out = games[index].state, states[index]
@@ -38,7 +38,7 @@ def _write_states(games: Array, views: Array, states: Array) -> None:
         _write_hidden_cards(state, out)
 
 
-@kernel
+@kernel(allocates=True)
 def _write_all_hidden_cards(games: Array, indices: Array, out: Array) -> None:
     for row in range(len(indices)):
         _write_hidden_cards(games[indices[row]].state, out[row])

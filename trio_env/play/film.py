@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 from PIL import Image
 
-from trio_env.files import replacing, user_path
+from trio_env._util.files import replacing, user_path
 from trio_env.render.picture import HEIGHT, WIDTH, draw_picture
 from trio_env.render.scene import Scene
 

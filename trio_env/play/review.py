@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.agents.base import plays_in_batches
-from trio_env.agents.views import ROW_KEYS, Memories, Views
 from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
-from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View
+from trio_env.observation.views import ROW_KEYS, Memories, Views
 from trio_env.play.analysis import Analysis, may_follow
 from trio_env.registry import BOTS, make_agent, parse_spec
 

@@ -4,10 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice
 from trio_env.agents.softmax import SoftmaxAgent
-from trio_env.agents.views import Views
-from trio_env.engine.settings import Settings, check_choice
-from trio_env.engine.structs import Array
+from trio_env.engine.settings import Settings
+from trio_env.observation.views import Views
 from trio_env.policies.file import Policy, load_policy
 
 

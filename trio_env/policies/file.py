@@ -12,13 +12,14 @@ import pydantic
 import safetensors
 import safetensors.numpy
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice
+from trio_env._util.factories import names_a_factory
 from trio_env.agents.softmax import MAX_TEMPERATURE
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.settings import ENV_VERSION, TABLES, check_choice
-from trio_env.engine.structs import Array
-from trio_env.factories import names_a_factory
+from trio_env.engine.settings import ENV_VERSION, TABLES
 from trio_env.knowledge.reading.reader import READER, Reader
-from trio_env.policies.inputs import INPUTS, InputSet
+from trio_env.observation.inputs import INPUTS, InputSet
 from trio_env.policies.kinds import inputs_of, kind_of
 from trio_env.policies.networks import Network
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from trio_env.engine.settings import check_choice
-from trio_env.factories import names_a_factory
-from trio_env.policies.inputs import INPUTS, InputSet
+from trio_env._util.checks import check_choice
+from trio_env._util.factories import names_a_factory
+from trio_env.observation.inputs import INPUTS, InputSet
 from trio_env.policies.networks import (
     MemorylessScorer,
     Mlp,

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from trio_env._native.layers import Linear, mean_and_max, mixes
+from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.layers import Linear, mean_and_max, mixes
 from trio_env.engine.state import TOP_NUMBER
-from trio_env.engine.structs import Array
-from trio_env.policies.facts import ROWS
-from trio_env.policies.inputs import InputSet
-from trio_env.policies.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
+from trio_env.observation.features import ROWS
+from trio_env.observation.inputs import InputSet
+from trio_env.observation.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 
 MEMORY_SHAPE = (ROWS, TOP_NUMBER, 2)
 UNCONSIDERED = -1e4  # the logit of an action that is illegal, or the twin of another

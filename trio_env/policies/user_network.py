@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.extras import require
+from trio_env._util.factories import import_factory
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.structs import Array
-from trio_env.extras import require
-from trio_env.factories import import_factory
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
 from trio_env.policies.networks import Network, Weights
 
 _ROWS = 2  # on which a new module is tried

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.structs import Array
 from trio_env.games.many import Games
-from trio_env.policies.inputs import Observation, input_set
+from trio_env.observation.inputs import Observation, input_set
 from trio_env.records.files import PathLike, iter_records
 from trio_env.records.record import GameRecord, checked_records
 

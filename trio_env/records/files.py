@@ -9,8 +9,8 @@ import os
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from trio_env.engine.settings import check_whole
-from trio_env.files import user_path
+from trio_env._util.checks import check_int
+from trio_env._util.files import user_path
 from trio_env.records.lines import from_line, looks_like_record
 from trio_env.records.record import GameRecord
 from trio_env.records.summary import Summary, summarise
@@ -99,7 +99,7 @@ class RecordFile:
 
     def game(self, number: int) -> GameRecord:
         """Counted from 1."""
-        number = check_whole(f"the game to show from {self.name}", number, 1, len(self))
+        number = check_int(f"the game to show from {self.name}", number, 1, len(self))
         return _parse(self.name, *self._lines[number - 1])
 
     def first_whole_game(self) -> tuple[int, str | None]:

@@ -6,14 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_int
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings, check_whole
-from trio_env.engine.structs import Array
+from trio_env.engine.settings import Settings
 from trio_env.games.many import Games
 from trio_env.games.seat_log import SeatLog
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.policies.inputs import Observation, input_set
+from trio_env.observation.inputs import Observation, input_set
 
 MAX_MOVES = 1_000_000
 MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
@@ -81,7 +82,7 @@ class GameRecord:
     def replay(self, moves: int | None = None) -> Game:
         """The game after its first `moves` moves; by default, after all."""
         total = len(self.moves)
-        count = total if moves is None else check_whole("moves", moves, 0, total)
+        count = total if moves is None else check_int("moves", moves, 0, total)
         game = Game(self.settings, deal=self.deal)
         for number, action in enumerate(self.moves[:count], 1):
             try:

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_int
 from trio_env.agents.base import plays_in_batches
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings, check_whole
-from trio_env.engine.streams import Purpose, branch, root_key
-from trio_env.engine.structs import Array
+from trio_env.engine.settings import Settings
+from trio_env.engine.streams import Purpose, fold_in, root_key
 from trio_env.envs.lineup import Player, name_of, seatable
 from trio_env.games.agent_seats import AgentError, AgentSeats, agents_key
 from trio_env.records.record import GameRecord
@@ -32,8 +33,8 @@ def self_play(
     The deals are for training, so the arena never scores an agent on them.
     """
     settings = table if isinstance(table, Settings) else Settings.from_name(table)
-    games = check_whole("games", games, 1, MAX_GAMES)
-    seed = secrets.randbits(48) if seed is None else check_whole("seed", seed, 0)
+    games = check_int("games", games, 1, MAX_GAMES)
+    seed = secrets.randbits(48) if seed is None else check_int("seed", seed, 0)
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
     given: Any = agent if isinstance(agent, list | tuple) else [agent]
     players = one_for_each(given, settings.num_players, f"seats of {settings.name}")
@@ -44,7 +45,7 @@ def self_play(
     def play() -> Iterator[GameRecord]:
         for first in range(0, games, at_once):
             numbers = range(first, min(first + at_once, games))
-            keys = branch(root, np.array(numbers, np.uint64))
+            keys = fold_in(root, np.array(numbers, np.uint64))
             try:
                 played = _play(agent_seats, keys)
             except AgentError as error:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
-from trio_env.files import replacing, user_path
+from trio_env._util.files import replacing, user_path
 from trio_env.records.files import MAX_LINE_BYTES, PathLike, numbered_lines
 from trio_env.records.lines import is_cut_off, looks_like_record, to_line
 from trio_env.records.record import GameRecord, checked_records

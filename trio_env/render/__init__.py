@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trio_env.engine.settings import check_choice, check_real
+from trio_env._util.checks import check_choice, check_real
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.render.scene import Scene, seat_scene, spectator_scene

@@ -2,7 +2,7 @@
 
 import sys
 
-from trio_env.extras import MissingExtra, require
+from trio_env._util.extras import MissingExtra, require
 
 _MODULES_OF_EXTRA = {
     "train": ("torch",),

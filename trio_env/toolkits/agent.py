@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.agents.softmax import SoftmaxAgent, temperature_of
-from trio_env.agents.views import Views
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.structs import Array
-from trio_env.policies.inputs import Observation, input_set
+from trio_env.observation.inputs import Observation, input_set
+from trio_env.observation.views import Views
 
 
 class NetworkAgent(SoftmaxAgent):

@@ -9,12 +9,12 @@ import dataclasses
 import numpy as np
 from open_spiel.python.algorithms import ismcts, mcts
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_int
 from trio_env.agents.memory import MemoryBot
-from trio_env.agents.views import ROW_KEYS, Memories, Views
-from trio_env.engine.settings import check_whole
 from trio_env.engine.streams import Purpose, root_key
-from trio_env.engine.structs import Array
 from trio_env.knowledge.view import View, check_view
+from trio_env.observation.views import ROW_KEYS, Memories, Views
 from trio_env.toolkits.openspiel import TrioGame, TrioState
 
 
@@ -43,7 +43,7 @@ class ISMCTSAgent:
     """Searches deals drawn from its view, `simulations` of them for each move."""
 
     def __init__(self, seed: int | None = None, simulations: int = 100) -> None:
-        self._simulations = check_whole("simulations", simulations, 2, 1_000_000)
+        self._simulations = check_int("simulations", simulations, 2, 1_000_000)
         self._rng = np.random.RandomState(int(root_key(seed, Purpose.AGENT)) % 2**32)
         self._rollouts = MemoryRollouts(self._rng.randint(2**31))
 

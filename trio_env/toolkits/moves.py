@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.envs.trajectories import Policy, TrajectoryCollector, Transitions
 
 

@@ -4,16 +4,16 @@ Random players need some 900 turns a game, so a beginner sees few payoffs. One s
 22 reveals learns from each of them what a flat MLP has to learn 22 times.
 """
 
-from trio_env.extras import require
+from trio_env._util.extras import require
 
 require("torch", "train")
 
 import torch
 from torch import Tensor, nn
 
+from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import MAX_SEATS, NUM_SOURCES, TOP_NUMBER
-from trio_env.engine.structs import Array
 from trio_env.observation.layout import observation_layout
 from trio_env.toolkits.agent import NetworkAgent
 

@@ -11,16 +11,17 @@ from typing import Any
 import numpy as np
 import pyspiel
 
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice, check_real
 from trio_env.engine.actions import ACTION_NAMES, NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings, check_choice, check_real
+from trio_env.engine.settings import Settings
 from trio_env.engine.state import COPIES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
-from trio_env.engine.structs import Array
-from trio_env.envs.front import MAX_TRIO_REWARD
+from trio_env.envs.base import MAX_TRIO_REWARD
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View, check_view
-from trio_env.policies.inputs import input_set
+from trio_env.observation.inputs import input_set
 from trio_env.toolkits.openspiel_observer import Observer, describe_table, tell
 
 # OpenSpiel fills in the defaults, so only this shows which of two spellings was given.

@@ -6,7 +6,7 @@ import numpy as np
 import pyspiel
 
 from trio_env.knowledge.view import Reveal, SwapRound, View
-from trio_env.policies.inputs import InputSet
+from trio_env.observation.inputs import InputSet
 
 if TYPE_CHECKING:
     from trio_env.toolkits.openspiel import TrioState

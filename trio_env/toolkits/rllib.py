@@ -19,8 +19,8 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from ray.rllib.env.multi_agent_env import MultiAgentEnv
 from torch import Tensor
 
-from trio_env.attributes import fixed
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed
 from trio_env.envs.aec import TrioEnv
 from trio_env.envs.options import LINEUP_OPTIONS
 from trio_env.envs.vector import TrioVectorEnv

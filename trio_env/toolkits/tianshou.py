@@ -13,7 +13,7 @@ from tianshou.data import Batch, ReplayBuffer, to_numpy
 from tianshou.utils.net.common import ActionReprNet
 from torch import Tensor, nn
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.envs.trajectories import TrajectoryCollector
 from trio_env.toolkits.moves import collect_moves
 

@@ -9,7 +9,7 @@ from tensordict import TensorDict
 from tensordict.nn import TensorDictModuleBase
 from torchrl.envs import ExplorationType, set_exploration_type
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.envs.trajectories import TrajectoryCollector
 from trio_env.toolkits.moves import collect_moves
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, HTTPException, Query, Request
 from pydantic import BaseModel, ConfigDict
 
-from trio_env.engine.settings import check_choice, check_whole
+from trio_env._util.checks import check_choice, check_int
 from trio_env.games.single import Game
 from trio_env.knowledge.view import Reveal, View
 from trio_env.play.analysis import Analysis, believed_places, may_follow, positions, win_chances
@@ -123,9 +123,9 @@ def board_routes(shelf: Shelf, games: OpenGames, offered: Sequence[str]) -> APIR
     def analysis_at(key: str, asked: Moment) -> Analysis:
         check_choice("an agent", asked.agent, offered)
         analysis = analysis_of(shelf[key], asked.game)
-        check_whole("move", asked.move, 0, len(analysis.record.moves))
+        check_int("move", asked.move, 0, len(analysis.record.moves))
         if asked.seat is not None:
-            check_whole("seat", asked.seat, 0, analysis.record.settings.num_players - 1)
+            check_int("seat", asked.seat, 0, analysis.record.settings.num_players - 1)
         return analysis
 
     @router.post("/files")

@@ -5,7 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
-from trio_env.engine.settings import TABLES, check_choice
+from trio_env._util.checks import check_choice
+from trio_env.engine.settings import TABLES
 from trio_env.records.files import RecordFile
 from trio_env.records.summary import Summary
 from trio_env.render.words import WINS, title_of

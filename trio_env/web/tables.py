@@ -9,7 +9,8 @@ from typing import Any
 from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, ConfigDict
 
-from trio_env.engine.settings import Settings, check_choice
+from trio_env._util.checks import check_choice
+from trio_env.engine.settings import Settings
 from trio_env.play.human_game import PERSON, Host, HumanGame
 from trio_env.render.scene import FACE_UP, Scene
 from trio_env.render.words import Narrator, move_of, rules_in_words

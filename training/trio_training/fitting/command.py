@@ -12,10 +12,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.console import Console
 from rich.progress import Progress
 
-from trio_env.cli.common import plain_errors, printable, saying_when_compiling
-from trio_env.engine.settings import TABLES, Settings, check_whole
-from trio_env.extras import require
-from trio_env.files import replacing, user_path
+from trio_env._util.checks import check_int
+from trio_env._util.console import plain_errors, printable, saying_when_compiling
+from trio_env._util.extras import require
+from trio_env._util.files import replacing, user_path
+from trio_env.engine.settings import TABLES, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -74,9 +75,9 @@ def _check(args: argparse.Namespace) -> None:
     if args.agents and args.records:
         raise ValueError("give agents or --records, not both")
     if args.games is not None:
-        check_whole("--games", args.games, 1, MAX_GAMES)
-    check_whole("--epochs", args.epochs, 1, MAX_EPOCHS)
-    check_whole("--seed", args.seed, 0)
+        check_int("--games", args.games, 1, MAX_GAMES)
+    check_int("--epochs", args.epochs, 1, MAX_EPOCHS)
+    check_int("--seed", args.seed, 0)
     args.out = user_path(args.out)
     if args.out.exists():
         raise ValueError(f"{args.out} exists already: choose another name, or delete it")

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
 from trio_env.knowledge.models import ModelKind
 from trio_env.records import GameRecord
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.agents.base import check_table
 from trio_env.engine.settings import Settings
-from trio_env.engine.structs import Array
 from trio_env.envs.lineup import Player
 from trio_env.games.many import Games
 from trio_env.knowledge.tracking import VIEW

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from trio_env.compiling import lean_kernel
-from trio_env.engine.lanes import LANES, Scratch, lanes, spread
+from trio_env._native import kernel
+from trio_env._native.lanes import LANES, Scratch, lanes, spread
+from trio_env._native.structs import Array
 from trio_env.engine.state import BY_NUMBER, MAX_SEATS, TOP_NUMBER
-from trio_env.engine.structs import Array
 from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import MIDDLE, gather_evidence, kind_of_view
 from trio_env.knowledge.hints import weigh_hints
@@ -26,13 +26,13 @@ def chances_of_holdings(views: Array, hints: Array) -> Array:
     return chances
 
 
-@lean_kernel
+@kernel
 def _write_kinds(views: Array, kinds: Array) -> None:
     for row in range(len(views)):
         kinds[row] = kind_of_view(views[row])
 
 
-@lean_kernel
+@kernel
 def _solve(
     beliefs: Array, views: Array, hints: Array, rows: Array, loose: Array, chances: Array
 ) -> None:

@@ -11,10 +11,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from trio_env.compiling import lean_kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array, zeroed
 from trio_env.engine.settings import TABLES
 from trio_env.engine.state import EVENT, MAX_SEATS, TOP_NUMBER
-from trio_env.engine.structs import Array, zeroed
 from trio_env.knowledge.hints import STRONGEST
 from trio_env.knowledge.reading.network import MOST_KEPT
 from trio_env.knowledge.reading.onlooker import ONLOOKER
@@ -147,14 +147,14 @@ class _Traces(torch.autograd.Function):
         return slopes[1:] * before, slopes[1:], None
 
 
-@lean_kernel
+@kernel
 def _run_forward(keep: Array, previous: Array, traces: Array) -> None:
     for row, before in enumerate(previous):
         for unit in range(keep.shape[1]):
             traces[row + 1, unit] += keep[row, unit] * traces[before, unit]
 
 
-@lean_kernel
+@kernel
 def _run_backward(keep: Array, previous: Array, slopes: Array) -> None:
     for row in range(len(previous) - 1, -1, -1):
         before = previous[row]

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trio_env.compiling import lean_kernel
+from trio_env._native import kernel
+from trio_env._native.structs import Array, zeroed
 from trio_env.engine.actions import seat_after
 from trio_env.engine.state import MAX_SEATS, SWAPS, TOP_NUMBER
-from trio_env.engine.structs import Array, zeroed
 from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
 from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, write_hand_facts
 from trio_env.knowledge.reading.move_facts import (
@@ -42,7 +42,7 @@ def choices_of(onlookers: Array, views: Array, events: Array, stops: Array) -> C
     return Choices(facts[:count], makers[:count])
 
 
-@lean_kernel
+@kernel
 def _write_choices(
     onlookers: Array,
     views: Array,
@@ -77,7 +77,7 @@ def hands_of(onlookers: Array, games: Array, views: Array) -> Hands:
     return Hands(facts, holders)
 
 
-@lean_kernel
+@kernel
 def _write_hands(
     onlookers: Array, games: Array, views: Array, guesses: Array, facts: Array, holders: Array
 ) -> None:

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from trio_env._native.structs import Array
 from trio_env.agents.base import BatchAgent
 from trio_env.agents.softmax import SoftmaxAgent
-from trio_env.agents.views import Views
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
-from trio_env.engine.structs import Array
 from trio_env.envs.lineup import Player
+from trio_env.observation.inputs import INPUTS
 from trio_env.observation.layout import observation_layout
+from trio_env.observation.scorer_v1 import ACTION_FACTS, FACTS, GAME_FACTS, NUMBER_FACTS
+from trio_env.observation.views import Views
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import load_policy
-from trio_env.policies.inputs import INPUTS
-from trio_env.policies.scorer_v1 import ACTION_FACTS, FACTS, GAME_FACTS, NUMBER_FACTS
 from trio_env.registry import CHAMPIONS, make_agent
 
 Rng = np.random.Generator

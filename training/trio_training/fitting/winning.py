@@ -7,10 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trio_env._native.structs import Array
 from trio_env.engine.settings import TABLES, Settings
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.structs import Array
-from trio_env.knowledge.standing import facts_of
+from trio_env.knowledge.win_features import facts_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.records import GameRecord
 from trio_training.fitting.descent import Descent

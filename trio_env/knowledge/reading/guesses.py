@@ -1,6 +1,7 @@
 """Rough chances of what each source would show: far cheaper than belief, and enough for facts."""
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.rules import can_reveal, numbers_left
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -10,7 +11,6 @@ from trio_env.engine.state import (
     MAX_SEATS,
     NOBODY,
 )
-from trio_env.engine.structs import Array, Struct, struct
 from trio_env.knowledge.reading.onlooker import face_up_from
 from trio_env.knowledge.recall import count_reachable
 

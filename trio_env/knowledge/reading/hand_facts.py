@@ -1,10 +1,10 @@
 """What a viewer knows by now of each number in another hand: the hindsight on that seat's moves."""
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.structs import Array, Struct, floats, struct
 from trio_env.engine.actions import seat_after
 from trio_env.engine.rules import open_connections, side_of, win_by
 from trio_env.engine.state import COPIES, MAX_SEATS, NOBODY, UNDECIDED
-from trio_env.engine.structs import Array, Struct, floats, struct
 from trio_env.knowledge.reading.guesses import open_copies
 from trio_env.knowledge.recall import copies_in
 

@@ -5,9 +5,10 @@ Unseen middle places are all alike here, so a habit of taking the first one tell
 
 import numpy as np
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.copying import copy_struct
+from trio_env._native.structs import Array, Struct, floats, struct
 from trio_env.engine.actions import seat_after
-from trio_env.engine.copying import copy_struct
 from trio_env.engine.rules import can_reveal, open_connections, side_of, win_by
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -23,7 +24,6 @@ from trio_env.engine.state import (
     TRIO,
     UNDECIDED,
 )
-from trio_env.engine.structs import Array, Struct, floats, struct
 from trio_env.knowledge.reading.guesses import guess_shown, open_copies
 from trio_env.knowledge.recall import copies_in, known_next_card
 

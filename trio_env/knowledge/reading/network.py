@@ -4,10 +4,9 @@ Each choice leaves a *trace* on its maker, for each number. Traces rest on publi
 one game's serve all its seats. A viewer then joins them with all that it knows.
 """
 
-from trio_env.compiling import compiled
-from trio_env.engine.actions import seat_after
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.dense import (
+from trio_env._native import compiled
+from trio_env._native.copying import clear_struct
+from trio_env._native.dense import (
     SINGLES,
     add_products,
     apply_layer,
@@ -15,9 +14,10 @@ from trio_env.engine.dense import (
     layer_struct,
     rectify,
 )
-from trio_env.engine.lanes import larger, strips
+from trio_env._native.lanes import larger, strips
+from trio_env._native.structs import Array, Struct, struct, union
+from trio_env.engine.actions import seat_after
 from trio_env.engine.state import MAX_SEATS, TOP_NUMBER
-from trio_env.engine.structs import Array, Struct, struct, union
 from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
 from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, SOLO_SIZE, write_hand_facts
 from trio_env.knowledge.reading.move_facts import (

@@ -1,9 +1,10 @@
 """Follows a game from its public events alone, to know what everyone knew before each move."""
 
-from trio_env.compiling import compiled
+from trio_env._native import compiled
+from trio_env._native.copying import clear_struct, copy_struct
+from trio_env._native.structs import Struct, struct
 from trio_env.engine import rules as engine
 from trio_env.engine.actions import action_for
-from trio_env.engine.copying import clear_struct, copy_struct
 from trio_env.engine.deal import DECK
 from trio_env.engine.state import (
     BY_NUMBER,
@@ -15,7 +16,6 @@ from trio_env.engine.state import (
     SWAPS,
     TRIO,
 )
-from trio_env.engine.structs import Struct, struct
 from trio_env.knowledge.recall import RECALL, note_reveal, start_recall
 from trio_env.knowledge.swaps import PAIR_FIT, note_team_swap
 

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from trio_env.compiling import compiled, lean_kernel
-from trio_env.engine.copying import clear_struct
-from trio_env.engine.lanes import Scratch, aligned_zeros
+from trio_env._native import compiled, kernel
+from trio_env._native.copying import clear_struct
+from trio_env._native.lanes import Scratch, aligned_zeros
+from trio_env._native.structs import Array, Struct, zeroed
 from trio_env.engine.state import EVENT, MAX_SEATS, RECENT_EVENTS, TOP_NUMBER
-from trio_env.engine.streams import branch
-from trio_env.engine.structs import Array, Struct, zeroed
+from trio_env.engine.streams import fold_in
 from trio_env.knowledge.models import ModelKind
 from trio_env.knowledge.reading import network
 from trio_env.knowledge.reading.network import LAYERS, READING, SIZES, WEIGHTS, WORK
@@ -79,7 +79,7 @@ class Reader:
 READER = ModelKind("reading", 1, SIZES, Reader)
 
 
-@lean_kernel
+@kernel
 def _read(
     readings: Array,
     games: Array,
@@ -104,7 +104,7 @@ def _read(
             join_late(reading.onlooker, view)
         for index in range(reading.onlooker.state.public.num_events, stop):
             event = history[index] if has_history else recent[index % RECENT_EVENTS]
-            reading.digest = branch(reading.digest, _code_of(event))
+            reading.digest = fold_in(reading.digest, _code_of(event))
             network.follow(reading, event, weights[0], work[0], layers[0])
         network.write_hints(reading, view, weights[0], work[0], layers[0], hints[row])
 
@@ -132,7 +132,7 @@ def _rewind(reading: Struct, view: Struct, history: Array) -> None:
     followed, digest = reading.onlooker.state.public, np.uint64(0)
     if followed.num_events <= view.public.num_events:
         for index in range(followed.num_events):
-            digest = branch(digest, _code_of(history[index]))
+            digest = fold_in(digest, _code_of(history[index]))
         if digest == reading.digest and _is_same_table(followed.rules, view.public.rules):
             return
     clear_struct(reading)

@@ -9,12 +9,12 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 from stable_baselines3.common.save_util import load_from_zip_file
 
+from trio_env._native.structs import Array
+from trio_env._util.files import user_path
 from trio_env.agents.softmax import SoftmaxAgent, temperature_of
-from trio_env.agents.views import Views
-from trio_env.engine.structs import Array
 from trio_env.envs.spaces import action_space
-from trio_env.files import user_path
-from trio_env.policies.inputs import INPUTS, InputSet
+from trio_env.observation.inputs import INPUTS, InputSet
+from trio_env.observation.views import Views
 
 
 class _ModelAgent(SoftmaxAgent):

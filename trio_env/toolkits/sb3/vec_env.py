@@ -8,18 +8,19 @@ import numpy as np
 from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
-from trio_env.attributes import fixed, unread
-from trio_env.engine.settings import TABLES, Settings, check_choice, check_whole
-from trio_env.engine.structs import Array
+from trio_env._native.structs import Array
+from trio_env._util.attributes import fixed, unread
+from trio_env._util.checks import check_choice, check_int
+from trio_env.engine.settings import TABLES, Settings
 from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront, Outcome
 from trio_env.envs.lineup import Mix, Opponents, Players
 from trio_env.envs.spaces import action_space, box_of, mask_space, unit_box
 from trio_env.games.many import MAX_GAMES
 from trio_env.games.series import series_of
 from trio_env.knowledge.view import View
+from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.observation.truth import encode_hidden_cards, encode_states
-from trio_env.policies.inputs import Observation
 from trio_env.render import Renderer
 
 _EXTRAS = {"action_mask": mask_space, "hidden_cards": lambda: unit_box(HIDDEN_CARDS_LAYOUT.size)}
@@ -63,7 +64,7 @@ class TrioVecEnv(LineupFront, VecEnv):
         extras: Sequence[str] = (),
         max_episode_steps: int | None = None,
     ) -> None:
-        count = check_whole("num_envs", num_envs, 1, MAX_GAMES)
+        count = check_int("num_envs", num_envs, 1, MAX_GAMES)
         mix = _mix_of_tables(tables, Settings(num_players, mode, teams, max_turns))
         self._set_up(mix.choices[0], observation, trio_reward)
         self._extras = (extras,) if isinstance(extras, str) else tuple(extras)

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+import torch
+
+from tests.examples.lessons import assert_evaluated
+from trio_env import Game, make_agent, observe
+from trio_env.records import self_play, write_records
+from trio_env.toolkits.networks import Actor
+
+
+def test_self_play_trains_and_warns_before_it_replaces_a_file(run_example):
+    first, second = (run_example("self_play_ppo", "--steps 1 --deals 2") for _ in range(2))
+    assert_evaluated(first)
+    assert "replaces" not in first and "replaces self_play_odds.pt" in second
+
+
+def test_self_play_credits_each_seat_along_its_own_moves(run_example, monkeypatch):
+    import self_play_ppo
+
+    monkeypatch.setattr(self_play_ppo, "GAMMA", 0.5)
+    monkeypatch.setattr(self_play_ppo, "LAMBDA", 1.0)
+    # Seat 0 takes a trio, and then seat 1 wins. The next game is cut off by the rollout's end.
+    seats = torch.tensor([0, 1, 2, 0, 1, 2, 2])[:, None]
+    rewards, ended = torch.zeros(7, 1, 3), torch.arange(7)[:, None] == 4
+    rewards[0, 0], rewards[4, 0] = torch.tensor([[0.2, -0.1, -0.1], [-0.5, 1, -0.5]])
+    values = torch.arange(7.0)[:, None]
+    advantages, is_known = self_play_ppo.estimate_advantages(values, seats, rewards, ended)
+    assert is_known.flatten().tolist() == [True] * 6 + [False]
+    returns = (values + advantages)[is_known]
+    assert returns.tolist() == pytest.approx([0.2 - 0.25, 0.5, -0.5, -0.5, 1, 3], abs=1e-6)
+
+
+def test_imitation_learns_from_the_champion_or_from_a_file(run_example):
+    assert_evaluated(run_example("imitation", "--games 2 --deals 2"))
+    records = list(self_play("memory", 20))
+    write_records("games.jsonl", records)
+    printed = run_example("imitation", "--records games.jsonl --deals 2")
+    assert f" on {sum(len(record.moves) for record in records):,} moves" in printed
+    losses = [float(line.split()[3]) for line in printed.splitlines() if line.startswith("epoch")]
+    assert losses[-1] < losses[0]
+
+
+def test_the_weights_of_an_actor_play_by_a_spec(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    actor, view = Actor(), Game(seed=0).view()
+    torch.nn.init.ones_(actor.score.weight)
+    torch.save(actor.state_dict(), "torchrl_ppo.pt")
+    agent = make_agent("trio_env.toolkits.networks:load_agent@path=torchrl_ppo.pt")
+    weights = np.exp(actor.logits(observe(view)["observation"])) * view.action_mask
+    np.testing.assert_allclose(agent.probabilities(view), weights / weights.sum(), rtol=1e-4)
+    with pytest.raises(ValueError, match="recall and belief"):
+        actor.logits(observe(view, "odds")["observation"])

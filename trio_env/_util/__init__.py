@@ -1,0 +1,1 @@
+"""Plumbing that knows nothing of Trio: argument checks, safe files, signals and the console."""

@@ -1,0 +1,87 @@
+"""What networks read. Each set of inputs has a name, and never changes once it is released."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Self
+
+from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice
+from trio_env.knowledge.reading.reader import READER, Reader
+from trio_env.knowledge.view import View, check_view
+from trio_env.observation import scorer_v1, scorer_v2, sightings_v1
+from trio_env.observation.encoders import PLAIN_LEVELS, encode_views
+from trio_env.observation.layout import LAYOUTS
+from trio_env.observation.views import Views
+
+
+@dataclass(frozen=True)
+class InputSet:
+    """`size` float32 values for each view."""
+
+    name: str
+    size: int
+    split: Callable[[Any], dict[str, Any]]  # rows into their named parts
+    _encode: Callable[..., Array]  # from VIEW records, and their hints if it reads choices
+    is_level: bool = False  # an observation level, whose values lie from 0 to 1
+    reads_choices: bool = False
+    _reader: Reader | None = None  # by default the shipped one
+
+    def encode(self, views: View | Views) -> Array:
+        """[size] for one view, and [rows, size] for many."""
+        if isinstance(views, Views):
+            hints = [views._hints(self.reader)] if self.reads_choices else []
+            return self._encode(views._records, *hints)
+        record = check_view(views)._record
+        hints = [self.reader.read_view(views)] if self.reads_choices else []
+        return self._encode(record, *hints)[0]  # type: ignore[no-any-return]
+
+    def write(self, views: Views, out: Array) -> None:
+        """`encode` into a contiguous float32 array, which for a level spares a copy."""
+        if self.is_level:
+            self._encode(views._records, out=out)
+        else:
+            out[:] = self.encode(views)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it needs no belief, so that a game's own kernel can write it."""
+        return self.name in PLAIN_LEVELS
+
+    @property
+    def reader(self) -> Reader:
+        return self._reader or READER.load()
+
+    def with_reader(self, reader: str | os.PathLike[str] | Reader) -> Self:
+        """The same inputs through another reader: a file of `trio-fit reading`."""
+        if not self.reads_choices:
+            raise ValueError(f"the inputs {self.name!r} read no choices, so they take no reader")
+        return replace(self, _reader=reader if isinstance(reader, Reader) else READER.load(reader))
+
+
+def _of_facts(name: str, module: Any, reads_choices: bool = False) -> InputSet:
+    facts = module.FACTS
+    return InputSet(name, facts.size, facts.parts, module.encode, reads_choices=reads_choices)
+
+
+INPUTS = {
+    inputs.name: inputs
+    for inputs in (
+        *(
+            InputSet(level, layout.size, layout.split, partial(encode_views, level=level), True)
+            for level, layout in LAYOUTS.items()
+        ),
+        _of_facts("scorer-v1", scorer_v1),
+        _of_facts("scorer-v2", scorer_v2, reads_choices=True),
+        _of_facts("sightings-v1", sightings_v1),
+    )
+}
+Observation = str | InputSet  # what an `observation` argument takes
+
+
+def input_set(observation: Observation) -> InputSet:
+    if isinstance(observation, InputSet):
+        return observation
+    check_choice("observation", observation, INPUTS)
+    return INPUTS[observation]
