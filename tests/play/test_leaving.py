@@ -16,8 +16,9 @@ import httpx
 import pytest
 
 from trio_env import Settings
+from trio_env._util import signals
 from trio_env.cli.main import main
-from trio_env.play import human_game, leaving
+from trio_env.play import human_game
 from trio_env.records import read_records, write_records
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals")
@@ -134,7 +135,7 @@ def test_an_ignored_signal_stays_ignored_and_handlers_come_back():
     saves, before = [], signal.signal(signal.SIGHUP, signal.SIG_IGN)
     on_term = signal.getsignal(signal.SIGTERM)
     try:
-        with leaving.saving_on_exit(lambda: saves.append(1)):
+        with signals.saving_on_exit(lambda: saves.append(1)):
             signal.raise_signal(signal.SIGHUP)
             assert not saves
     finally:
@@ -147,10 +148,10 @@ def test_a_console_that_windows_closes(monkeypatch):
     kernel32 = types.SimpleNamespace(
         SetConsoleCtrlHandler=lambda one, add: (handlers.append if add else handlers.remove)(one)
     )
-    monkeypatch.setattr(leaving, "sys", types.SimpleNamespace(platform="win32"))
+    monkeypatch.setattr(signals, "sys", types.SimpleNamespace(platform="win32"))
     monkeypatch.setattr(ctypes, "WINFUNCTYPE", ctypes.CFUNCTYPE, raising=False)
     monkeypatch.setattr(ctypes, "windll", types.SimpleNamespace(kernel32=kernel32), raising=False)
-    with leaving.saving_on_exit(lambda: saves.append(1)):
+    with signals.saving_on_exit(lambda: saves.append(1)):
         assert handlers[0](0) == 0 and not saves  # Ctrl-C, which comes as a signal
         assert handlers[0](2) == 0 and saves
     assert not handlers

@@ -9,7 +9,7 @@ collect_ignore_glob = [] if importlib.util.find_spec("sb3_contrib") else ["*.py"
 @pytest.fixture(autouse=True)
 def default_signals():
     """A background job inherits an ignored SIGINT, and `nohup` an ignored SIGHUP."""
-    from trio_training.stopping import STOP_SIGNALS
+    from trio_env._util.signals import STOP_SIGNALS
 
     before = {number: signal.signal(number, signal.SIG_DFL) for number in STOP_SIGNALS}
     signal.signal(signal.SIGINT, signal.default_int_handler)

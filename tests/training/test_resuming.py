@@ -29,6 +29,7 @@ from tests.training.support import (
 )
 from trio_env import make_agent
 from trio_env._util.console import shell_command
+from trio_env._util.signals import STOP_SIGNALS
 from trio_env.registry import ALIASES, CHAMPIONS
 from trio_training import train
 from trio_training.checkpoints import Checkpoint, Progress, load_checkpoint, tensors_of
@@ -36,7 +37,6 @@ from trio_training.command import main
 from trio_training.config_sources import load_config
 from trio_training.learner import Learner
 from trio_training.run_folder import RunFolder
-from trio_training.stopping import STOP_SIGNALS
 from trio_training.train import config_for
 
 KILLS = int(os.environ.get("TRIO_KILLS", "1"))

@@ -13,8 +13,8 @@ from stable_baselines3.common.logger import configure
 from trio_env._util.console import shell_command
 from trio_env._util.factories import names_a_factory
 from trio_env._util.files import atomic_write
+from trio_env._util.signals import deferred_stop, saving_on_exit
 from trio_env.arena import Evaluation
-from trio_env.play.leaving import saving_on_exit
 from trio_env.policies.agent import PolicyAgent
 from trio_training.checkpointer import Checkpointer
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
@@ -26,7 +26,6 @@ from trio_training.named_agents import NamedAgents
 from trio_training.process import plain_memory_errors, tuned_for_training
 from trio_training.run_folder import RunFolder, write_json
 from trio_training.scoring import check_deals, final_scores, validate
-from trio_training.stopping import deferred_stop
 from trio_training.tuned_reader import tuned_reader
 from trio_training.workers import check_workers, workers_for
 

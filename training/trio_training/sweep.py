@@ -14,13 +14,13 @@ from rich.progress import track
 
 from trio_env._util.console import plain_errors, printable
 from trio_env._util.extras import require
+from trio_env._util.signals import patient_stop
 from trio_training.command import (
     add_run_arguments,
     offering_to_resume,
     overrides_from,
     with_partner,
 )
-from trio_training.stopping import patient_stop
 from trio_training.sweep_plan import Run, plan_runs
 from trio_training.train import folder_for
 

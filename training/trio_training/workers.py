@@ -17,12 +17,12 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from trio_env._util.signals import STOP_SIGNALS
 from trio_env.arena.workers import inherited_by_workers
 from trio_training.checkpoints import restore, tensors_of
 from trio_training.config import Config
 from trio_training.learner import Learner, Schedule
 from trio_training.process import tuned_for_training
-from trio_training.stopping import STOP_SIGNALS
 
 _LOST = (
     "a training worker has ended, perhaps for lack of memory, or because a script that defines "

@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
+from trio_env._util.signals import uninterrupted
 from trio_env.agents.base import check_table
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.advice import Advice, Adviser, ask
-from trio_env.play.leaving import uninterrupted
 from trio_env.records import GameRecord, write_records
 from trio_env.records.writing import cannot_write
 from trio_env.registry import make_agent

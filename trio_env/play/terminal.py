@@ -7,13 +7,13 @@ import time
 from rich.console import Console
 from rich.text import Text
 
+from trio_env._util.signals import saving_on_exit
 from trio_env.engine.actions import DECLINE, OFFER
 from trio_env.engine.settings import MODES, Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.play.analysis import Analysis, may_follow, positions
 from trio_env.play.human_game import PERSON, Host, HumanGame
-from trio_env.play.leaving import saving_on_exit
 from trio_env.records import GameRecord
 from trio_env.render.scene import Scene, game_scene
 from trio_env.render.text import draw_text

@@ -11,7 +11,7 @@ from types import FrameType
 import uvicorn
 from fastapi import FastAPI
 
-from trio_env.play.leaving import saving_on_exit
+from trio_env._util.signals import saving_on_exit
 
 _SECONDS_FOR_LAST_REQUESTS = 3
 

@@ -1,36 +1,75 @@
-"""Keeping the game in hand when the program is told to stop."""
+"""What happens when the program is told to stop: by Ctrl-C, `kill` or a closed terminal."""
 
 import contextlib
 import ctypes
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
 
-_STOP_SIGNALS = [
+# Ctrl-C, a scheduler's notice, a terminal that closes, and Windows's Ctrl-Break.
+STOP_SIGNALS = [
     getattr(signal, name)
     for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
     if hasattr(signal, name)
 ]
 _CTRL_CLOSE_EVENT = 2  # Windows; logging off and shutting down come after it
+_SECONDS_FOR_WORKERS_TO_SAVE = 2.0
 
 
 @contextlib.contextmanager
-def _handling(handler: Callable[[int, FrameType | None], object]) -> Iterator[None]:
-    """An ignored signal, as under nohup, stays ignored."""
-    previous: dict[int, Any] = {}
-    try:
+def _handling(
+    handler: Callable[[int, FrameType | None], object], only_defaults: bool = False
+) -> Iterator[None]:
+    """An ignored signal, as under nohup, stays ignored. `only_defaults` spares handled ones too."""
+    with contextlib.ExitStack() as undo:
         if threading.current_thread() is threading.main_thread():
-            for number in _STOP_SIGNALS:
-                if (present := signal.getsignal(number)) not in (signal.SIG_IGN, None):
-                    previous[number] = present
+            for number in STOP_SIGNALS:
+                present = signal.getsignal(number)
+                is_default = present in (signal.SIG_DFL, signal.default_int_handler)
+                if is_default or not (only_defaults or present in (signal.SIG_IGN, None)):
+                    undo.callback(signal.signal, number, present)
                     signal.signal(number, handler)
         yield
-    finally:
-        for number, present in previous.items():
-            signal.signal(number, present)
+
+
+@contextlib.contextmanager
+def deferred_stop() -> Iterator[threading.Event]:
+    """A signal only sets the event. A second Ctrl-C is not put off."""
+    requested = threading.Event()
+
+    def note(number: int, _: object) -> None:
+        if number == signal.SIGINT and requested.is_set():
+            raise KeyboardInterrupt
+        requested.set()
+
+    with _handling(note, only_defaults=True):
+        yield requested
+
+
+@contextlib.contextmanager
+def patient_stop() -> Iterator[None]:
+    """For a process whose workers train, and would die with it.
+
+    The first signal is a KeyboardInterrupt. A second Ctrl-C is another, once they could save.
+    """
+    deadline = None
+
+    def interrupt(number: int, _: object) -> None:
+        nonlocal deadline
+        if deadline is None:
+            deadline = time.monotonic() + _SECONDS_FOR_WORKERS_TO_SAVE
+        elif number == signal.SIGINT:
+            time.sleep(max(deadline - time.monotonic(), 0))
+        else:
+            return  # a closing terminal and its shell each send a SIGHUP
+        raise KeyboardInterrupt
+
+    with _handling(interrupt, only_defaults=True):
+        yield
 
 
 @contextlib.contextmanager
@@ -61,7 +100,7 @@ def saving_on_exit(save: Callable[[], object]) -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
             signal.raise_signal(number)
 
-    previous: dict[int, Any] = {number: signal.getsignal(number) for number in _STOP_SIGNALS}
+    previous: dict[int, Any] = {number: signal.getsignal(number) for number in STOP_SIGNALS}
     with _handling(save_and_stop), _before_console_closes(save):
         try:
             yield
