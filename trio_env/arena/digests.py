@@ -22,7 +22,6 @@ import numpy as np
 from trio_env._util.factories import import_factory
 
 _PACKAGE = Path(__file__).parents[1]
-_PLAYING_CODE = ("engine", "knowledge", "observation", "agents", "policies", "games")
 _NOT_THE_USERS = (f"{_PACKAGE}{os.sep}", f"{sysconfig.get_path('stdlib')}{os.sep}", "<frozen")
 _INSTALLED = re.compile(r"[/\\](site|dist)-packages[/\\]")
 _PLAIN = (type(None), int, float, str, bytes)
@@ -32,18 +31,8 @@ _GENERATORS = (random.Random, np.random.RandomState, np.random.BitGenerator, np.
 _first_met: dict[str, tuple[object, str | None]] = {}
 
 
-def _playing_code_sha256() -> str:
-    digest = hashlib.sha256()
-    for layer in _PLAYING_CODE:
-        for source in sorted((_PACKAGE / layer).glob("*.py")):
-            digest.update(source.read_text(encoding="utf-8").encode())
-        for weights in sorted((_PACKAGE / layer).glob("weights/*.safetensors")):
-            digest.update(weights.read_bytes())
-    return digest.hexdigest()
-
-
-# Of the rules, the bots and the bundled weights. It is taken now, as they have just been imported.
-PLAYING_CODE = _playing_code_sha256()
+# Raise it when the rules, a built-in agent or a saved policy would play any game differently.
+PLAYING_CODE = "1"
 
 
 def files_sha256(paths: Iterable[Path]) -> str | None:

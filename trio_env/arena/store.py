@@ -22,8 +22,11 @@ PLAN = "plan.json"
 RESULT_FILES = ("report.html", "results.json", "matches.csv", "ratings.csv", "differences.csv")
 FOLDER_NAMES = (PLAN, "shards", *RESULT_FILES)  # any run's
 _OF_TRAINING = ("checkpoint.safetensors",)  # training will write a results.json of its own
-# `digests.PLAYING_CODE` of version 0.1.0. Tests pin its rules and agents, so its games still hold.
-_RELEASED_CODE = "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083"
+# Versions 0.1.0 and 0.2.0 stored a hash of their source. They play as version 1 does.
+_RELEASED_CODE = (
+    "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083",
+    "47e68101733301700afec79d3c70cc31035fe1309d189c189d32b2f176307ef6",
+)
 
 
 def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
@@ -134,8 +137,7 @@ class Store:
             code, outcomes = read_shard(path)
         except Exception:  # a damaged archive can fail in a dozen ways
             code = None
-        is_ours = all(one.is_ours for one in shard.match.entrants)
-        valid = (digests.PLAYING_CODE, _RELEASED_CODE) if is_ours else (digests.PLAYING_CODE,)
+        valid = (digests.PLAYING_CODE, *_RELEASED_CODE)
         if all(code != self._code_of(shard, playing_code) for playing_code in valid):
             self.outdated += 1
             return None
