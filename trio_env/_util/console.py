@@ -22,9 +22,19 @@ def printable(text: str) -> str:
 
 
 def shell_command(words: Iterable[object]) -> str:
-    """A command to paste into this platform's shell: on Windows, cmd or PowerShell."""
+    """A command to paste into this platform's shell: on Windows, cmd or PowerShell.
+
+    Pass a path as a `Path`, so that it is not read as a flag.
+    """
     quote = _quote_for_windows if sys.platform == "win32" else shlex.quote
-    return " ".join(quote(str(word)) for word in words)
+    typed = (as_argument(word) if isinstance(word, os.PathLike) else str(word) for word in words)
+    return " ".join(map(quote, typed))
+
+
+def as_argument(path: str | os.PathLike[str]) -> str:
+    """A path or an agent's spec, written so that a command does not read it as a flag."""
+    text = os.fspath(path)
+    return os.path.join(os.curdir, text) if text.startswith("-") else text
 
 
 def _quote_for_windows(word: str) -> str:

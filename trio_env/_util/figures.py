@@ -1,0 +1,33 @@
+"""Measured figures as text, so that all commands and reports show the same doubts."""
+
+from collections.abc import Sequence
+
+_MOST_DIGITS = 9
+
+
+def interval(
+    ends: Sequence[float], kind: str = "%", digits: int = 1, sign: str = "", scale: float = 1
+) -> str:
+    """As in "31.2% to 35.0%", with more digits if the two ends would otherwise look equal.
+
+    `kind` and `sign` are those of a format spec.
+    """
+    for shown in range(digits, _MOST_DIGITS):
+        low, high = (f"{scale * end:{sign}.{shown}{kind}}" for end in ends)
+        if float(low.rstrip("%")) != float(high.rstrip("%")):
+            break
+    return f"{low} to {high}"
+
+
+def points(difference: float) -> str:
+    """A difference between two win rates, in percentage points."""
+    return f"{100 * difference:+.1f}"
+
+
+def interval_in_points(ends: Sequence[float]) -> str:
+    return interval(ends, "f", sign="+", scale=100)
+
+
+def truncation(truncated: int, games: int, before: str = "; ") -> str:
+    """A remark to follow a figure that rests on these games. Empty if all were played out."""
+    return f"{before}{truncated:,} of {games:,} games truncated" if truncated else ""
