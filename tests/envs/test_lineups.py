@@ -116,13 +116,13 @@ def test_one_batch_agent_keeps_a_memory_for_each_seat_of_each_environment():
 def test_new_opponents_take_their_seats_at_the_next_deal(front):
     old, front = Counting(), front(max_turns=9)
     front.reset()
-    front.env.opponents = old
+    front.env.set_opponents(old)
     front.step()
     assert not old.seats
     for _ in range(20):
         front.step()
     assert old.seats
-    front.env.opponents = Follower  # it fails if it joins a game under way
+    front.env.set_opponents(Follower)  # it fails if it joins a game under way
     for _ in range(20):
         front.step()
     old.seats.clear()
@@ -148,7 +148,7 @@ def test_new_opponents_take_their_seats_at_the_next_deal(front):
 def test_refused_opponents_leave_the_old_ones_seated(front, opponents, message):
     changed = front(opponents="random")
     with pytest.raises(ValueError, match=message):
-        changed.env.opponents = opponents
+        changed.env.set_opponents(opponents)
     assert changed.play() == front(opponents="random").play()
 
 
@@ -182,14 +182,14 @@ def test_assigning_a_policys_path_again_loads_its_new_weights(tmp_path):
     before = front.play()
     os.replace(shutil.copy(SAMPLES / "recurrent.safetensors", tmp_path / "new"), path)
     assert front.play() == before
-    front.env.opponents = path
+    front.env.set_opponents(path)
     assert front.play() == Sb3(opponents=SAMPLES / "recurrent.safetensors").play() != before
 
 
 def test_past_opponents_are_let_go():
     front = Sb3()
     for _ in range(10):
-        front.env.opponents = make_agent("random")
+        front.env.set_opponents(make_agent("random"))
         front.play(steps=1)
     assert len(front.env._batch.agent_seats.agents) <= 3
 

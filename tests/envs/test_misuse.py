@@ -43,8 +43,8 @@ FRONTS = ENVS | {
     [
         ({"Deal": None}, "did you mean 'deal'"),
         ({"deal": [1, 2]}, "takes a Deal"),
-        ({"opponent": "bayes"}, "'opponents'"),
-        ({"max_turn": 5}, "'max_turns' is no option"),
+        ({"hand": []}, "did you mean 'hands'"),
+        ({"max_turns": 5}, "'max_turns' is no option"),
         ({"mode": "spicy"}, "when the environment is made"),
         ({"seed": 1}, r"reset\(seed="),
     ],
@@ -67,16 +67,25 @@ def test_a_deal_object_is_an_option(front):
 
 
 @pytest.mark.parametrize("front", FRONTS)
-def test_assigning_what_is_fixed_is_refused_or_warned_of(front):
+def test_assigning_what_is_fixed_is_refused(front):
     env = FRONTS[front]()
     env.settings = Settings()
     sizes = [name for name in ("num_games", "num_envs", "render_mode") if hasattr(env, name)]
-    for name in ("settings", "layout", *sizes):
+    for name in ("settings", "inputs", "layout", "max_turns", "observation", *sizes):
         with pytest.raises(AttributeError, match=f"{name} is fixed"):
             setattr(env, name, 20_000)
-    for name in ("max_turns", "observation", "illegal_action"):
-        with pytest.warns(UserWarning, match=f"changes no game: {name} is fixed"):
-            setattr(env, name, 1)
+    assert (env.num_players, env.inputs) == (3, INPUTS[env.observation])
+
+
+@pytest.mark.parametrize("front", FRONTS)
+def test_assigning_what_can_change_names_the_method(front):
+    env = FRONTS[front]()
+    for name in ("trio_reward", "opponents", "partner"):
+        advice = f"set_{name}" if hasattr(env, f"set_{name}") else "you play every seat"
+        with pytest.raises(AttributeError, match=advice):
+            setattr(env, name, 0.1)
+    env.set_trio_reward(0.1)
+    assert env.trio_reward == 0.1
 
 
 def test_a_game_takes_a_tables_name_and_names_the_place_of_a_seed():

@@ -109,7 +109,7 @@ def test_a_reward_that_is_set_in_mid_game_pays_only_later_trios():
     env = trio_v0.parallel_env()
     env.reset(seed=0)
     for number, move in enumerate(moves):
-        env.trio_reward = REWARD * (number >= start)
+        env.set_trio_reward(REWARD * (number >= start))
         paid = env.step(dict.fromkeys(env.agents, move))[1]
         assert list(paid.values()) == pytest.approx(rewards[number] * (number >= start))
 

@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import gymnasium
 import numpy as np
@@ -7,6 +8,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.utils import get_action_masks, is_masking_supported
 from stable_baselines3 import DQN
+from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from tests.support.playing import random_actions
@@ -76,12 +78,20 @@ def test_bad_arguments_are_named(arguments, message):
         TrioVecEnv(2, **arguments)
 
 
-def test_set_attr_changes_all_games_or_none():
-    env = TrioVecEnv(2)
-    env.set_attr("opponents", "bayes")
-    assert env.get_attr("opponents") == ["bayes"] * 2
-    with pytest.raises(ValueError, match="shared by all games"):
-        env.set_attr("trio_reward", 1, indices=0)
+@pytest.mark.parametrize("make", [TrioVecEnv, partial(make_vec_env, "trio_env:Trio-v0")])
+def test_env_method_changes_the_games_through_a_wrapper(make):
+    env = VecNormalize(make(2), norm_obs=False)
+    assert env.env_method("set_opponents", "bayes") == [None, None]
+    env.env_method("set_trio_reward", 0.5)
+    assert env.get_attr("opponents") + env.get_attr("trio_reward") == ["bayes"] * 2 + [0.5] * 2
+
+
+def test_a_change_is_for_all_games_and_is_no_assignment():
+    env = VecNormalize(TrioVecEnv(2))
+    with pytest.raises(AttributeError, match="set_opponents"):
+        env.set_attr("opponents", "bayes")
+    with pytest.raises(ValueError, match="for all games"):
+        env.env_method("set_trio_reward", 1, indices=0)
 
 
 def test_it_renders_what_the_learner_sees():

@@ -17,7 +17,7 @@ from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import HALF_DONE, NotResetError
 from trio_env.envs.options import checked_options, deal_from_options
 from trio_env.envs.spaces import action_space, observation_space, unit_box
-from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
+from trio_env.games.refusal import FORFEIT_HINT, explain_refusal
 from trio_env.games.series import deal_key, series_of
 from trio_env.games.single import ENDED, Game
 from trio_env.knowledge.view import View
@@ -66,9 +66,9 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         trio_reward: float = 0.0,
     ) -> None:
         super().__init__()
-        check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self._plain_level = self._inputs.name if self._inputs.is_plain else None
+        settings = Settings(num_players, mode, teams, max_turns)
+        self._set_up(settings, observation, trio_reward, illegal_action)
+        self._plain_level = self.inputs.name if self.inputs.is_plain else None
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
@@ -76,7 +76,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         check_choice("render_for", render_for, (None, "spectator", *self._seats))
         self.render_for = render_for
-        self.observation_spaces = {a: observation_space(self._inputs) for a in self._seats}
+        self.observation_spaces = {a: observation_space(self.inputs) for a in self._seats}
         self.action_spaces = {agent: action_space() for agent in self._seats}
         self.state_space = unit_box(STATE_LAYOUT.size)
         self._series: Key | None = None
@@ -165,7 +165,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         if self._plain_level and agent in self._seats:
             return self._game._observe(self._seats[agent], self._plain_level)
         view = self.view(agent)
-        return {"observation": self._inputs.encode(view), "action_mask": view.action_mask}
+        return {"observation": self.inputs.encode(view), "action_mask": view.action_mask}
 
     def view(self, agent: str) -> View:
         """All that `agent` may know. This is what `Agent.act` takes."""

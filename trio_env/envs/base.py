@@ -1,32 +1,70 @@
 """What all environments share: a table, what the learner reads, and the reward for a trio."""
 
-from typing import Any
+from typing import Any, NoReturn
 
-from trio_env._util.attributes import fixed, unread
-from trio_env._util.checks import check_real
+from trio_env._util.attributes import ReadOnlyError, fixed, refuse_assignment
+from trio_env._util.checks import check_choice, check_real
 from trio_env.engine.settings import Settings
-from trio_env.observation.inputs import Observation, input_set
+from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
+from trio_env.observation.inputs import InputSet, Observation, input_set
 from trio_env.observation.layout import LAYOUTS
 
 MAX_TRIO_REWARD = 1000
+NO_AGENTS = "you play every seat of this environment; trio_env:Trio-v0 seats agents"
+
+
+def _refuse_agents(*_: object) -> NoReturn:
+    raise ReadOnlyError(NO_AGENTS)
 
 
 class BaseEnv:
-    settings: Settings = fixed()
-    layout: Any = fixed()
-    num_players, mode, teams, observation = unread(), unread(), unread(), unread()
-    max_turns, illegal_action, opponents, partner = unread(), unread(), unread(), unread()
+    """The base of every environment. Its arguments can be read as attributes, but not assigned.
 
-    def _set_up(self, settings: Settings, observation: Observation, trio_reward: float) -> None:
-        self._inputs = input_set(observation)
-        self.settings, self.layout = settings, LAYOUTS.get(self._inputs.name, self._inputs)
-        self.trio_reward = trio_reward
+    Attributes:
+        settings: The table, as a `Settings`.
+        inputs: The `InputSet` that makes its observations.
+        layout: The names and places of the parts of an observation.
+    """
+
+    settings: Settings = fixed()
+    inputs: InputSet = fixed()
+    layout: Any = fixed()
+    num_players, mode, teams, max_turns = fixed(), fixed(), fixed(), fixed()
+    observation, illegal_action = fixed(), fixed()
+    opponents: Any = property(fset=_refuse_agents)
+    partner: Any = property(fset=_refuse_agents)
+
+    def _set_up(
+        self,
+        settings: Settings,
+        observation: Observation,
+        trio_reward: float,
+        illegal_action: str = "raise",
+    ) -> None:
+        check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
+        self.settings, self.inputs = settings, input_set(observation)
+        self.layout = LAYOUTS.get(self.inputs.name, self.inputs)
+        self.num_players, self.mode = settings.num_players, settings.mode
+        self.teams, self.max_turns = settings.teams, settings.max_turns
+        self.observation, self.illegal_action = observation, illegal_action
+        BaseEnv.set_trio_reward(self, trio_reward)
 
     @property
     def trio_reward(self) -> float:
-        """What a trio pays its taker's side. It may be changed at any time."""
+        """What a trio pays to its taker's side. `set_trio_reward` changes it."""
         return self._trio_reward
 
     @trio_reward.setter
-    def trio_reward(self, value: float) -> None:
-        self._trio_reward = check_real("trio_reward", value, 0, MAX_TRIO_REWARD)
+    def trio_reward(self, _: float) -> None:
+        refuse_assignment("trio_reward")
+
+    def set_trio_reward(self, trio_reward: float) -> None:
+        """Change the reward for the trios that are taken from now on, also in games under way.
+
+        Args:
+            trio_reward: A number from 0 to 1,000.
+
+        Raises:
+            ValueError: If it is not such a number.
+        """
+        self._trio_reward = check_real("trio_reward", trio_reward, 0, MAX_TRIO_REWARD)

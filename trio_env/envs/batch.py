@@ -9,8 +9,8 @@ import numpy as np
 from trio_env._native import compiled, kernel
 from trio_env._native.copying import prefetch
 from trio_env._native.structs import Array, Struct, struct, zeroed
-from trio_env._util.attributes import fixed, unread
-from trio_env._util.checks import check_choice, check_int
+from trio_env._util.attributes import fixed
+from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.deal import DECK, shuffle
 from trio_env.engine.rules import forfeit, payoff, side_of
@@ -23,7 +23,7 @@ from trio_env.envs.recycling import Recycler
 from trio_env.games.agent_seats import agents_key, movers_views
 from trio_env.games.determinization import games_that_fit
 from trio_env.games.many import Games, as_actions
-from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES
+from trio_env.games.refusal import FORFEIT_HINT
 from trio_env.games.series import series_of
 from trio_env.knowledge.belief import Reading, hints_for
 from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
@@ -141,7 +141,7 @@ class BatchEnv(BaseEnv):
     """
 
     num_games: int = fixed()
-    threads = unread()
+    threads: int = fixed()
 
     def __init__(
         self,
@@ -156,9 +156,10 @@ class BatchEnv(BaseEnv):
         *,
         trio_reward: float = 0.0,
     ) -> None:
-        check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self._scratch = np.zeros((check_int("threads", threads, 1, 256), 1), _SCRATCH)
+        settings = Settings(num_players, mode, teams, max_turns)
+        self._set_up(settings, observation, trio_reward, illegal_action)
+        self.threads = check_int("threads", threads, 1, 256)
+        self._scratch = np.zeros((self.threads, 1), _SCRATCH)
         self._scratch["rules"] = rules_of(self.settings)
         self._forfeits = illegal_action == "forfeit"
         self._games = Games(num_games, [self.settings])
@@ -173,7 +174,7 @@ class BatchEnv(BaseEnv):
 
     def _make_views(self) -> None:
         """Each thread's working memory."""
-        threads, is_plain = len(self._scratch), self._inputs.is_plain
+        threads, is_plain = len(self._scratch), self.inputs.is_plain
         count = 1 if is_plain else min(math.ceil(self.num_games / threads), _GAMES_AT_ONCE)
         self._views = [zeroed(count, VIEW) for _ in range(threads)]
 
@@ -256,7 +257,7 @@ class BatchEnv(BaseEnv):
     def _run(self, actions: Array) -> BatchStep:
         count, threads, games = self.num_games, len(self._scratch), self._games
         observations = self._observations.empty().reshape(count, -1)
-        is_plain = self._inputs.is_plain
+        is_plain = self.inputs.is_plain
         rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
         takers, players = np.empty(count, np.int64), np.empty(count, np.int64)
         self._payoffs = np.zeros(self._payoffs.shape, np.float32)
@@ -274,7 +275,7 @@ class BatchEnv(BaseEnv):
                 stop = min(start + len(views), last)
                 _step(start, stop, self._scratch[part], views, *arguments)
                 seen = games.to_encode(games.all[start:stop], views[: stop - start])
-                self._inputs.write(seen, observations[start:stop])
+                self.inputs.write(seen, observations[start:stop])
 
         if threads == 1:
             run_part(0)

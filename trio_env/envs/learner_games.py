@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env._native.structs import Array
+from trio_env._util.attributes import refuse_assignment
 from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.state import FORFEIT, OVER, TRUNCATED
 from trio_env.engine.streams import fold_in
@@ -161,7 +162,10 @@ class LineupFront(BaseEnv):
         return self._batch.lineup.opponents
 
     @opponents.setter
-    def opponents(self, opponents: Opponents | None) -> None:
+    def opponents(self, _: Opponents | None) -> None:
+        refuse_assignment("opponents")
+
+    def set_opponents(self, opponents: Opponents | None) -> None:
         with self._batch.guard.waiting():
             self._batch.lineup.choose(opponents, self.partner)
 
@@ -170,6 +174,17 @@ class LineupFront(BaseEnv):
         return self._batch.lineup.partner
 
     @partner.setter
-    def partner(self, partner: Players | None) -> None:
+    def partner(self, _: Players | None) -> None:
+        refuse_assignment("partner")
+
+    def set_partner(self, partner: Players | None) -> None:
         with self._batch.guard.waiting():
             self._batch.lineup.choose(self.opponents, partner)
+
+    def _call_for_each(self, name: str, indices: Any, args: Any, kwargs: Any) -> list[Any]:
+        if name in ("action_masks", "state"):
+            return list(getattr(self, name)(*args, **kwargs)[list(indices)])
+        check_choice("the method", name, ("set_opponents", "set_partner", "set_trio_reward"))
+        if len(set(indices)) != len(self._batch.games):
+            raise ValueError(f"{name} is for all games, so it takes no indices")
+        return [getattr(self, name)(*args, **kwargs)] * len(indices)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env._native.structs import Array
+from trio_env._util.attributes import frozen
 from trio_env._util.checks import check_real
 from trio_env.agents.base import Agent, plays_in_batches
 from trio_env.engine.settings import Settings
@@ -78,7 +79,8 @@ class Lineup:
             _objects(rivals.choices),
             _objects(partners.choices),
         )
-        self.opponents, self.partner = opponents, partner
+        self.opponents = frozen(opponents, "call set_opponents(...)")
+        self.partner = frozen(partner, "call set_partner(...)")
         staying = {
             *self._rows.ravel().tolist(),
             *numbers,

@@ -7,34 +7,29 @@ from typing import Any
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Key
+from trio_env.envs.base import NO_AGENTS
 
 DEAL_OPTIONS = ("hands", "middle", "first_player", "deal")
 LINEUP_OPTIONS = ("opponents", "partner")
-_ARGUMENTS = (
-    *("num_players", "players", "mode", "teams", "table", "settings", "max_turns", "observation"),
-    *("illegal_action", "trio_reward", "render_mode", "render_for"),
-)
-_REFUSALS = (
+_ARGUMENTS = ("num_players", "mode", "teams", "table", "max_turns", "observation", "trio_reward")
+_ADVICE = (
     dict.fromkeys(_ARGUMENTS, "give it when the environment is made")
-    | dict.fromkeys(LINEUP_OPTIONS, "you play every seat here; trio_env:Trio-v0 seats agents")
+    | dict.fromkeys(LINEUP_OPTIONS, NO_AGENTS)
     | {"seed": "write reset(seed=...)", "reset_mask": "only the vector env takes it"}
 )
-_SHORT = 5  # letters; a name this short is one letter away from words that mean other things
 
 
 def checked_options(options: Any, taken: Collection[str] = DEAL_OPTIONS) -> Mapping[str, Any]:
-    """Toolkits pass keys of their own, so only ours and their near misses can be errors."""
+    """Other libraries pass keys of their own, so only ours, or a misspelt one, is an error."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise ValueError(f"options must be a dict with keys from {tuple(taken)}, not {options!r}")
     for name in options.keys() - set(taken):
-        typed = str(name).lower()
-        if close := difflib.get_close_matches(typed, taken, cutoff=0.8):
+        if name in _ADVICE:
+            raise ValueError(f"{name!r} is no option of reset(): {_ADVICE[name]}")
+        if close := difflib.get_close_matches(str(name).lower(), taken, cutoff=0.8):
             raise ValueError(f"unknown option {name!r}: did you mean {close[0]!r}?")
-        for ours in difflib.get_close_matches(typed, _REFUSALS, cutoff=0.8):
-            if len(ours) > _SHORT or ours.rstrip("s") == typed.rstrip("s"):
-                raise ValueError(f"{ours!r} is no option of reset(): {_REFUSALS[ours]}")
     return options
 
 

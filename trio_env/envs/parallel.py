@@ -30,19 +30,15 @@ class ParallelTrioEnv(BaseEnv, ParallelEnv[str, dict[str, Array], Any]):
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         self._turns = turns = TrioEnv(*arguments, **keywords)
-        self.settings, self.layout = turns.settings, turns.layout
+        self._set_up(turns.settings, turns.observation, turns.trio_reward, turns.illegal_action)
         self.render_mode, self.state_space = turns.render_mode, turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces
         self.possible_agents = list(turns.possible_agents)
         self.agents: list[str] = []
 
-    @property
-    def trio_reward(self) -> float:
-        return self._turns.trio_reward
-
-    @trio_reward.setter
-    def trio_reward(self, value: float) -> None:
-        self._turns.trio_reward = value
+    def set_trio_reward(self, trio_reward: float) -> None:
+        super().set_trio_reward(trio_reward)
+        self._turns.set_trio_reward(trio_reward)
 
     @property
     def render_for(self) -> str | None:

@@ -42,8 +42,9 @@ class SingleSeatEnv(LineupFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
         *,
         trio_reward: float = 0.0,
     ) -> None:
-        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self.observation_space = observation_space(self._inputs)
+        settings = Settings(num_players, mode, teams, max_turns)
+        self._set_up(settings, observation, trio_reward, illegal_action)
+        self.observation_space = observation_space(self.inputs)
         self.action_space = action_space()
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
@@ -80,7 +81,7 @@ class SingleSeatEnv(LineupFront, FollowsNpRandom, gymnasium.Env[dict[str, Array]
     def _observe(self, forfeited: bool, payoff: float) -> tuple[dict[str, Array], dict[str, Any]]:
         if self.render_mode == "human":
             self.render()
-        (seen,), (mask,) = self._batch.observe(self._inputs)
+        (seen,), (mask,) = self._batch.observe(self.inputs)
         observation = {"observation": seen, "action_mask": mask}
         info = {"action_mask": mask.copy(), "forfeit": forfeited}
         return observation, info | {"payoff": payoff} if self.trio_reward else info

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trio_env._native.structs import Array
-from trio_env._util.attributes import unread
+from trio_env._util.attributes import fixed
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import TRUNCATED
 from trio_env.envs.learner_games import LineupFront, LineupGames
@@ -101,7 +101,7 @@ class TrajectoryCollector(LineupFront):
     Every game is played to its end, so short games are no likelier to be collected than long ones.
     """
 
-    num_games, seed = unread(), unread()
+    num_games, seed = fixed(), fixed()
 
     def __init__(
         self,
@@ -121,6 +121,7 @@ class TrajectoryCollector(LineupFront):
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
         tables = Mix.of("tables", self.settings)
         self._batch = batch = LineupGames(num_games, tables, partner_is_opponent=False)
+        self.num_games, self.seed = num_games, seed
         batch.lineup.choose(opponents, partner)
         batch.start_series(batch.games.all, series_of(seed, num_games))
 
@@ -134,7 +135,7 @@ class TrajectoryCollector(LineupFront):
         batch, games = self._batch, self._batch.games
         with batch.guard.waiting():
             batch.deal(games.all)
-            log = SeatLog(games, self._inputs)
+            log = SeatLog(games, self.inputs)
             try:
                 self._play(policy, log)
             except BaseException:

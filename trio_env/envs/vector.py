@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from trio_env._native.structs import Array
-from trio_env._util.attributes import fixed, unread
+from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.settings import Settings
 from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
@@ -34,7 +34,7 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
     num_envs, render_mode, autoreset_mode = fixed(), fixed(), fixed()
-    max_episode_steps = unread()
+    max_episode_steps = fixed()
     _batch: LearnerGames
 
     def __init__(
@@ -60,8 +60,9 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         self.autoreset_mode = AutoresetMode(mode_name)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
-        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        self.single_observation_space = observation_space(self._inputs)
+        settings = Settings(num_players, mode, teams, max_turns)
+        self._set_up(settings, observation, trio_reward, illegal_action)
+        self.single_observation_space = observation_space(self.inputs)
         self.single_action_space = action_space()
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -72,7 +73,7 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         )
         self._batch.lineup.choose(opponents, partner)
         self._awaits_reset = np.zeros(self.num_envs, bool)  # its ending has been reported
-        self._has_warned = False
+        self.max_episode_steps, self._has_warned = max_episode_steps, False
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
@@ -168,7 +169,7 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         return _flagged(info | {"payoff": payoffs} if self.trio_reward else info, present)
 
     def _observe(self, indices: Array | None = None) -> dict[str, Array]:
-        seen, masks = self._batch.observe(self._inputs, indices)
+        seen, masks = self._batch.observe(self.inputs, indices)
         return {"observation": seen, "action_mask": masks}
 
     def action_masks(self) -> Array:
@@ -179,6 +180,9 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         """The whole truth of every game, laid out as `STATE_LAYOUT`."""
         with self._batch.guard.reading():
             return encode_states(self._batch.games.records)
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        return tuple(self._call_for_each(name, range(self.num_envs), args, kwargs))
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from trio_env._native.structs import Array
-from trio_env._util.attributes import fixed, unread
+from trio_env._util.attributes import fixed, frozen
 from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.settings import TABLES, Settings
 from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront, Outcome
@@ -24,7 +24,6 @@ from trio_env.observation.truth import encode_hidden_cards, encode_states
 from trio_env.render import Renderer
 
 _EXTRAS = {"action_mask": mask_space, "hidden_cards": lambda: unit_box(HIDDEN_CARDS_LAYOUT.size)}
-_METHODS_BY_GAME = ("action_masks", "state")
 
 
 def _mix_of_tables(tables: Any, table: Settings) -> Mix:
@@ -43,7 +42,7 @@ class TrioVecEnv(LineupFront, VecEnv):
 
     _batch: LearnerGames
     num_envs, render_mode = fixed(), fixed()
-    tables, extras, max_episode_steps = unread(), unread(), unread()
+    tables, extras, max_episode_steps = fixed(), fixed(), fixed()
 
     def __init__(
         self,
@@ -66,9 +65,11 @@ class TrioVecEnv(LineupFront, VecEnv):
     ) -> None:
         count = check_int("num_envs", num_envs, 1, MAX_GAMES)
         mix = _mix_of_tables(tables, Settings(num_players, mode, teams, max_turns))
-        self._set_up(mix.choices[0], observation, trio_reward)
-        self._extras = (extras,) if isinstance(extras, str) else tuple(extras)
-        for name in self._extras:
+        self._set_up(mix.choices[0], observation, trio_reward, illegal_action)
+        self.tables = frozen(tables, "make a new TrioVecEnv")
+        self.max_episode_steps = max_episode_steps
+        self.extras = (extras,) if isinstance(extras, str) else tuple(extras)
+        for name in self.extras:
             check_choice("an extra", name, _EXTRAS)
         check_choice("render_mode", render_mode, (None, "ansi", "rgb_array", "human"))
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
@@ -77,9 +78,9 @@ class TrioVecEnv(LineupFront, VecEnv):
         )
         self._batch.lineup.choose(opponents, partner)
         self._returns, self._has_warned = np.zeros(count), False
-        space: Any = box_of(self._inputs)
-        if self._extras:
-            space = spaces.Dict({"observation": space} | {n: _EXTRAS[n]() for n in self._extras})
+        space: Any = box_of(self.inputs)
+        if self.extras:
+            space = spaces.Dict({"observation": space} | {n: _EXTRAS[n]() for n in self.extras})
         super().__init__(count, space, action_space())
         self.seed(seed)
 
@@ -128,7 +129,7 @@ class TrioVecEnv(LineupFront, VecEnv):
 
     def _endings(self, ended: Array, outcome: Outcome) -> list[dict[str, Any]]:
         last, _ = self._observe(ended)
-        if self._extras:
+        if self.extras:
             last = [dict(zip(last, row, strict=True)) for row in zip(*last.values(), strict=True)]
         totals = zip(self._returns[ended].tolist(), self._batch.steps[ended].tolist(), strict=True)
         columns = {
@@ -147,13 +148,13 @@ class TrioVecEnv(LineupFront, VecEnv):
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _observe(self, indices: Array) -> tuple[Any, Array]:
-        seen, masks = self._batch.observe(self._inputs, indices)
-        if not self._extras:
+        seen, masks = self._batch.observe(self.inputs, indices)
+        if not self.extras:
             return seen, masks
         parts = {"observation": seen}
-        if "action_mask" in self._extras:
+        if "action_mask" in self.extras:
             parts["action_mask"] = masks
-        if "hidden_cards" in self._extras:
+        if "hidden_cards" in self.extras:
             parts["hidden_cards"] = encode_hidden_cards(self._batch.games.records, indices)
         return parts, masks
 
@@ -186,9 +187,7 @@ class TrioVecEnv(LineupFront, VecEnv):
             return self._batch.games.view(index, LEARNER)
 
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        check_choice("the method", method_name, _METHODS_BY_GAME)
-        rows = getattr(self, method_name)(*args, **kwargs)
-        return list(rows if indices is None else rows[list(self._get_indices(indices))])
+        return self._call_for_each(method_name, self._get_indices(indices), args, kwargs)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
