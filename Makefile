@@ -11,7 +11,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 # pip leaves the byte-compiling to each module's first import, so that must be allowed to keep it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-browser test-toolkits test-package test-lowest lint
+.PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows
 
 train: $(VENV)/.train
 	$(BIN)/trio-train $(CONFIG) $(ARGS)
@@ -39,6 +39,13 @@ lint: $(VENV)/.test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# actionlint has no wheel, so this one needs micromamba.
+lint-workflows: $(VENV)-actionlint/bin/actionlint
+	$< .github/workflows/*.yml
+
+$(VENV)-actionlint/bin/actionlint:
+	micromamba create --yes --quiet --prefix $(abspath $(VENV))-actionlint --channel conda-forge actionlint
 
 $(VENV)/.train: pyproject.toml constraints.txt
 	$(INSTALL) $(VENV) train

@@ -27,6 +27,7 @@ class CurvePoint(pydantic.BaseModel):
     seconds: float
     times_fair_share: float
     margin95: float
+    truncated: float = 0.0  # the share of the validation games that were cut off
 
 
 class Progress(pydantic.BaseModel):

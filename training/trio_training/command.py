@@ -11,8 +11,15 @@ from rich.console import Console
 from rich.progress import Progress as ProgressBar
 from rich.progress import TextColumn, TimeElapsedColumn
 
-from trio_env._util.console import plain_errors, printable, saying_when_compiling, shell_command
+from trio_env._util.console import (
+    as_argument,
+    plain_errors,
+    printable,
+    saying_when_compiling,
+    shell_command,
+)
 from trio_env._util.extras import require
+from trio_env._util.figures import interval, truncation
 from trio_training.config import Config
 from trio_training.config_sources import bundled_configs
 from trio_training.train import config_for, folder_for
@@ -54,9 +61,13 @@ def offering_to_resume(
     try:
         yield
     except (KeyboardInterrupt, OSError) as stop:
-        words = [program, *(sys.argv[1:] if argv is None else argv)]
-        words += ["--resume"] * (not args.resume) + ["--out", str(out)] * (args.out is None)
-        stop.__notes__ = [f"To go on: {shell_command(words)}"]
+        added: list[object] = ["--resume"] * (not args.resume)
+        added += ["--out", out] * (args.out is None)
+        words = list(sys.argv[1:] if argv is None else argv)
+        end = words.index("--") if "--" in words else len(words)  # what follows it is no option
+        stop.__notes__ = [
+            f"To go on: {shell_command([program, *words[:end], *added, *words[end:]])}"
+        ]
         raise
 
 
@@ -80,6 +91,7 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
             console.print(
                 f"{point.steps:>12,} steps: {point.times_fair_share:.2f} ± {point.margin95:.2f} "
                 f"× fair share against {printable(config.evaluation.against)}"
+                + (f"; {point.truncated:.1%} of the games were cut off" if point.truncated else "")
             )
         shown = len(progress.curve)
         if finished:
@@ -91,15 +103,13 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
     speed = f" ({steps / seconds:,.0f} a second)" if seconds else ""
     print(f"Trained {steps:,} steps in {seconds:,.0f} s{speed}.")
     for score in finished.scores:
-        low, high = score.ci95
         print(
             f"  against {printable(score.against):<10} on {score.table}"
-            f"{with_partner(score.partner)}: "
-            f"wins {score.win_rate:6.1%} "
-            f"(95% interval {low:.1%} to {high:.1%}), {score.win_rate / score.fair_share:.2f} "
-            "× fair share"
+            f"{with_partner(score.partner)}: wins {score.win_rate:6.1%} "
+            f"(95% interval {interval(score.ci95)}), {score.win_rate / score.fair_share:.2f} "
+            f"× fair share{truncation(score.truncated, score.games)}"
         )
-    print(f"Saved {printable(finished.agent)}")
+    print(f"Saved {printable(as_argument(finished.agent))}")
     return finished
 
 

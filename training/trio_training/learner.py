@@ -149,7 +149,8 @@ class Learner:
         model, league = self.model, self.league
         self._follow(schedule)
         league.update(Policy(self.description(self.steps), self._weights(), self.reader))
-        self.env.opponents, self.env.partner = league.opponents(), league.partners()
+        self.env.set_opponents(league.opponents())
+        self.env.set_partner(league.partners())
         # Our policies find their masks in the observation, which is faster than asking the env.
         options = {} if self.actor.memory_shape else {"use_masking": False}
         model.learn(
@@ -169,7 +170,8 @@ class Learner:
             parameter.requires_grad = not (warms_up and parameter in saved)
         learning_rate = _WARMUP_LEARNING_RATE if warms_up else schedule.learning_rate
         self.model.lr_schedule = lambda _: learning_rate
-        self.model.ent_coef, self.env.trio_reward = schedule.entropy, schedule.reward_per_trio
+        self.model.ent_coef = schedule.entropy
+        self.env.set_trio_reward(schedule.reward_per_trio)
 
     def _prepare_gradients(self) -> None:
         """Average them, then clip them, so that several workers step as one with a whole batch."""

@@ -52,7 +52,7 @@ def run(config: Config, out: Path, resume: bool, report: Report | None = None) -
                 _learn(learner, progress, folder, report or (lambda _: None))
                 return _finish(learner, progress, folder)
             except (KeyboardInterrupt, OSError) as stop:
-                command = shell_command(["trio-train", "--resume", "--out", str(out)])
+                command = shell_command(["trio-train", "--resume", "--out", out])
                 stop.add_note(f"To go on: {command}")
                 raise
 
@@ -116,13 +116,11 @@ def _validate(
     learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
 ) -> None:
     config, policy = learner.config, learner.export()
-    score, margin = validate(PolicyAgent(policy), config, learner.agents)
-    if all(score > earlier.times_fair_share for earlier in progress.curve):
+    score = validate(PolicyAgent(policy), config, learner.agents)
+    if all(score.times_fair_share > earlier.times_fair_share for earlier in progress.curve):
         atomic_write(folder.best_policy, policy.to_bytes())
     progress.curve.append(
-        CurvePoint(
-            steps=learner.steps, seconds=progress.seconds, times_fair_share=score, margin95=margin
-        )
+        CurvePoint(steps=learner.steps, seconds=progress.seconds, **score._asdict())
     )
     checkpointer.keep(learner, progress)
     checkpointer.save()

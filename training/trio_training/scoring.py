@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from trio_env.arena import Evaluation, evaluate
 from trio_env.arena.running import MAX_DEALS
@@ -12,31 +13,39 @@ from trio_training.config import SELF, SNAPSHOTS, Config
 from trio_training.named_agents import NamedAgents
 
 
+class Validation(NamedTuple):
+    times_fair_share: float
+    margin95: float
+    truncated: float  # the share of the games that were cut off
+
+
 def check_deals(config: Config) -> None:
     for key in ("deals", "final_deals"):
         if getattr(config.evaluation, key) > MAX_DEALS:
             raise ValueError(f"evaluation.{key} is past the limit of {MAX_DEALS:,} deals")
 
 
-def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> tuple[float, float]:
-    """The multiple of a fair share and its 95% margin, always on the same deals.
+def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Validation:
+    """The policy's score, always on the same deals.
 
     Tables count alike, and a table's partners by their weights.
     """
     deals = math.ceil(config.evaluation.deals / len(config.tables))
     against, total, margins = agents[config.evaluation.against], 0.0, []
+    truncated = games = 0
     for name in config.tables:
         table, margin = Settings.from_name(name, config.max_turns), 0.0
         for partner, share in _partners(config, table).items():
             mate = None if partner is None else agents[partner]
             score = evaluate(
-                agent, against, table, deals, config.seed, Purpose.VALIDATION, partner=mate
+                agent, against, table, deals, config.seed, purpose=Purpose.VALIDATION, partner=mate
             )
+            truncated, games = truncated + score.truncated, games + score.games
             total += share * score.win_rate / score.fair_share
             # The partners share their deals, so their margins may add up in full.
             margin += share * (score.ci95[1] - score.ci95[0]) / 2 / score.fair_share
         margins.append(margin)
-    return total / len(margins), math.hypot(*margins) / len(margins)
+    return Validation(total / len(margins), math.hypot(*margins) / len(margins), truncated / games)
 
 
 def final_scores(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:

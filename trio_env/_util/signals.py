@@ -126,3 +126,32 @@ def _before_console_closes(save: Callable[[], object]) -> Iterator[None]:
         yield
     finally:
         ctypes.windll.kernel32.SetConsoleCtrlHandler(handler, False)
+
+
+@contextlib.contextmanager
+def ctrl_c_blocked() -> Iterator[None]:
+    """A process that is spawned in this block does not hear Ctrl-C, even while it starts."""
+    with contextlib.ExitStack() as undo:
+        if hasattr(signal, "pthread_sigmask"):
+            blocked = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+            undo.callback(signal.pthread_sigmask, signal.SIG_SETMASK, blocked)
+        yield
+
+
+def leave_stops_to_parent() -> None:
+    """For a worker: it ignores Ctrl-C and a closed terminal, and its parent tells it to stop."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform == "win32":  # it has no signal mask to keep the console's Ctrl-C away
+        ctypes.windll.kernel32.SetConsoleCtrlHandler(None, True)
+    else:  # one that died with the terminal would break the pool before the others have saved
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)
+
+
+@contextlib.contextmanager
+def interruptible() -> Iterator[None]:
+    """In a worker, `_thread.interrupt_main` raises a KeyboardInterrupt only in this block."""
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
