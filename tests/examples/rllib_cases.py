@@ -5,10 +5,12 @@ import ray
 import torch
 from ray.rllib.algorithms.ppo.torch.ppo_torch_learner import PPOTorchLearner
 from ray.rllib.connectors.learner import GeneralAdvantageEstimation
+from ray.rllib.core.rl_module import RLModule
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
 from tests.examples.lessons import Lesson, assert_evaluated, assert_sound, assert_wins_and_losses
+from trio_env import observation_layout
 from trio_env.toolkits.rllib import SHARED_POLICY, MaskedModule, TrioMultiAgentEnv, ppo_config
 
 HANDS = [[1, 1, 1, 2, 2, 2, 3, 3, 3], [7, 7, 7, 8, 8, 8, 9, 9, 9], [4, 4, 4, 5, 5, 5, 6, 6, 6]]
@@ -77,7 +79,7 @@ def test_opponents_and_a_partner_reach_the_runners_env():
         TrioMultiAgentEnv({"opponents": "bayes"})
 
 
-def test_an_opponent_object_is_said_to_be_copied_and_plays_itself_once_assigned():
+def test_an_opponent_object_is_said_to_be_copied_and_plays_itself_once_set():
     calls = []
 
     class FirstLegal:
@@ -91,27 +93,51 @@ def test_an_opponent_object_is_said_to_be_copied_and_plays_itself_once_assigned(
     runner = SingleAgentEnvRunner(config=config.env_runners(num_env_runners=0))
     runner.sample(num_episodes=1)
     assert calls and mine not in calls
-    runner.env.unwrapped.opponents = ["memory", mine]
+    runner.env.unwrapped.set_opponents(["memory", mine])
     runner.sample(num_episodes=1)
     assert calls[-1] is mine
 
 
-def test_settings_that_the_module_does_not_read_are_named():
+def test_settings_that_the_module_does_not_read_are_refused():
     config = ppo_config().rl_module(model_config={"fcnet_hiddens": [8]})
-    with pytest.warns(UserWarning, match="does not read fcnet_hiddens"):
+    with pytest.raises(ValueError, match="does not read fcnet_hiddens"):
         MultiAgentEnvRunner(config.env_runners(num_env_runners=0))
 
 
-def test_a_seeded_runner_meets_new_deals_in_each_sample():
-    config = ppo_config(max_turns=1).env_runners(num_env_runners=0, rollout_fragment_length=20)
-    runner = MultiAgentEnvRunner(config.debugging(seed=0))
-    openings = [
-        seat.get_observations(0)["observation"].tobytes()
-        for _ in range(2)
-        for game in runner.sample()
-        for seat in game.agent_episodes.values()
-    ]
-    assert len(set(openings)) == len(openings) > 10
+def seeded_runner(opponents, seed, worker_index):
+    config = ppo_config(max_turns=3, opponents=opponents).debugging(seed=seed)
+    config.env_runners(num_env_runners=0, num_envs_per_env_runner=3)
+    runner_class = SingleAgentEnvRunner if opponents else MultiAgentEnvRunner
+    return runner_class(config=config, worker_index=worker_index)
+
+
+def hands_dealt(runner):
+    hands = []
+    for game in runner.sample(num_episodes=3):
+        seat = game.agent_episodes["player_0"] if hasattr(game, "agent_episodes") else game
+        hands.append(
+            seat.get_observations(0)["observation"][observation_layout("recall")["hand"]].tobytes()
+        )
+    return hands
+
+
+@pytest.mark.parametrize("opponents", [None, "memory"])
+def test_seeded_runners_repeat_their_own_run_and_no_other_deals(opponents):
+    runners = (seeded_runner(opponents, seed, index) for seed in (0, 1) for index in (0, 1, 2))
+    samples = [hands_dealt(runner) for runner in runners for _ in range(2)]
+    hands = [hand for sample in samples for hand in sample]
+    assert len(set(hands)) == len(hands) == 36
+    assert hands_dealt(seeded_runner(opponents, 0, 1)) == samples[2]
+
+
+def test_the_default_modules_actor_gives_its_logits_and_a_checkpoint_keeps_them(tmp_path):
+    config = ppo_config(observation="odds", opponents="memory").env_runners(num_env_runners=0)
+    module = SingleAgentEnvRunner(config=config).module
+    rows = torch.rand(5, observation_layout("odds").size)
+    batch = {"obs": {"observation": rows, "action_mask": torch.ones(5, 35)}}
+    assert module.actor(rows).equal(module.forward_inference(batch)["action_dist_inputs"])
+    module.save_to_path(tmp_path)
+    assert RLModule.from_checkpoint(tmp_path).logits(rows.numpy()).equal(module.actor(rows))
 
 
 def test_a_seat_that_never_moved_is_left_out_of_the_ending():

@@ -1,11 +1,8 @@
-import numpy as np
 import pytest
 import torch
 
 from tests.examples.lessons import assert_evaluated
-from trio_env import Game, make_agent, observe
 from trio_env.records import self_play, write_records
-from trio_env.toolkits.networks import Actor
 
 
 def test_self_play_trains_and_warns_before_it_replaces_a_file(run_example):
@@ -38,15 +35,3 @@ def test_imitation_learns_from_the_champion_or_from_a_file(run_example):
     assert f" on {sum(len(record.moves) for record in records):,} moves" in printed
     losses = [float(line.split()[3]) for line in printed.splitlines() if line.startswith("epoch")]
     assert losses[-1] < losses[0]
-
-
-def test_the_weights_of_an_actor_play_by_a_spec(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    actor, view = Actor(), Game(seed=0).view()
-    torch.nn.init.ones_(actor.score.weight)
-    torch.save(actor.state_dict(), "torchrl_ppo.pt")
-    agent = make_agent("trio_env.toolkits.networks:load_agent@path=torchrl_ppo.pt")
-    weights = np.exp(actor.logits(observe(view)["observation"])) * view.action_mask
-    np.testing.assert_allclose(agent.probabilities(view), weights / weights.sum(), rtol=1e-4)
-    with pytest.raises(ValueError, match="recall and belief"):
-        actor.logits(observe(view, "odds")["observation"])

@@ -1,9 +1,18 @@
 import pytest
 import torch
-from torchrl.data import Categorical
-from torchrl.envs import PettingZooWrapper
-from torchrl.modules import MLP, QValueActor
-from torchrl.objectives import ClipPPOLoss
+from tensordict.nn import TensorDictModule, TensorDictSequential
+from torchrl.data import Categorical, OneHot
+from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
+from torchrl.modules import (
+    MLP,
+    EGreedyModule,
+    GRUModule,
+    MaskedCategorical,
+    ProbabilisticActor,
+    QValueActor,
+    ValueOperator,
+)
+from torchrl.objectives import ClipPPOLoss, DQNLoss, KLPENPPOLoss
 
 from tests.examples.lessons import Lesson, assert_evaluated, assert_sound, assert_wins_and_losses
 from trio_env import TrajectoryCollector, observation_layout, trio_v0
@@ -51,6 +60,84 @@ def test_opponents_and_a_partner_leave_one_seat_to_the_actor():
     assert after["done"].sum() == 5 and after["payoff"].equal(after["reward"])
     with pytest.raises(TypeError, match="TrajectoryCollector"):
         collect(trio_v0.env(), q_actor())
+
+
+SIZE = observation_layout("odds").size
+
+
+def head(reads="observation", dropout=None, **options):
+    torch.manual_seed(0)
+    return ProbabilisticActor(
+        TensorDictModule(MLP(SIZE, 35, dropout=dropout), in_keys=[reads], out_keys=["logits"]),
+        in_keys={"logits": "logits", "mask": "action_mask"},
+        distribution_class=MaskedCategorical,
+        **options,
+    )
+
+
+def short_games(**options):
+    return TrajectoryCollector(6, observation="odds", max_turns=6, seed=0, **options)
+
+
+def exploring(actor, spec):
+    return TensorDictSequential(actor, EGreedyModule(spec, action_mask_key="action_mask"))
+
+
+def log_probs_by(logits, data):
+    return MaskedCategorical(logits, mask=data["action_mask"]).log_prob(data["action"])
+
+
+@pytest.mark.parametrize(
+    "lineup", [{}, {"opponents": "memory"}, {"num_players": 4, "teams": True, "partner": "bayes"}]
+)
+def test_each_row_holds_what_a_composed_actor_wrote_for_that_move(lineup):
+    body = TensorDictModule(torch.neg, in_keys=["observation"], out_keys=["hidden"])
+    actor = TensorDictSequential(body, head("hidden", return_log_prob=True))
+    data = collect(short_games(**lineup), actor)
+    assert data["hidden"].equal(-data["observation"])
+    logits = actor(data.select("observation", "action_mask"))["logits"]
+    torch.testing.assert_close(data["action_log_prob"], log_probs_by(logits, data))
+
+
+@pytest.mark.parametrize(
+    "actor",
+    [head(), head(dropout=0.5), exploring(head(return_log_prob=True), Categorical(35))],
+    ids=["not asked for", "dropout", "replaced action"],
+)
+def test_the_log_prob_is_of_the_played_action_by_the_logits_of_that_moment(actor):
+    data = collect(short_games(), actor)
+    torch.testing.assert_close(data["action_log_prob"], log_probs_by(data["logits"], data))
+
+
+def test_a_loss_that_needs_the_old_logits_finds_them():
+    actor = head(return_log_prob=True)
+    parts = KLPENPPOLoss(actor, ValueOperator(MLP(SIZE, 1)))(collect(short_games(), actor))
+    assert parts["kl"].abs().max() < 1e-5
+
+
+@pytest.mark.filterwarnings("ignore:No target network updater")
+@pytest.mark.parametrize("spec", [Categorical(35), OneHot(35)])
+def test_dqn_learns_from_truncated_games_with_either_form_of_action(spec):
+    actor = QValueActor(MLP(SIZE, 35), spec=spec, action_mask_key="action_mask")
+    data = collect(short_games(), exploring(actor, spec))
+    assert data["next", "truncated"].any()
+    assert DQNLoss(actor, action_space=spec)(data)["loss"] < 10
+
+
+def test_the_actor_explores_unless_the_caller_says_otherwise():
+    def is_greedy(data):
+        best = data["logits"].masked_fill(~data["action_mask"], -torch.inf).argmax(1)
+        return best.equal(data["action"])
+
+    assert not is_greedy(collect(short_games(), head()))
+    with set_exploration_type(ExplorationType.MODE):
+        assert is_greedy(collect(short_games(), head()))
+
+
+def test_a_recurrent_actor_is_refused():
+    memory = GRUModule(SIZE, SIZE, in_key="observation", out_key="hidden")
+    with pytest.raises(ValueError, match="recurrent"):
+        collect(short_games(), TensorDictSequential(memory, head("hidden")))
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")

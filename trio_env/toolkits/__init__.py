@@ -20,7 +20,14 @@ def require_toolkit(extra: str) -> None:
 
 
 def exit_without(extra: str) -> None:
-    """For scripts: end with one line that names the install command, if `extra` is missing."""
+    """Ends a script with one line that names the install command, if an extra is missing.
+
+    Args:
+        extra: The extra that the script needs, such as "sb3" or "torchrl".
+
+    Raises:
+        SystemExit: If a package of that extra is not installed.
+    """
     try:
         require_toolkit(extra)
     except MissingExtra as error:

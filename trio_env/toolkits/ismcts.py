@@ -19,12 +19,29 @@ from trio_env.toolkits.openspiel import TrioGame, TrioState
 
 
 class MemoryRollouts(mcts.Evaluator):
-    """Plays on with `memory` in all seats. A random rollout is 900 turns long and says little."""
+    """An evaluator for OpenSpiel's tree searches that plays on with `memory` in all seats.
+
+    A random rollout is about 900 turns long, and says little about the position.
+
+    Args:
+        seed: The seed of the rollouts' random draws.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         self._bot, self._rng = MemoryBot(), np.random.default_rng(seed)
 
     def evaluate(self, state: TrioState) -> Array:
+        """Plays a copy of the game to its end.
+
+        Args:
+            state: The position to start from.
+
+        Returns:
+            Each seat's return in that one rollout.
+
+        Raises:
+            ValueError: If the cards are still being dealt.
+        """
         if state._game is None:
             raise ValueError("the cards are still being dealt, so there is nothing to roll out")
         game, keys = state._game.clone(), np.zeros(1, ROW_KEYS)
@@ -35,12 +52,30 @@ class MemoryRollouts(mcts.Evaluator):
         return state._earned_in(game)
 
     def prior(self, state: TrioState) -> list[tuple[int, float]]:
+        """Gives every legal action the same prior probability.
+
+        Args:
+            state: The position that is searched.
+
+        Returns:
+            Pairs of an action and its probability.
+        """
         actions = state.legal_actions()
         return [(action, 1 / len(actions)) for action in actions]
 
 
 class ISMCTSAgent:
-    """Searches deals drawn from its view, `simulations` of them for each move."""
+    """OpenSpiel's information-set Monte Carlo tree search as an agent.
+
+    Each simulation draws the hidden cards anew, so that they fit the agent's view.
+
+    Args:
+        seed: The seed of the agent's own random draws.
+        simulations: The number of simulations for each move, from 2 to a million.
+
+    Raises:
+        ValueError: If `simulations` is out of range.
+    """
 
     def __init__(self, seed: int | None = None, simulations: int = 100) -> None:
         self._simulations = check_int("simulations", simulations, 2, 1_000_000)
@@ -48,6 +83,17 @@ class ISMCTSAgent:
         self._rollouts = MemoryRollouts(self._rng.randint(2**31))
 
     def act(self, view: View) -> int:
+        """Searches for a move.
+
+        Args:
+            view: What the seat on move knows.
+
+        Returns:
+            A legal action.
+
+        Raises:
+            ValueError: If the view's seat is not on move.
+        """
         if not check_view(view).legal_actions:
             raise ValueError(f"seat {view.seat} is not on move in this view, so it has no action")
         game = TrioGame(dataclasses.asdict(view.settings))

@@ -22,7 +22,7 @@ from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.inputs import input_set
-from trio_env.toolkits.openspiel_observer import Observer, describe_table, tell
+from trio_env.toolkits.openspiel_observer import Observer, describe_event, describe_table
 
 # OpenSpiel fills in the defaults, so only this shows which of two spellings was given.
 _NOT_GIVEN = -1
@@ -75,6 +75,19 @@ def _checked_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class TrioGame(pyspiel.Game):
+    """Trio as an OpenSpiel game. `pyspiel.load_game("trio", params)` makes one too.
+
+    Args:
+        params: Any of `num_players` (or `players`), `mode`, `teams`, `observation`, `max_turns`,
+            `illegal_action` and `trio_reward`. They mean the same as in `trio_v0.env`.
+
+    Attributes:
+        settings: The table that is played.
+
+    Raises:
+        ValueError: If a parameter is unknown, or its value is not valid.
+    """
+
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
         chosen = _checked_parameters(params or {})
         settings = Settings(*(chosen[n] for n in ("num_players", "mode", "teams", "max_turns")))
@@ -96,7 +109,11 @@ class TrioGame(pyspiel.Game):
         self._trio_reward = chosen["trio_reward"]
 
     def max_chance_nodes_in_history(self) -> int:
-        """OpenSpiel adds this to `max_game_length` for `max_history_length`."""
+        """Counts the chance nodes, which OpenSpiel needs for `max_history_length`.
+
+        Returns:
+            One for each card, and one for the first player.
+        """
         return COPIES * self.settings.top_number + 1
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -104,10 +121,26 @@ class TrioGame(pyspiel.Game):
         return TrioGame, (self.get_parameters(),)
 
     def new_initial_state(self) -> "TrioState":
+        """Starts a game.
+
+        Returns:
+            The state before the first card is dealt.
+        """
         return TrioState(self)
 
     def state_that_fits(self, view: View, seed: int | None = None) -> "TrioState":
-        """A state that the view's seat cannot tell from its own. Its `history()` starts empty."""
+        """Draws a state that a seat cannot tell from its own view.
+
+        Args:
+            view: What the seat knows.
+            seed: The seed for the draw of the hidden cards.
+
+        Returns:
+            The state. Its `history()` starts empty.
+
+        Raises:
+            ValueError: If the view is of another table.
+        """
         if check_view(view).settings != self.settings:
             raise ValueError(f"the view is of {view.settings}, and this game of {self.settings}")
         state = TrioState(self)
@@ -116,6 +149,19 @@ class TrioGame(pyspiel.Game):
         return state
 
     def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> Observer:
+        """Makes the object through which OpenSpiel reads strings and tensors from a state.
+
+        Args:
+            iig_obs_type: Which public and private information to show. The default is what one seat
+                sees now.
+            params: Must be empty.
+
+        Returns:
+            The observer.
+
+        Raises:
+            ValueError: If parameters are given.
+        """
         if params or (isinstance(iig_obs_type, dict) and iig_obs_type):
             raise ValueError("observers take no parameters: set the game's `observation` instead")
         return Observer(
@@ -124,7 +170,14 @@ class TrioGame(pyspiel.Game):
 
 
 class TrioState(pyspiel.State):
-    """Chance deals the hands and then the middle, as `number - 1`, and picks the first seat."""
+    """One position of a `TrioGame`.
+
+    Chance deals the hands and then the middle, each card as `number - 1`. Then it picks the first
+    player.
+
+    Args:
+        game: The game that the state belongs to.
+    """
 
     def __init__(self, game: TrioGame) -> None:
         super().__init__(game)
@@ -134,32 +187,66 @@ class TrioState(pyspiel.State):
         # An offer that led to no swap is in no view, but perfect recall includes it.
         self._swap_choices = [""] * game.settings.num_players
         # The public events as text, and their count: a long game must not be retold at each move.
-        self._told = "", 0
+        self._history_text = "", 0
         self._trio_reward = game._trio_reward
         self._returns = self._rewards = np.zeros(game.settings.num_players)
 
     def view(self, player: int | None = None) -> View:
-        """All that `player` may know; by default, the one on move. `Agent.act` takes this."""
+        """Gives all that one seat may know, in the form that this project's agents take.
+
+        Args:
+            player: The seat. The default is the one on move.
+
+        Returns:
+            That seat's view.
+
+        Raises:
+            ValueError: If the cards are still being dealt.
+        """
         if self._game is None:
             raise ValueError("the cards are still being dealt, so there is no view yet")
         return self._game.view(player)
 
     def current_player(self) -> int:
+        """Says who acts next.
+
+        Returns:
+            The seat on move, or OpenSpiel's id for chance or for a finished game.
+        """
         if self._game is None:
             return pyspiel.PlayerId.CHANCE
         return pyspiel.PlayerId.TERMINAL if self._game.over else self._game.player
 
     def is_terminal(self) -> bool:
+        """Says whether the game is over.
+
+        Returns:
+            True after a win, a forfeit or the last allowed turn.
+        """
         return self._game is not None and self._game.over
 
     def payoffs(self) -> list[float]:
-        """The returns without the rewards for trios."""
+        """Gives the result of the game alone.
+
+        Returns:
+            Each seat's return without the rewards for trios.
+        """
         return list(self._game.payoffs) if self._game else [0.0] * self._settings.num_players
 
     def returns(self) -> list[float]:
+        """Gives the total reward so far.
+
+        Returns:
+            The sum of each seat's rewards.
+        """
         return self._returns.tolist() if self._trio_reward else self.payoffs()
 
     def rewards(self) -> list[float]:
+        """Gives the rewards of the last move.
+
+        Returns:
+            Each seat's reward. Trios are paid when the seat next comes on move, and at the end.
+        """
         return self._rewards.tolist() if self._trio_reward else self.payoffs()
 
     def _earned_in(self, game: Game) -> Array:
@@ -175,6 +262,11 @@ class TrioState(pyspiel.State):
         return self.view(player).legal_actions
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
+        """Lists what chance can do next.
+
+        Returns:
+            Pairs of an outcome and its probability.
+        """
         left = Counter(COPIES * list(range(self._settings.top_number))) - Counter(self._dealt)
         left = left or Counter(range(self._settings.num_players))
         total = left.total()
@@ -216,19 +308,31 @@ class TrioState(pyspiel.State):
         return f"first_player_{action}" if self._is_all_dealt() else f"deal_{action + 1}"
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "TrioState":
-        """A state with the same information for `player`, and the rest drawn from its belief."""
+        """Draws a state in which one seat has the same information, from that seat's belief.
+
+        Args:
+            player: The seat whose information is kept.
+            sampler: A function that returns a random number from 0 to 1.
+
+        Returns:
+            The new state. Its `history()` starts empty.
+
+        Raises:
+            ValueError: If the cards are still being dealt.
+        """
         if self._game is None:
             raise ValueError("the cards are still being dealt, so there is nothing to resample")
         state = self.get_game().state_that_fits(self.view(player), int(sampler() * 2**53))
-        state._swap_choices[player], state._told = self._swap_choices[player], self._told
+        state._swap_choices[player], state._told = self._swap_choices[player], self._history_text
         state._returns, state._rewards = self._returns, self._rewards
         return state
 
     def _public_history(self, view: View) -> str:
-        text, count = self._told
+        text, count = self._history_text
         news = view.last_events(len(view._events) - count)
-        self._told = text + "".join(f" {tell(event)}" for event in news), count + len(news)
-        return self._told[0]
+        text += "".join(f" {describe_event(event)}" for event in news)
+        self._history_text = text, count + len(news)
+        return text
 
     def __str__(self) -> str:
         if self._game is None:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from trio_env.toolkits.openspiel import TrioState
 
 
-def tell(event: Reveal | SwapRound) -> str:
+def describe_event(event: Reveal | SwapRound) -> str:
     if isinstance(event, SwapRound):
         return f"swaps{list(event.teams)}"
     source = f"middle{event.place}" if event.end is None else f"{event.end}{event.holder}"
@@ -20,14 +20,15 @@ def tell(event: Reveal | SwapRound) -> str:
 
 
 def describe_table(view: View) -> str:
+    face_up = list(map(describe_event, view.face_up))
     return (
         f"turn {view.turn} p{view.player} {view.ending or view.phase} sizes {view.hand_sizes} "
-        f"places {view.middle_places} trios {view.trios} face up {list(map(tell, view.face_up))}"
+        f"places {view.middle_places} trios {view.trios} face up {face_up}"
     )
 
 
 class Observer:
-    """The tensor is the environments' observation, which mixes public and private facts.
+    """The tensor is the environments' observation, which mixes public and private information.
 
     It also stands for the information state, since no tensor of a useful size holds a whole
     history. Only the strings have perfect recall.
@@ -71,4 +72,4 @@ class Observer:
         if self._kind.perfect_recall:
             now = f"p{view.player} {view.ending or view.phase}"
             return f"{now} after{state._public_history(view)}"
-        return f"{describe_table(view)} last {list(map(tell, view.last_events(1)))}"
+        return f"{describe_table(view)} last {list(map(describe_event, view.last_events(1)))}"

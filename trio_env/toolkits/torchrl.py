@@ -5,33 +5,50 @@ from trio_env.toolkits import require_toolkit
 require_toolkit("torchrl")
 
 import torch
-from tensordict import TensorDict
-from tensordict.nn import TensorDictModuleBase
-from torchrl.envs import ExplorationType, set_exploration_type
+from tensordict import TensorDict, TensorDictBase
+from tensordict.nn import ProbabilisticTensorDictModule, TensorDictModuleBase
+from torchrl.envs import ExplorationType, exploration_type, set_exploration_type
 
 from trio_env._native.structs import Array
+from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.envs.trajectories import TrajectoryCollector
-from trio_env.toolkits.moves import collect_moves
+from trio_env.toolkits.collecting import collect_moves
 
 
 @torch.no_grad()
-def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> TensorDict:
-    """One row for each move, with the seats' trajectories end to end, as `GAE` reads them.
+def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> TensorDictBase:
+    """Plays one batch of whole games with an actor, and returns the data to train on.
 
-    `actor` reads "observation" and "action_mask", and writes "action". ("next", "payoff") is the
-    reward without that for trios.
+    Args:
+        collector: The games to play, and the agents in the other seats.
+        actor: A module on the CPU that reads `observation` and `action_mask`, and writes `action`
+            as an index or one-hot. It explores, unless you have set an exploration type.
+
+    Returns:
+        One row for each move, with the seats' trajectories end to end, as `GAE` and the losses
+        read them. A row holds all that the actor wrote for that move, such as its log-probability.
+        `("next", "payoff")` is the reward without the rewards for trios.
+
+    Raises:
+        TypeError: If `collector` is not a `TrajectoryCollector`.
+        ValueError: If the actor is recurrent, or plays an illegal action.
     """
+    if any(key[0] == "next" for key in getattr(actor, "out_keys", ())):
+        raise ValueError("collect keeps no state from move to move, so it takes no recurrent actor")
+    outputs = []
 
     def choose(observation: Array, action_mask: Array, _: Array) -> Array:
-        return actor(_seen(observation, action_mask))["action"].numpy()
+        output = actor(_inputs(observation, action_mask))
+        outputs.append(output.exclude("observation", "action_mask"))
+        action = output["action"]
+        return (action.int().argmax(1) if action.shape[1:] == (NUM_ACTIONS,) else action).numpy()
 
-    with set_exploration_type(ExplorationType.RANDOM):
-        moves, payoffs = collect_moves(collector, choose)
-    data = _seen(moves.observation, moves.action_mask)
-    data["action"] = torch.from_numpy(moves.action)
-    if hasattr(actor, "log_prob_keys"):  # a Q-value actor has none
-        data[actor.log_prob_keys[0]] = actor.get_dist(data.copy()).log_prob(data["action"])
-    data["next"] = _seen(moves.next_observation, moves.next_action_mask)
+    with set_exploration_type(exploration_type() or ExplorationType.RANDOM):
+        moves, payoffs, asked = collect_moves(collector, choose)
+    data = torch.cat(outputs)[torch.from_numpy(asked)]
+    data.update(_inputs(moves.observation, moves.action_mask))
+    _write_log_probs(actor, data)
+    data["next"] = _inputs(moves.next_observation, moves.next_action_mask)
     for name in ("reward", "terminated", "truncated"):
         data["next", name] = torch.from_numpy(getattr(moves, name))[:, None]
     data["next", "payoff"] = torch.from_numpy(payoffs)[:, None]
@@ -39,7 +56,15 @@ def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> Tens
     return data
 
 
-def _seen(observation: Array, action_mask: Array) -> TensorDict:
+def _write_log_probs(actor: TensorDictModuleBase, data: TensorDictBase) -> None:
+    """The actor may have left them out, or replaced the action after it wrote them."""
+    for head in actor.modules():
+        is_head = isinstance(head, ProbabilisticTensorDictModule) and "action" in head.out_keys
+        if is_head and all(key in data for key in head.in_keys):
+            data[head.log_prob_key] = head.get_dist(data).log_prob(data["action"])
+
+
+def _inputs(observation: Array, action_mask: Array) -> TensorDict:
     return TensorDict(
         observation=torch.from_numpy(observation),
         action_mask=torch.from_numpy(action_mask).bool(),
