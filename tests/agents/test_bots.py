@@ -20,7 +20,7 @@ from tests.support.playing import (
 )
 from trio_env import TABLES, Game, Settings, make_agent
 from trio_env.engine.streams import Purpose, fold_in, root_key
-from trio_env.games.agent_seats import AgentSeats
+from trio_env.games.seated import SeatedGames
 
 SKILLED = ("memory", "bayes")
 
@@ -40,15 +40,15 @@ def choices(name, game, tries=25):
 
 def play_out(settings, lineup, games):
     """Play seeded games in one batch, with `lineup[seat]` in each seat."""
-    agent_seats = AgentSeats(games, [settings], [make_agent(spec, seed=0) for spec in lineup])
-    keys = fold_in(root_key(0, Purpose.PLAY), agent_seats.games.all)
-    agent_seats.games.deal(agent_seats.games.all, keys)
-    agent_seats.agent_of[:, : len(lineup)], agent_seats.agent_keys[:] = (
+    seated = SeatedGames(games, [settings], [make_agent(spec, seed=0) for spec in lineup])
+    keys = fold_in(root_key(0, Purpose.PLAY), seated.all)
+    seated.deal(seated.all, keys)
+    seated.agent_of[:, : len(lineup)], seated.agent_keys[:] = (
         range(len(lineup)),
         fold_in(keys, 100),
     )
-    agent_seats.advance()
-    return agent_seats.games.payoffs(agent_seats.games.all)
+    seated.advance()
+    return seated.payoffs(seated.all)
 
 
 @pytest.mark.parametrize("table", TABLE_NAMES)

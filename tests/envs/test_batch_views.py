@@ -48,8 +48,6 @@ def test_a_memory_lasts_for_one_game_and_must_keep_its_shape():
         batch.step(views.action_mask.argmax(1))
     with pytest.raises(ValueError, match=r"shape \(2, 1\)"):
         views.remember(agent, count[0])
-    with pytest.raises(TypeError, match="keep no history"):
-        views[0]
 
 
 @pytest.mark.parametrize("table", SOME_TABLES)

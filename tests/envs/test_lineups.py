@@ -15,7 +15,7 @@ import pytest
 
 from tests.envs.support import SEATED, STEPPED, Collector, Sb3, Single, Vector, last_legal
 from trio_env import BatchAgent, TrajectoryCollector, make_agent
-from trio_env.games.agent_seats import AgentError
+from trio_env.games.seated import AgentError
 from trio_env.toolkits.sb3 import TrioVecEnv
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "training-v1"
@@ -191,7 +191,7 @@ def test_past_opponents_are_let_go():
     for _ in range(10):
         front.env.set_opponents(make_agent("random"))
         front.play(steps=1)
-    assert len(front.env._batch.agent_seats.agents) <= 3
+    assert len(front.env._games.agents) <= 3
 
 
 @pytest.mark.parametrize("front", STEPPED)

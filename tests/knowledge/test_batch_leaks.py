@@ -10,8 +10,8 @@ from tests.knowledge.test_leaks import twin_games
 from tests.support.playing import BOTS, LEVELS, arguments_for
 from trio_env import INPUTS, BatchAgent, BatchEnv, Deal, TrajectoryCollector, make_agent
 from trio_env.envs.batch import _STAY
-from trio_env.games.agent_seats import AgentError
 from trio_env.games.many import Games
+from trio_env.games.seated import AgentError
 from trio_env.registry import CHAMPIONS
 
 
@@ -56,7 +56,7 @@ def from_a_batch(table, deal, script, level):
 def from_a_collector(table, deal, script, level):
     seated = {"opponents": script, "partner": script if table.endswith("teams") else None}
     collector = TrajectoryCollector(1, **arguments_for(table), observation=level, **seated)
-    games, given = collector._batch.games, []
+    games, given = collector._games, []
     games.deal = lambda *_: games.set_up(0, Deal(**deal))
 
     def policy(*arguments):

@@ -1,4 +1,4 @@
-"""`bayes`: the move with the best appraisal under the belief."""
+"""`bayes`: the move with the highest action value under the belief."""
 
 import numpy as np
 
@@ -27,8 +27,6 @@ def _choose(views: Array, row_keys: Array, rows: Array, values: Array, actions: 
 
 
 class BayesBot(BatchAgent):
-    reads_history = False
-
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(check_views(views)), np.int64)
         for rows, _, values in action_values_of(views._records):

@@ -127,8 +127,6 @@ def choose_by_memory(views: Array, row_keys: Array, actions: Array) -> None:
 
 
 class MemoryBot(BatchAgent):
-    reads_history = False
-
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(check_views(views)), np.int64)
         choose_by_memory(views._records, views._row_keys, actions)

@@ -29,8 +29,6 @@ def _choose(views: Array, row_keys: Array, actions: Array) -> None:
 
 
 class RandomBot(BatchAgent):
-    reads_history = False
-
     def act_batch(self, views: Views) -> Array:
         actions = np.empty(len(check_views(views)), np.int64)
         _choose(views._records, views._row_keys, actions)

@@ -24,8 +24,6 @@ def temperature_of(greedy: bool, temperature: float | None) -> float:
 class SoftmaxAgent(BatchAgent):
     """Draws among the legal actions by `softmax(logits / temperature)`."""
 
-    reads_history = False
-
     def __init__(self, seed: int | None, temperature: float) -> None:
         super().__init__(seed)
         self.temperature = temperature
@@ -40,12 +38,22 @@ class SoftmaxAgent(BatchAgent):
 
     @abc.abstractmethod
     def logits(self, views: Views) -> Array:
-        """[rows, 35], before masking. It advances the agent's memory, if it has one."""
+        """[rows, 35], before masking."""
 
     def probabilities(self, view: View | Views) -> Array:
-        """The probability of each of the 35 actions, with a row for each of many views."""
+        """Give the probability with which the agent plays each action.
+
+        Args:
+            view: The `View` of a seat on move, or the `Views` of many games.
+
+        Returns:
+            An array of shape `[35]` for one view, and `[rows, 35]` for many.
+
+        Raises:
+            ValueError: If the seat is not on move, or if the network's logits are not finite.
+        """
         if not isinstance(view, Views):
-            return np.asarray(self.probabilities(self._batch_of(view))[0])
+            return np.asarray(self._for_one(self.probabilities, view))
         logits = np.where(view.action_mask, np.asarray(self.logits(view), np.float64), -np.inf)
         best = logits.max(1, keepdims=True)
         if not np.isfinite(best).all():

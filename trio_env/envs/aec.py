@@ -1,8 +1,10 @@
 """The PettingZoo AEC environment. Its checks are built in: wrappers would cost more than a step."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
@@ -12,6 +14,7 @@ from trio_env._util.checks import check_choice
 from trio_env.engine.actions import as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import ENV_VERSION, Settings
+from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Key
 from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import HALF_DONE, NotResetError
@@ -40,7 +43,31 @@ _SET_BY_RESET: Any = _SetByReset()
 
 
 class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
-    """Trio for 2 to 6 agents. docs/environment.md describes the arguments."""
+    """Trio as a PettingZoo AEC environment, in which you play every seat.
+
+    `help(trio_v0)` gives the rules, observations, actions and rewards. The checks are built in, so
+    there are no wrappers. An agent often moves several times in a row.
+
+    Args:
+        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+            `"nana"`.
+        observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
+            other name or entry of `INPUTS`.
+        max_turns: The number of turns after which a game is truncated.
+        illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
+            the game and its side loses.
+        render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
+            window.
+        render_for: Whose view is rendered: an agent such as `"player_0"`, `"spectator"` for all
+            cards, or None for the agent on move.
+        trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
+            the cost.
+
+    Raises:
+        ValueError: If an argument is out of range, or if there is no such table.
+    """
 
     metadata = {  # noqa: RUF012
         "name": ENV_VERSION,
@@ -80,21 +107,71 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         self.action_spaces = {agent: action_space() for agent in self._seats}
         self.state_space = unit_box(STATE_LAYOUT.size)
         self._series: Key | None = None
+        self._seed: int | None = None
         self._episode = 0
 
+    @functools.cached_property
+    def np_random(self) -> np.random.Generator:
+        """A generator for wrappers, which `reset(seed)` seeds. The deals do not draw from it."""
+        return np.random.default_rng(self._seed)
+
+    def set_trio_reward(self, trio_reward: float) -> None:
+        """Change the reward for the trios that are taken from now on, also in the game under way.
+
+        Args:
+            trio_reward: A number from 0 to 1,000.
+
+        Raises:
+            ValueError: If it is not such a number.
+        """
+        super().set_trio_reward(trio_reward)
+        if "_game" in vars(self) and self._paid_leads is None:
+            self._paid_leads = np.zeros(MAX_SEATS)
+            self._game._pay(0.0, self._paid_leads)
+
     def observation_space(self, agent: str) -> spaces.Space[Any]:
+        """Get the space of observations, which is the same for all agents and tables.
+
+        Args:
+            agent: A name such as `"player_0"`.
+
+        Returns:
+            A `Dict` with the keys `"observation"` and `"action_mask"`.
+        """
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space[Any]:
+        """Get the space of actions, which is the same for all agents and tables.
+
+        Args:
+            agent: A name such as `"player_0"`.
+
+        Returns:
+            `Discrete(35)`.
+        """
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Deal a new game.
+
+        Args:
+            seed: A whole number from 0 up, which starts a series of deals. With None, the series
+                goes on to its next deal.
+            options: A deal of your own, as `"hands"`, `"middle"` and `"first_player"`, or as a
+                `Deal` under `"deal"`. Unknown keys are ignored.
+
+        Raises:
+            ValueError: If the seed or the deal is not valid, or if a key is misspelt.
+        """
         options, series, episode = checked_options(options), self._series, self._episode + 1
         if seed is not None or series is None:
             series, episode = series_of(seed)[0], 0
         key = deal_key(series, episode)
         deal = deal_from_options(self.settings, options, key) or Deal.from_key(self.settings, key)
         self._series, self._episode = series, episode
+        if seed is not None:
+            self._seed = seed
+            vars(self).pop("np_random", None)
         self._game = Game._on_trusted_deal(self.settings, deal)
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[self._game.player]
@@ -103,12 +180,21 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = self._infos_with([0.0] * len(self.agents))
-        self._paid_leads: Any = 0.0 if self._trio_reward else None
+        self._paid_leads: Array | None = np.zeros(MAX_SEATS) if self._trio_reward else None
         self._skip_agent_selection = None
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
+        """Play a move for `agent_selection`.
+
+        Args:
+            action: A whole number from 0 to 34. Once the game is over, each agent steps None.
+
+        Raises:
+            ValueError: If the action is not valid. Nothing changes then.
+            RuntimeError: Before the first reset.
+        """
         game = self._game
         if game._player == ENDED:  # as `over`, which would add a tenth to a step
             if not self.agents:
@@ -117,8 +203,6 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
             return
         action = as_action(action)
         try:
-            if self._trio_reward and self._paid_leads is None:  # it was set in mid-game
-                self._paid_leads = game._trio_leads()
             if not game._try_step(action):
                 if not self._forfeits:
                     raise ValueError(explain_refusal(game.view(), action) + FORFEIT_HINT)
@@ -136,17 +220,14 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
 
     def _pay(self) -> None:
         """For the move that the selected agent has just made."""
-        game, rewards = self._game, [0.0] * len(self.agents)
+        game = self._game
+        rewards = game._pay(self._trio_reward, self._paid_leads).tolist()
         if game.over:
-            rewards = list(game.payoffs)
-            truncated = not any(rewards)  # every other ending has a loser
+            payoffs = rewards if self._paid_leads is None else list(game.payoffs)
+            truncated = not any(payoffs)  # every other ending has a loser
             self.terminations = dict.fromkeys(self.agents, not truncated)
             self.truncations = dict.fromkeys(self.agents, truncated)
-            self.infos = self._infos_with(rewards)
-        if self._paid_leads is not None:
-            leads = game._trio_leads()
-            rewards = (rewards + self._trio_reward * (leads - self._paid_leads)).tolist()
-            self._paid_leads = leads
+            self.infos = self._infos_with(payoffs)
         self.rewards = dict(zip(self.agents, rewards, strict=True))
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._accumulate_rewards()
@@ -162,25 +243,55 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         return self._seats[agent]
 
     def observe(self, agent: str) -> dict[str, Array]:
+        """Encode what an agent may know.
+
+        Args:
+            agent: A name such as `"player_0"`.
+
+        Returns:
+            New arrays under the keys `"observation"` and `"action_mask"`.
+
+        Raises:
+            ValueError: If there is no such agent.
+        """
         if self._plain_level and agent in self._seats:
             return self._game._observe(self._seats[agent], self._plain_level)
         view = self.view(agent)
         return {"observation": self.inputs.encode(view), "action_mask": view.action_mask}
 
     def view(self, agent: str) -> View:
-        """All that `agent` may know. This is what `Agent.act` takes."""
+        """Get all that an agent may know, in the form that `Agent.act` takes.
+
+        Args:
+            agent: A name such as `"player_0"`.
+
+        Returns:
+            A snapshot that later moves do not change.
+
+        Raises:
+            ValueError: If there is no such agent.
+        """
         return self._game._view(self._seat_of(agent))
 
     def state(self) -> Array:
-        """The whole truth, laid out as `STATE_LAYOUT`."""
+        """Get the whole truth, hidden cards included, for a centralised critic.
+
+        Returns:
+            A float32 array. `STATE_LAYOUT` names its parts.
+        """
         with self._game._lock:
             return encode_states(self._game._record)[0]
 
     def render(self) -> Any:
-        """The table as `render_for` sees it; by default, as the selected agent does."""
+        """Show the table as `render_for` sees it; by default, as the agent on move does.
+
+        Returns:
+            Text for the render mode `"ansi"`, an RGB array for `"rgb_array"`, and otherwise None.
+        """
         if self.render_for == "spectator":
             return self._renderer.render(self._game)
         return self._renderer.render(self.view(self.render_for or self.agent_selection))
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()

@@ -1,15 +1,16 @@
 """What all environments share: a table, what the learner reads, and the reward for a trio."""
 
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from trio_env._util.attributes import ReadOnlyError, fixed, refuse_assignment
 from trio_env._util.checks import check_choice, check_real
 from trio_env.engine.settings import Settings
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
+from trio_env.games.rewards import MAX_TRIO_REWARD
 from trio_env.observation.inputs import InputSet, Observation, input_set
 from trio_env.observation.layout import LAYOUTS
 
-MAX_TRIO_REWARD = 1000
 NO_AGENTS = "you play every seat of this environment; trio_env:Trio-v0 seats agents"
 
 
@@ -22,11 +23,13 @@ class BaseEnv:
 
     Attributes:
         settings: The table, as a `Settings`.
+        tables: The names of the tables that it deals.
         inputs: The `InputSet` that makes its observations.
         layout: The names and places of the parts of an observation.
     """
 
     settings: Settings = fixed()
+    tables: tuple[str, ...] = fixed()
     inputs: InputSet = fixed()
     layout: Any = fixed()
     num_players, mode, teams, max_turns = fixed(), fixed(), fixed(), fixed()
@@ -40,9 +43,11 @@ class BaseEnv:
         observation: Observation,
         trio_reward: float,
         illegal_action: str = "raise",
+        tables: Iterable[Settings] = (),
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self.settings, self.inputs = settings, input_set(observation)
+        self.tables = tuple(table.name for table in tables or [settings])
         self.layout = LAYOUTS.get(self.inputs.name, self.inputs)
         self.num_players, self.mode = settings.num_players, settings.mode
         self.teams, self.max_turns = settings.teams, settings.max_turns

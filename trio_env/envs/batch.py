@@ -12,27 +12,27 @@ from trio_env._native.structs import Array, Struct, struct, zeroed
 from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.deal import DECK, shuffle
+from trio_env.engine.deal import DECK
 from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings
-from trio_env.engine.state import MAX_SEATS, NOBODY, OVER, RULES, TRUNCATED, rules_of
+from trio_env.engine.state import MAX_SEATS, OVER, RULES, TRUNCATED, rules_of
 from trio_env.engine.streams import fold_in
 from trio_env.envs.base import BaseEnv
+from trio_env.envs.buffer_pool import BufferPool
 from trio_env.envs.guard import StepGuard
-from trio_env.envs.recycling import Recycler
-from trio_env.games.agent_seats import agents_key, movers_views
 from trio_env.games.determinization import games_that_fit
-from trio_env.games.many import Games, as_actions
+from trio_env.games.many import Games, as_actions, deal_game, play_and_log
 from trio_env.games.refusal import FORFEIT_HINT
+from trio_env.games.rewards import pay
 from trio_env.games.series import series_of
 from trio_env.knowledge.belief import Reading, hints_for
-from trio_env.knowledge.tracking import VIEW, fill_view, play, start_game, write_mask
+from trio_env.knowledge.tracking import VIEW, fill_view, write_mask
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import write_observation
 from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.truth import encode_states
-from trio_env.observation.views import Memories, Views
+from trio_env.observation.views import Views
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
 _GAMES_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
@@ -41,20 +41,25 @@ _NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
 
 class BatchStep(NamedTuple):
-    """New arrays on every call. A game that just ended shows the start of its next game."""
+    """What a `BatchEnv` returns. The arrays are new on every call.
 
-    observation: Array  # [games, size] float32, for the seat on move
-    action_mask: Array  # [games, 35] int8
-    player: Array  # [games]: the seat on move
-    rewards: Array  # [games, players] float32, of the move just made
-    terminated: Array  # [games] bool
-    truncated: Array  # [games] bool
+    A game that has just ended shows its last rewards together with the start of its next game.
 
+    Attributes:
+        observation: `[games, size]` float32, for the seat on move.
+        action_mask: `[games, 35]` int8, with 1 for each legal action.
+        player: `[games]`, the seat on move.
+        rewards: `[games, players]` float32, for the move just made.
+        terminated: `[games]`, whether that move ended the game by a win or a forfeit.
+        truncated: `[games]`, whether it ended the game by reaching `max_turns`.
+    """
 
-@compiled
-def _restart(game: Struct, rules: Struct, deck: Struct, key: Any) -> None:
-    shuffle(deck, rules, key)
-    start_game(game, rules, deck)
+    observation: Array
+    action_mask: Array
+    player: Array
+    rewards: Array
+    terminated: Array
+    truncated: Array
 
 
 @compiled
@@ -81,13 +86,18 @@ def _step(
     scratch: Array,
     views: Array,
     games: Array,
+    notes: Array,
+    blocks: Array,
+    last_blocks: Array,
+    first_place: int,
     series: Array,
     episodes: Array,
     actions: Array,
     observations: Array,
     masks: Array,
-    takers: Array,
+    trio_reward: float,
     players: Array,
+    rewards: Array,
     payoffs: Array,
     terminated: Array,
     truncated: Array,
@@ -105,23 +115,22 @@ def _step(
         _prefetch_game(games[coming])
         if is_plain:
             prefetch(observations[coming], 0, 3)
-        takers[index] = NOBODY
         if action >= 0:
             side = side_of(public.rules, public.player)
             trios = public.trios[side]
             if masks[index, action]:
-                play(game, action)
+                play_and_log(game, action, index, blocks, last_blocks, first_place)
             else:
                 forfeit(public)
-            if public.trios[side] != trios:
-                takers[index] = side
+            if public.trios[side] != trios or public.phase == OVER:
+                for seat in range(public.rules.num_players):
+                    rewards[index, seat] = pay(public, seat, trio_reward, notes[index].paid_leads)
+                    payoffs[index, seat] = payoff(public, seat)
             if public.phase == OVER:
                 truncated[index] = public.ending == TRUNCATED
                 terminated[index] = public.ending != TRUNCATED
-                for seat in range(public.rules.num_players):
-                    payoffs[index, seat] = payoff(public, seat)
         if action == _RESTART or public.phase == OVER:
-            _restart(game, rules, deck, fold_in(series[index], episodes[index]))
+            deal_game(game, notes[index], rules, deck, fold_in(series[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
         if is_plain:
@@ -135,9 +144,28 @@ def _step(
 
 
 class BatchEnv(BaseEnv):
-    """`num_games` games, each waiting for the seat on move. Finished games restart by themselves.
+    """Many games of one table, stepped in one compiled call. You play the seat on move in each.
 
-    Game `i` plays the same deals for a seed whatever `num_games` and `threads` are.
+    Finished games restart by themselves. For a given seed, game `i` plays the same deals whatever
+    `num_games` and `threads` are.
+
+    Args:
+        num_games: The number of games, up to 1,000,000.
+        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+            `"nana"`.
+        observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
+            other name or entry of `INPUTS`.
+        max_turns: The number of turns after which a game is truncated.
+        illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
+            the game and its side loses.
+        threads: The number of threads that share each step.
+        trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
+            the cost.
+
+    Raises:
+        ValueError: If an argument is out of range, or if there is no such table.
     """
 
     num_games: int = fixed()
@@ -165,7 +193,7 @@ class BatchEnv(BaseEnv):
         self._games = Games(num_games, [self.settings])
         self.num_games = len(self._games)
         self._make_views()
-        self._observations = Recycler(self.num_games * self.layout.size)
+        self._observations = BufferPool(self.num_games * self.layout.size)
         self._guard = StepGuard()
         self._series = series_of(None, self.num_games)
         self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
@@ -189,10 +217,21 @@ class BatchEnv(BaseEnv):
     def reset(
         self, seed: int | None = None, *, view: View | None = None, reading: Reading = False
     ) -> BatchStep:
-        """Start every game anew. Without a seed, an earlier seed's deals go on.
+        """Start every game anew.
 
-        With `view`, each starts where that view is, on its own draw of the hidden cards.
-        `reading` is that of `belief`.
+        Args:
+            seed: A whole number from 0 up, which starts a series of deals for each game. With
+                None, each series goes on to its next deal.
+            view: A position. Every game then starts there, on its own draw of the hidden cards.
+            reading: With `view`, whether the draws also weigh what the others chose, as in
+                `belief`.
+
+        Returns:
+            The first observations, with rewards of 0.
+
+        Raises:
+            ValueError: If the view is of another table or of a finished game, or if `reading` is
+                given without a view.
         """
         if view is not None:
             self._check_fits(check_view(view))
@@ -204,11 +243,11 @@ class BatchEnv(BaseEnv):
                 self._series = series_of(seed, self.num_games)
                 self._episodes[:] = 0
             self._guard.begin_changes()
-            self._games.memories = Memories(self.num_games * MAX_SEATS, view)
             if view is None:
                 return self._run(np.full(self.num_games, _RESTART))
-            key = fold_in(self._series[0], self._episodes[0])
-            self._games.records = games_that_fit(view, self.num_games, int(key), reading)
+            keys = fold_in(self._series, self._episodes)
+            records = games_that_fit(view, self.num_games, int(keys[0]), reading)
+            self._games.start_at(view, records, keys)
             self._episodes += 1
             return self._run(np.full(self.num_games, _STAY))
 
@@ -221,7 +260,18 @@ class BatchEnv(BaseEnv):
             raise ValueError("the view's game is over, so there is nothing to play from it")
 
     def step(self, actions: Any) -> BatchStep:
-        """Play one action in every game. If one is refused, no game changes."""
+        """Play one move in every game.
+
+        Args:
+            actions: A list or an integer array with one action for each game.
+
+        Returns:
+            The rewards of these moves, and what the next seats on move see.
+
+        Raises:
+            ValueError: If an action is refused. No game changes then.
+            RuntimeError: Before the first reset.
+        """
         with self._guard.stepping():
             actions = as_actions(actions, self.num_games)
             if not self._forfeits and not _all_allowed(self._masks, actions):
@@ -235,35 +285,41 @@ class BatchEnv(BaseEnv):
         return self._payoffs.copy()
 
     def views(self) -> Views:
-        """What the seat on move knows in each game. This is what `BatchAgent.act_batch` takes."""
+        """Get what the seat on move knows in each game, with the game's history.
+
+        Returns:
+            The `Views` that `BatchAgent.act_batch` takes. Later steps do not change them.
+
+        Raises:
+            RuntimeError: Before the first reset.
+        """
         with self._guard.reading():
-            agent_keys = agents_key(fold_in(self._series, self._episodes - 1))
-            return movers_views(self._games, self._games.all, agent_keys)
+            return self._games.batch_of(self._games.all)
 
     def state(self) -> Array:
-        """The whole truth of every game, laid out as `STATE_LAYOUT`."""
+        """Get the whole truth of every game, hidden cards included, for a centralised critic.
+
+        Returns:
+            A float32 array with a row for each game. `STATE_LAYOUT` names its parts.
+
+        Raises:
+            RuntimeError: Before the first reset.
+        """
         with self._guard.reading():
             return encode_states(self._games.records)
-
-    def _rewards(self, takers: Array) -> Array:
-        """`takers` has the side that took a trio in each game, or NOBODY."""
-        if not self._trio_reward:
-            return self.payoffs
-        sides = self.settings.num_sides
-        took = takers[:, None] == np.arange(self.settings.num_players) % sides
-        shares = np.where(took, 1.0, -1 / (sides - 1)) * (takers != NOBODY)[:, None]
-        return (self._payoffs + self._trio_reward * shares).astype(np.float32)
 
     def _run(self, actions: Array) -> BatchStep:
         count, threads, games = self.num_games, len(self._scratch), self._games
         observations = self._observations.empty().reshape(count, -1)
         is_plain = self.inputs.is_plain
         rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
-        takers, players = np.empty(count, np.int64), np.empty(count, np.int64)
+        players, rewards = np.empty(count, np.int64), np.zeros(self._payoffs.shape, np.float32)
         self._payoffs = np.zeros(self._payoffs.shape, np.float32)
         endings = np.zeros(count, bool), np.zeros(count, bool)
-        arguments: list[Any] = [games.records, self._series, self._episodes, actions, rows]
-        arguments += [self._masks, takers, players, self._payoffs, *endings]
+        log, place = games.log, games.log.begin_move(games.records)
+        arguments: list[Any] = [games.records, games.notes, log.blocks, log.last_blocks, place]
+        arguments += [self._series, self._episodes, actions, rows, self._masks, self._trio_reward]
+        arguments += [players, rewards, self._payoffs, *endings]
 
         def run_part(part: int) -> None:
             first, last = count * part // threads, count * (part + 1) // threads
@@ -274,7 +330,7 @@ class BatchEnv(BaseEnv):
             for start in range(first, last, len(views)):
                 stop = min(start + len(views), last)
                 _step(start, stop, self._scratch[part], views, *arguments)
-                seen = games.to_encode(games.all[start:stop], views[: stop - start])
+                seen = games.batch_of(games.all[start:stop], views[: stop - start])
                 self.inputs.write(seen, observations[start:stop])
 
         if threads == 1:
@@ -285,4 +341,4 @@ class BatchEnv(BaseEnv):
                 others = pool.map(run_part, range(1, threads))
                 run_part(0)
                 list(others)
-        return BatchStep(observations, self._masks.copy(), players, self._rewards(takers), *endings)
+        return BatchStep(observations, self._masks.copy(), players, rewards, *endings)

@@ -12,54 +12,61 @@ from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import TRUNCATED
-from trio_env.envs.learner_games import LineupFront, LineupGames
-from trio_env.envs.lineup import Mix, Opponents, Players
-from trio_env.games.agent_seats import OPEN
+from trio_env.envs.seated import SeatedEnv
 from trio_env.games.many import as_actions
 from trio_env.games.seat_log import SeatLog
+from trio_env.games.seating import OPEN, Opponents, Players
 from trio_env.games.series import series_of
 from trio_env.observation.inputs import Observation
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
-Policy = Callable[[Array, Array, Array], Any]
+PolicyFunction = Callable[[Array, Array, Array], Any]
+Policy = PolicyFunction
 
 
-class _TrajectoryFields(NamedTuple):
+class Trajectory(NamedTuple):
+    """One seat's part in one game. A seat that never moved has no actions, but has its payoff.
+
+    Attributes:
+        game: The game's place in the batch.
+        seat: The seat.
+        observations: `[moves + 1, size]`, before each of the seat's moves and at the end.
+        action_masks: `[moves + 1, 35]`, likewise.
+        actions: `[moves]`.
+        rewards: `[moves]`, all that the seat got until its next move: for trios, and the payoff.
+        payoff: The seat's payoff, without rewards for trios.
+        truncated: Whether the game was cut off at `max_turns`.
+    """
+
     game: int
     seat: int
-    observations: Array  # [moves + 1, size]: before each of its moves, and at the end
-    action_masks: Array  # [moves + 1, 35]
-    actions: Array  # [moves]
+    observations: Array
+    action_masks: Array
+    actions: Array
+    rewards: Array
     payoff: float
     truncated: bool
 
 
-class Trajectory(_TrajectoryFields):
-    """One seat's part in one game. A seat that never moved has no actions, but has its payoff."""
-
-    # Beside the tuple, whose length programs rely on as they unpack it.
-    _trio_rewards: Array | None = None
-
-    @property
-    def rewards(self) -> Array:
-        """For each move, all that the seat got until its next one: for trios, and the payoff."""
-        rewards = np.zeros(len(self.actions), np.float32)
-        rewards[-1:] = self.payoff
-        return rewards if self._trio_rewards is None else rewards + self._trio_rewards
-
-    def _replace(self, **changes: Any) -> "Trajectory":  # type: ignore[override]
-        changed = Trajectory(**self._asdict() | changes)
-        changed._trio_rewards = self._trio_rewards
-        return changed
-
-
 class Transitions(NamedTuple):
-    """One row for each move, trajectory after trajectory. `next_` is of the same seat."""
+    """The moves of many trajectories, with one row for each move. Make it with `Transitions.of`.
+
+    Attributes:
+        observation: What the seat saw before the move.
+        action_mask: Its legal actions then.
+        action: The move.
+        reward: All that the seat got until its next move.
+        next_observation: What the same seat saw at its next move, or at the end of the game.
+        next_action_mask: Its legal actions then.
+        terminated: Whether this was the seat's last move in a game that was won or lost.
+        truncated: Whether this was its last move in a game that was cut off.
+        seat: The seat that moved.
+    """
 
     observation: Array
     action_mask: Array
     action: Array
-    reward: Array  # the trajectories' `rewards`
+    reward: Array
     next_observation: Array
     next_action_mask: Array
     terminated: Array
@@ -68,6 +75,18 @@ class Transitions(NamedTuple):
 
     @classmethod
     def of(cls, trajectories: Iterable[Trajectory]) -> "Transitions":
+        """Join trajectories, one after another.
+
+        Args:
+            trajectories: Those that `TrajectoryCollector.collect` returned, or some of them.
+
+        Returns:
+            Their moves.
+
+        Raises:
+            ValueError: If there are none.
+            TypeError: If they are not a collector's trajectories.
+        """
         parts = [cls._of_one(trajectory) for trajectory in trajectories]
         if not parts:
             raise ValueError("there are no trajectories to take transitions from")
@@ -95,10 +114,29 @@ class Transitions(NamedTuple):
         )
 
 
-class TrajectoryCollector(LineupFront):
-    """Plays `num_games` whole games at each call, on the deals that `BatchEnv` has for `seed`.
+class TrajectoryCollector(SeatedEnv):
+    """Plays batches of whole games, and gives each seat its own trajectory with its own payoff.
 
     Every game is played to its end, so short games are no likelier to be collected than long ones.
+
+    Args:
+        num_games: The number of games in each call of `collect`.
+        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+            `"nana"`.
+        observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
+            other name or entry of `INPUTS`.
+        max_turns: The number of turns after which a game is truncated.
+        seed: It gives the same deals as in a `BatchEnv`. With None they are random.
+        opponents: The opponents of seat 0, in any form that `set_opponents` takes. With None, your
+            policy plays their seats.
+        partner: The partner of seat 0 on a team table. With None, your policy plays that seat.
+        trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
+            the cost.
+
+    Raises:
+        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
     """
 
     num_games, seed = fixed(), fixed()
@@ -117,35 +155,44 @@ class TrajectoryCollector(LineupFront):
         partner: Players | None = None,
         trio_reward: float = 0.0,
     ) -> None:
-        """`opponents` and `partner` are those of seat 0. The policy plays all other seats."""
         self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
-        tables = Mix.of("tables", self.settings)
-        self._batch = batch = LineupGames(num_games, tables, partner_is_opponent=False)
-        self.num_games, self.seed = num_games, seed
-        batch.lineup.choose(opponents, partner)
-        batch.start_series(batch.games.all, series_of(seed, num_games))
+        self._seat(num_games, None, opponents, partner)
+        self.num_games, self.seed = len(self._games), seed
+        self._games.start_series(self._games.all, series_of(seed, self.num_games))
 
-    def collect(self, policy: Policy) -> list[Trajectory]:
-        """The trajectories of the seats that `policy` played, by game and then by seat."""
+    def collect(self, policy: PolicyFunction) -> list[Trajectory]:
+        """Play `num_games` games on new deals.
+
+        Args:
+            policy: A function of `(observation, action_mask, player)`. These arrays have a row for
+                each unfinished game, in order, and it returns an action for each row.
+
+        Returns:
+            A trajectory for each seat that `policy` played, by game and then by seat.
+
+        Raises:
+            ValueError: If an action is illegal. The next call then plays the same deals.
+            TypeError: If `policy` is not a function.
+        """
         if not callable(policy):
             raise TypeError(
                 "policy must be a function of (observation, action_mask, player), "
                 f"not a {type(policy).__name__}. Agents go in opponents= and partner="
             )
-        batch, games = self._batch, self._batch.games
-        with batch.guard.waiting():
-            batch.deal(games.all)
-            log = SeatLog(games, self.inputs)
+        games = self._games
+        with self._guard.waiting():
+            games.deal_next(games.all)
+            log = SeatLog(games, self.inputs, self._trio_reward)
             try:
                 self._play(policy, log)
             except BaseException:
-                batch.episodes -= 1  # so that the next call plays these deals
+                games.episodes -= 1  # so that the next call plays these deals
                 raise
             return self._close(log)
 
-    def _play(self, policy: Policy, log: SeatLog) -> None:
-        games = self._batch.games
-        self._batch.agent_seats.advance()
+    def _play(self, policy: PolicyFunction, log: SeatLog) -> None:
+        games = self._games
+        games.advance()
         while len(live := np.flatnonzero(~games.over)):
             players = games.public["player"][live]
             rows = log.look(live, players)
@@ -153,19 +200,18 @@ class TrajectoryCollector(LineupFront):
             rows.actions[:] = as_actions(chosen, len(live))
             games.check(live, rows.actions)
             games.play(live, rows.actions)
-            self._batch.agent_seats.advance()
+            games.advance()
 
     def _close(self, log: SeatLog) -> list[Trajectory]:
-        games, agent_of = self._batch.games, self._batch.agent_seats.agent_of
-        indices, seats = np.nonzero(agent_of[:, : self.settings.num_players] == OPEN)
+        games = self._games
+        indices, seats = np.array(np.nonzero(games.agent_of[:, : self.num_players] == OPEN))
         payoffs, truncated = games.payoffs(games.all), games.public["ending"] == TRUNCATED
         trajectories = []
-        for game, seat, (seen, masks, leads, actions) in zip(
-            indices.tolist(), seats.tolist(), log.close(indices.copy(), seats), strict=True
+        for game, seat, (seen, masks, paid, actions) in zip(
+            indices.tolist(), seats.tolist(), log.close(indices, seats), strict=True
         ):
-            outcome = float(payoffs[game, seat]), bool(truncated[game])
-            trajectories.append(Trajectory(game, seat, seen, masks, actions[:-1], *outcome))
-            if self.trio_reward:
-                leads[0] = 0  # trios taken before its first move are paid with that move
-                trajectories[-1]._trio_rewards = (self.trio_reward * np.diff(leads)).astype("f4")
+            paid[1:2] += paid[0]  # trios taken before its first move are paid with that move
+            moves = actions[:-1], paid[1:].astype(np.float32)
+            ending = float(payoffs[game, seat]), bool(truncated[game])
+            trajectories.append(Trajectory(game, seat, seen, masks, *moves, *ending))
         return trajectories

@@ -1,6 +1,5 @@
 """The native Gymnasium vector environment: one seat in each of many games, stepped together."""
 
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,30 +11,55 @@ from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.settings import Settings
-from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront
-from trio_env.envs.lineup import Mix, Opponents, Players
+from trio_env.envs.seated import LearnerEnv
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
 from trio_env.games.many import MAX_GAMES
+from trio_env.games.seating import Opponents, Players
 from trio_env.games.series import series_of
 from trio_env.observation.inputs import Observation
-from trio_env.observation.truth import encode_states
 from trio_env.render import RENDER_MODES, Renderer
 
 Seeds = int | Sequence[int | None] | None
 
 
-class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], Any, Array]):
-    """What `gymnasium.make_vec` makes. It takes the arguments of the single environment."""
+class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any, Array]):
+    """Trio as a Gymnasium vector environment: `gymnasium.make_vec("trio_env:Trio-v0", ...)`.
+
+    The learner has one seat in each game. The games are played in compiled batches.
+
+    Args:
+        num_envs: The number of games, up to 1,000,000.
+        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+            `"nana"`.
+        observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
+            other name or entry of `INPUTS`.
+        max_turns: The number of turns after which a game is truncated.
+        illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
+            the game and its side loses.
+        render_mode: None, `"ansi"` for text, or `"rgb_array"` for pictures.
+        opponents: A spec such as `"bayes"`, an agent, or a class or function that makes one. A list
+            gives one for each seat, in order. A dict gives weights, from which each game draws.
+        partner: The learner's partner on a team table, in the same forms but for a list. By default
+            it is the first opponent.
+        autoreset_mode: When a finished game restarts, as one of Gymnasium's `AutoresetMode`.
+        trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
+            the cost.
+        max_episode_steps: The number of the learner's moves after which a game is truncated, or
+            None.
+
+    Raises:
+        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+    """
 
     metadata = {  # noqa: RUF012
         "render_modes": [mode for mode in RENDER_MODES if mode != "human"],
         "render_fps": 2,
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
-    num_envs, render_mode, autoreset_mode = fixed(), fixed(), fixed()
-    max_episode_steps = fixed()
-    _batch: LearnerGames
+    num_envs, autoreset_mode, max_episode_steps = fixed(), fixed(), fixed()
 
     def __init__(
         self,
@@ -67,39 +91,46 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        tables, keep_history = Mix.of("tables", self.settings), render_mode is not None
-        self._batch = LearnerGames(
-            self.num_envs, tables, illegal_action, keep_history, max_episode_steps
-        )
-        self._batch.lineup.choose(opponents, partner)
+        self._seat(self.num_envs, None, opponents, partner)
+        self._count_steps(max_episode_steps)
         self._awaits_reset = np.zeros(self.num_envs, bool)  # its ending has been reported
-        self.max_episode_steps, self._has_warned = max_episode_steps, False
+        self.max_episode_steps = max_episode_steps
 
     def reset(
         self, *, seed: Seeds = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        """With one seed, no game shares a deal with any game of another seed.
+        """Deal new games.
 
-        With a list of seeds, each game goes as the single environment does for its seed.
+        Args:
+            seed: With one seed, no game shares a deal with any game of another seed. With a list,
+                each game goes as the single environment does for its seed.
+            options: Those of the single environment, for all games. Or `"reset_mask"` alone, with
+                a boolean for each game that says whether to reset it.
+
+        Returns:
+            The observations and the infos.
+
+        Raises:
+            ValueError: If a seed or an option is not valid.
         """
-        batch, count = self._batch, self.num_envs
+        count = self.num_envs
         is_partial = isinstance(options, dict) and "reset_mask" in options
-        with batch.guard.stepping() if is_partial else batch.guard.resetting():
+        with self._guard.stepping() if is_partial else self._guard.resetting():
             series, is_reseeded, np_seed = self._series_for(seed)
             if options and is_partial:
                 chosen = self._checked_reset_mask(options)
-                batch.guard.begin_changes()
-                batch.start_series(
+                self._guard.begin_changes()
+                self._games.start_series(
                     np.flatnonzero(chosen & is_reseeded), series[chosen & is_reseeded]
                 )
-                batch.restart(np.flatnonzero(chosen))
+                self._restart(np.flatnonzero(chosen))
             else:
                 chosen = np.ones(count, bool)
-                batch.reset(series, is_reseeded, [options] * count)
+                self._reset_games(series, is_reseeded, [options] * count)
             super().reset(seed=np_seed)
             self._follow_np_random()
             self._awaits_reset &= ~chosen
-            observation = self._observe()
+            observation = self._observe_games()
         return observation, self._info(observation, np.zeros(count, bool), np.zeros(count), chosen)
 
     def _series_for(self, seed: Any) -> tuple[Array, Array, int | None]:
@@ -126,14 +157,25 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         return chosen
 
     def step(self, actions: Any) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
-        """Play one action in every game. If one is refused, no game changes."""
-        with self._batch.guard.stepping():
+        """Play the learner's move in every game, and then the agents' replies.
+
+        Args:
+            actions: A list or an integer array with one action for each game.
+
+        Returns:
+            The observations, rewards, terminations, truncations and infos.
+
+        Raises:
+            ValueError: If an action is refused. No game changes then.
+            RuntimeError: Before the first reset, or if an agent fails.
+        """
+        with self._guard.stepping():
             stale = self._awaits_reset
             if self.autoreset_mode is AutoresetMode.DISABLED and stale.any():
                 raise ValueError(
                     f"game {stale.argmax()} is over: call reset(options={{'reset_mask': ...}})"
                 )
-            outcome = self._batch.step(actions, self.trio_reward)
+            outcome = self._step_games(actions)
             rewards, payoffs = (np.where(stale, 0.0, values) for values in outcome[:2])
             terminated, truncated, forfeited = (flags & ~stale for flags in outcome[2:])
             ended, endings, any_forfeit = terminated | truncated, {}, forfeited.any()
@@ -143,18 +185,17 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
                 endings = self._endings(ended, forfeited, payoffs)
                 stale, forfeited, payoffs = ended, np.zeros_like(forfeited), np.zeros_like(payoffs)
             if stale.any():
-                self._batch.restart(np.flatnonzero(stale))
-            observation = self._observe()
-        if any_forfeit and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(FORFEIT_WARNING, stacklevel=2)
+                self._restart(np.flatnonzero(stale))
+            observation = self._observe_games()
+        if any_forfeit:
+            self._warn_of_forfeit()
         info = self._info(observation, forfeited, payoffs, np.ones(self.num_envs, bool))
         return observation, rewards, terminated, truncated, info | endings
 
     def _endings(self, ended: Array, forfeited: Array, payoffs: Array) -> dict[str, Any]:
         """What a same-step reset would hide, in the form that Gymnasium's own vector envs give."""
         indices = np.flatnonzero(ended)
-        last, final_obs = self._observe(indices), np.full(self.num_envs, None)
+        last, final_obs = self._observe_games(indices), np.full(self.num_envs, None)
         masks = np.zeros((self.num_envs, *last["action_mask"].shape[1:]), np.int8)
         masks[indices] = last["action_mask"]
         for row, index in enumerate(indices):
@@ -168,30 +209,35 @@ class TrioVectorEnv(LineupFront, FollowsNpRandom, VectorEnv[dict[str, Array], An
         info = {"action_mask": observation["action_mask"] * present[:, None], "forfeit": forfeited}
         return _flagged(info | {"payoff": payoffs} if self.trio_reward else info, present)
 
-    def _observe(self, indices: Array | None = None) -> dict[str, Array]:
-        seen, masks = self._batch.observe(self.inputs, indices)
-        return {"observation": seen, "action_mask": masks}
-
-    def action_masks(self) -> Array:
-        """The legal actions of every game, as booleans."""
-        return self._batch.action_masks()
-
-    def state(self) -> Array:
-        """The whole truth of every game, laid out as `STATE_LAYOUT`."""
-        with self._batch.guard.reading():
-            return encode_states(self._batch.games.records)
-
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call a method for all games, as Gymnasium's own vector environments do.
+
+        Args:
+            name: `"set_opponents"`, `"set_partner"`, `"set_trio_reward"`, `"action_masks"` or
+                `"state"`.
+            *args: The method's arguments.
+            **kwargs: Its keyword arguments.
+
+        Returns:
+            The result for each game.
+
+        Raises:
+            ValueError: If `name` is none of these.
+        """
         return tuple(self._call_for_each(name, range(self.num_envs), args, kwargs))
 
     def render(self) -> tuple[Any, ...] | None:
+        """Show each game as the learner sees it.
+
+        Returns:
+            A text or an RGB array for each game, or None if there is no render mode.
+        """
         if self.render_mode is None:
             return None
-        with self._batch.guard.reading():
-            views = [self._batch.games.view(index, LEARNER) for index in range(self.num_envs)]
-        return tuple(map(self._renderer.render, views))
+        return tuple(self._renderer.render(self._view(index)) for index in range(self.num_envs))
 
     def close_extras(self, **_: Any) -> None:
+        """Release what rendering holds. `close` calls this."""
         if hasattr(self, "_renderer"):  # older Gymnasiums also close an env whose arguments failed
             self._renderer.close()
 

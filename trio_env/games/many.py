@@ -6,23 +6,34 @@ from typing import Any
 
 import numpy as np
 
-from trio_env._native import kernel
-from trio_env._native.structs import Array, zeroed
+from trio_env._native import compiled, inlined, kernel
+from trio_env._native.structs import Array, Struct, struct, zeroed
 from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
-from trio_env.engine.rules import count_trios, forfeit, payoff
+from trio_env.engine.rules import forfeit, payoff
 from trio_env.engine.settings import Settings
-from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, RULES, rules_of
+from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RULES, rules_of
+from trio_env.engine.streams import fold_in
 from trio_env.games.history import SharedHistory
 from trio_env.games.refusal import explain_refusal
+from trio_env.games.rewards import pay
+from trio_env.knowledge.event_log import EventLog, has_filled_a_block, read_events, write_block
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
 from trio_env.knowledge.view import View
 from trio_env.observation.inputs import InputSet
-from trio_env.observation.views import ROW_KEYS, Memories, Views
+from trio_env.observation.memories import Memories
+from trio_env.observation.views import ROW_KEYS, Views, move_key
 
 MAX_GAMES = 1_000_000
-_FIRST_EVENTS = 64
+AGENTS_INDEX = 100  # folded into a deal's key, whose first 37 draws shuffle the cards
+
+# What is kept beside each game.
+NOTES = struct(
+    game_id="i8",  # counts the games in this place
+    agent_key="u8",  # from which agents draw in this game
+    paid_leads=("f8", MAX_SEATS),  # see `pay`
+)
 
 
 def as_actions(values: Any, count: int, row: str = "game") -> Array:
@@ -40,24 +51,72 @@ def as_actions(values: Any, count: int, row: str = "game") -> Array:
     return np.ascontiguousarray(actions, np.int64)
 
 
+@compiled
+def _start(game: Struct, notes: Struct, rules: Struct, deck: Struct) -> None:
+    start_game(game, rules, deck)
+    notes.game_id += 1
+    for seat in range(MAX_SEATS):
+        notes.paid_leads[seat] = 0.0
+
+
+@compiled
+def deal_game(game: Struct, notes: Struct, rules: Struct, deck: Struct, key: Any) -> None:
+    shuffle(deck, rules, key)
+    _start(game, notes, rules, deck)
+    notes.agent_key = fold_in(key, AGENTS_INDEX)
+
+
+@inlined
+def play_and_log(
+    game: Struct, action: int, index: int, blocks: Array, last_blocks: Array, first_place: int
+) -> None:
+    """Play a legal action in game `index`. The other arguments are those of its `EventLog`."""
+    events = game.state.public.num_events
+    play(game, action)
+    if has_filled_a_block(game.state.public, events):
+        write_block(blocks[first_place + index], game.state.public, last_blocks[index])
+        last_blocks[index] = first_place + index
+
+
 @kernel
 def _deal(
-    games: Array, indices: Array, rules: Array, tables: Array, keys: Array, decks: Array
+    games: Array,
+    notes: Array,
+    indices: Array,
+    rules: Array,
+    tables: Array,
+    keys: Array,
+    decks: Array,
 ) -> None:
     for row in range(len(indices)):
-        shuffle(decks[0], rules[tables[row]], keys[row])
-        start_game(games[indices[row]], rules[tables[row]], decks[0])
+        index = indices[row]
+        deal_game(games[index], notes[index], rules[tables[index]], decks[0], keys[row])
 
 
 @kernel
-def _set_up(games: Array, index: int, rules: Array, decks: Array) -> None:
-    start_game(games[index], rules[0], decks[0])
+def _set_up(games: Array, notes: Array, index: int, rules: Array, decks: Array) -> None:
+    _start(games[index], notes[index], rules[0], decks[0])
 
 
 @kernel
-def _fill_views(games: Array, indices: Array, seats: Array, views: Array) -> None:
+def _write_row_keys(
+    notes: Array, last_blocks: Array, indices: Array, views: Array, row_keys: Array
+) -> None:
     for row in range(len(indices)):
-        fill_view(views[row], games[indices[row]], seats[row])
+        index, seat, keys = indices[row], views[row].seat, row_keys[row]
+        keys.game_key = fold_in(notes[index].agent_key, seat)
+        keys.move_key = move_key(keys.game_key, views[row].public.moves_made[seat])
+        keys.slot = index * MAX_SEATS + seat
+        keys.game_id, keys.history_at = notes[index].game_id, last_blocks[index]
+
+
+@kernel
+def _fill_views(games: Array, indices: Array, seats: Array, seat: int, views: Array) -> None:
+    """For `seats`; if there are none, for `seat`; if that is negative, for the seats on move."""
+    for row in range(len(indices)):
+        game = games[indices[row]]
+        viewer = seats[row] if len(seats) else seat if seat >= 0 else game.state.public.player
+        fill_view(views[row], game, viewer)
 
 
 @kernel
@@ -69,17 +128,15 @@ def first_illegal(games: Array, indices: Array, actions: Array) -> int:
 
 
 @kernel
-def _play(games: Array, indices: Array, actions: Array, histories: Array) -> None:
+def _play(
+    games: Array, indices: Array, actions: Array, blocks: Array, last_blocks: Array, place: int
+) -> None:
     for row in range(len(indices)):
         game = games[indices[row]]
-        public = game.state.public
-        events = public.num_events
         if may_play(game, actions[row]):
-            play(game, actions[row])
-        elif public.phase != OVER:
-            forfeit(public)
-        if len(histories) and public.num_events > events:
-            histories[indices[row], events] = public.recent[events % RECENT_EVENTS]
+            play_and_log(game, actions[row], indices[row], blocks, last_blocks, place)
+        elif game.state.public.phase != OVER:
+            forfeit(game.state.public)
 
 
 @kernel
@@ -91,47 +148,39 @@ def _write_payoffs(games: Array, indices: Array, payoffs: Array) -> None:
 
 
 @kernel
-def write_trio_leads(games: Array, indices: Array, leads: Array) -> None:
+def _pay(
+    games: Array, notes: Array, indices: Array, seats: Array, trio_reward: float, rewards: Array
+) -> None:
     for row in range(len(indices)):
-        public = games[indices[row]].state.public
-        sides, taken = public.rules.num_sides, 0
-        for side in range(sides):
-            taken |= public.trios[side]
-        for seat in range(public.rules.num_players if taken else 0):
-            own = count_trios(public.trios[seat % sides])
-            leads[row, seat] = own - (count_trios(taken) - own) / (sides - 1)
+        public, paid_leads = games[indices[row]].state.public, notes[indices[row]].paid_leads
+        rewards[row] = pay(public, seats[row], trio_reward, paid_leads)
+
+
+_NO_SEATS = np.zeros(0, np.int64)
 
 
 class Games:
     """Methods take `indices`, an int64 array of the games concerned, and rows that match it."""
 
-    def __init__(self, count: int, tables: Sequence[Settings], keep_history: bool = False) -> None:
-        """`keep_history` is needed for `view`, which agents written in Python read."""
+    def __init__(self, count: int, tables: Sequence[Settings], keep_history: bool = True) -> None:
         count = check_int("the number of games", count, 1, MAX_GAMES)
         self.tables = tuple(tables)
         self._rules = b"".join(bytes(rules_of(table)) for table in tables)
-        self.records = np.zeros(count, GAME)
+        self.records, self.notes = zeroed(count, GAME), zeroed(count, NOTES)
         self.public["phase"] = OVER
         self.all = np.arange(count)
         self.table_of = np.zeros(count, np.int64)  # an index into `tables`
-        self._histories = np.zeros((0, _FIRST_EVENTS), np.int32)
+        self.log = EventLog(count)
+        self.memories = Memories(count)
         self._shared: dict[int, SharedHistory] = defaultdict(SharedHistory)
-        self.memories = Memories(count * MAX_SEATS)
-        if keep_history:
-            self.keep_history()
-
-    def keep_history(self) -> None:
-        """From now on. The games under way lack what came before."""
-        if not len(self._histories):
-            room = _FIRST_EVENTS + self.public["num_events"].max()
-            self._histories = np.zeros((len(self), room), np.int32)
 
     def __len__(self) -> int:
         return len(self.records)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An unpickled dtype is a new object, which slows every compiled call.
-        self.__dict__.update(state, records=state["records"].view(GAME))
+        self.__dict__.update(state)
+        self.records, self.notes = self.records.view(GAME), self.notes.view(NOTES)
 
     @property
     def public(self) -> Array:
@@ -142,68 +191,87 @@ class Games:
     def over(self) -> Array:
         return np.asarray(self.public["phase"] == OVER)
 
+    @property
+    def agent_keys(self) -> Array:
+        """The key from which agents draw in each game. `deal` sets it, and it can be written."""
+        return self.notes["agent_key"]
+
     def deal(self, indices: Array, keys: Array, tables: Array | int = 0) -> None:
         """Start new games on the deals of `keys`, each at its index into `self.tables`."""
         self.table_of[indices] = tables
         for index in indices.tolist() if self._shared else ():
             self._shared.pop(index, None)
         rules = np.frombuffer(bytearray(self._rules), RULES)
-        _deal(self.records, indices, rules, self.table_of[indices], keys, zeroed(1, DECK))
+        _deal(self.records, self.notes, indices, rules, self.table_of, keys, zeroed(1, DECK))
 
     def set_up(self, index: int, deal: Deal) -> None:
         """Start one game anew on a checked deal, at its present table."""
         self._shared.pop(index, None)
-        _set_up(self.records, index, rules_of(self.tables[self.table_of[index]]), deal.deck())
+        rules = rules_of(self.tables[self.table_of[index]])
+        _set_up(self.records, self.notes, index, rules, deal.deck())
+
+    def start_at(self, view: View, records: Array, keys: Array) -> None:
+        """Replace all games by GAME records that fit this view. `keys` stand for their deals."""
+        self.records, self.memories = records, Memories(len(self), view)
+        self.notes["game_id"], self.agent_keys[:] = 0, fold_in(keys, AGENTS_INDEX)
+        self._shared.clear()
+        self.log.start_from(view._events)
+        for seat in range(view.settings.num_players):  # earlier trios are not paid for
+            self.pay(self.all, np.full(len(self), seat), 0.0)
 
     def views(self, indices: Array, seats: Array | int | None = None) -> Array:
         """VIEW records for `seats`; by default, for the seats on move."""
-        viewers = np.empty(len(indices), np.int64)
-        viewers[:] = self.public["player"][indices] if seats is None else seats
         views = zeroed(len(indices), VIEW)
-        _fill_views(self.records, indices, viewers, views)
+        if isinstance(seats, np.ndarray):
+            _fill_views(self.records, indices, np.ascontiguousarray(seats, np.int64), 0, views)
+        else:
+            _fill_views(self.records, indices, _NO_SEATS, -1 if seats is None else seats, views)
         return views
 
-    def to_encode(self, indices: Array, records: Array) -> Views:
-        """These games' VIEW records as `Views` that lack the keys with which agents draw."""
+    def batch_of(
+        self, indices: Array, records: Array | None = None, memories: Memories | None = None
+    ) -> Views:
+        """These games' VIEW records, by default those of the seats on move, as agents get them."""
+        records = self.views(indices) if records is None else records
         row_keys = zeroed(len(indices), ROW_KEYS)
-        row_keys["slot"] = indices * MAX_SEATS
-        return Views(records, row_keys, self.memories)
+        _write_row_keys(self.notes, self.log.last_blocks, indices, records, row_keys)
+        return Views(records, row_keys, memories or self.memories, self.log.blocks)
+
+    to_encode = batch_of
 
     def observe(
         self, inputs: InputSet, indices: Array, seats: Array | int | None = None
     ) -> tuple[Array, Array]:
         """The observations and the action masks of `seats`; by default, of the seats on move."""
-        views = self.to_encode(indices, self.views(indices, seats))
+        views = self.batch_of(indices, self.views(indices, seats))
         return inputs.encode(views), views.action_mask
 
     def view(self, index: int, seat: int | None = None) -> View:
-        packed = self._histories[index, : self.public["num_events"][index]]
-        return View(self.views(np.array([index]), seat), self._shared[index].catch_up(packed))
-
-    def bare_view(self, index: int) -> View:
-        """The mover's view without its history."""
-        return View(self.views(np.array([index])), np.zeros(0, EVENT))
+        record, shared = self.views(self.all[index : index + 1], seat), self._shared[index]
+        last_block = self.log.last_blocks[index : index + 1]
+        news = read_events(self.log.blocks, last_block, record, shared.count)
+        return View(record, shared.extended(news[0]))
 
     def histories(self, indices: Array) -> Array:
-        """These games' events, as [game, event]. Past a game's last event are zeros."""
-        counts = self.public["num_events"][indices]
-        return self._histories[indices, : counts.max()] * (
-            np.arange(counts.max()) < counts[:, None]
-        )
+        """These games' events, as [game, event] of int32. Past a game's last event are zeros."""
+        return read_events(self.log.blocks, self.log.last_blocks[indices], self.views(indices))
 
     def check(self, indices: Array, actions: Array, hint: str = "") -> None:
         """Raise a ValueError for the first illegal one of these actions."""
-        row = first_illegal(self.records, indices, actions)
-        if row >= 0:
-            cause = explain_refusal(self.bare_view(indices[row]), int(actions[row]))
-            raise ValueError(f"game {indices[row]}: {cause}{hint}")
+        if (row := first_illegal(self.records, indices, actions)) >= 0:
+            raise ValueError(
+                f"game {indices[row]}: {self.refusal(indices[row], actions[row])}{hint}"
+            )
+
+    def refusal(self, index: int, action: int) -> str:
+        """Why this action is illegal in that game."""
+        view = View(self.views(np.array([index])), np.zeros(0, EVENT))
+        return explain_refusal(view, int(action))
 
     def play(self, indices: Array, actions: Array) -> None:
         """Play int64 actions from 0 to 34. An illegal one forfeits; finished games stay put."""
-        if len(self._histories) and self.public["num_events"].max() >= self._histories.shape[1]:
-            self._histories = np.tile(self._histories, 2)
-        histories = np.ndarray(self._histories.shape, EVENT, self._histories)
-        _play(self.records, indices, actions, histories)
+        place = self.log.begin_move(self.records)
+        _play(self.records, indices, actions, self.log.blocks, self.log.last_blocks, place)
 
     def payoffs(self, indices: Array) -> Array:
         """As [game, 6]. It is 0 for unfinished and truncated games, and for absent seats."""
@@ -211,8 +279,8 @@ class Games:
         _write_payoffs(self.records, indices, payoffs)
         return payoffs
 
-    def trio_leads(self, indices: Array) -> Array:
-        """As [game, 6]: a side's trios less the other sides' mean. `trio_reward` pays its rise."""
-        leads = np.zeros((len(indices), MAX_SEATS))
-        write_trio_leads(self.records, indices, leads)
-        return leads
+    def pay(self, indices: Array, seats: Array, trio_reward: float) -> Array:
+        """These seats' rewards since they were last paid, with the payoff if the game is over."""
+        rewards = np.empty(len(indices))
+        _pay(self.records, self.notes, indices, seats, trio_reward, rewards)
+        return rewards

@@ -1,4 +1,4 @@
-"""The series of deals that a seed stands for. Game `i` of every front plays series `i`."""
+"""The series of deals that a seed stands for. Game `i` of every environment plays series `i`."""
 
 from typing import Any
 

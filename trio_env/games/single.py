@@ -12,13 +12,13 @@ from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.rules import forfeit, payoff
+from trio_env.engine.rules import forfeit
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import EVENT, MAX_SEATS, OVER, RECENT_EVENTS, rules_of
 from trio_env.games.determinization import games_that_fit
 from trio_env.games.history import SharedHistory
-from trio_env.games.many import write_trio_leads
 from trio_env.games.refusal import explain_refusal
+from trio_env.games.rewards import pay
 from trio_env.games.series import deal_key, series_of
 from trio_env.knowledge.belief import Reading, Seed
 from trio_env.knowledge.tracking import (
@@ -68,14 +68,14 @@ def _view(games: Array, seat: int, views: Array) -> int:
 
 
 @kernel(nogil=False)
-def _observe(games: Array, seat: int, sheets: Array) -> None:
-    sheet = sheets[0]
-    fill_view(sheet.seen, games[0], seat)
-    write_observation(sheet.seen, sheet.observation)
-    write_mask(sheet.seen, sheet.mask)
+def _observe(games: Array, seat: int, buffers: Array) -> None:
+    buffer = buffers[0]
+    fill_view(buffer.seen, games[0], seat)
+    write_observation(buffer.seen, buffer.observation)
+    write_mask(buffer.seen, buffer.mask)
 
 
-class _Sheet(threading.local):
+class _Buffer(threading.local):
     """Where a level is written, to be copied: that is quicker than passing a kernel new arrays."""
 
     def __init__(self, kind: np.dtype[Any]) -> None:
@@ -83,8 +83,8 @@ class _Sheet(threading.local):
         self.arrays = record, record["observation"].view(np.float32), record["mask"][0]
 
 
-_SHEETS = {
-    level: _Sheet(struct(seen=VIEW, observation=LAYOUTS[level]._struct, mask=("i1", NUM_ACTIONS)))
+_BUFFERS = {
+    level: _Buffer(struct(seen=VIEW, observation=LAYOUTS[level]._struct, mask=("i1", NUM_ACTIONS)))
     for level in PLAIN_LEVELS
 }
 
@@ -95,9 +95,9 @@ def _forfeit(games: Array) -> None:
 
 
 @kernel(nogil=False)
-def _write_payoffs(games: Array, payoffs: Array) -> None:
-    for seat in range(len(payoffs)):
-        payoffs[seat] = payoff(games[0].state.public, seat)
+def _pay(games: Array, trio_reward: float, paid_leads: Array, rewards: Array) -> None:
+    for seat in range(len(rewards)):
+        rewards[seat] = pay(games[0].state.public, seat, trio_reward, paid_leads)
 
 
 class Game:
@@ -217,9 +217,7 @@ class Game:
     @property
     def payoffs(self) -> tuple[float, ...]:
         """For each seat. All 0 before the end, and for a truncated game."""
-        payoffs = np.empty(self.settings.num_players)
-        _write_payoffs(self._record, payoffs)
-        return tuple(payoffs.tolist())
+        return tuple(self._pay(0.0).tolist())
 
     @property
     def legal_actions(self) -> list[int]:
@@ -233,8 +231,9 @@ class Game:
     def _view(self, seat: int) -> View:
         record = zeroed(1, VIEW)
         with self._lock:
-            packed = np.frombuffer(self._history, np.int32, _view(self._record, seat, record))
-            return View(record, self._shared_history.catch_up(packed))
+            shared, count = self._shared_history, _view(self._record, seat, record)
+            news = np.frombuffer(self._history, np.int32, count - shared.count, 4 * shared.count)
+            return View(record, shared.extended(news))
 
     def step(self, action: Any) -> None:
         """Play `action` for the seat on move. An illegal one raises, with nothing changed."""
@@ -272,13 +271,15 @@ class Game:
             _forfeit(self._record)
             self._player = ENDED
 
-    def _trio_leads(self) -> Array:
-        leads = np.zeros((1, MAX_SEATS))
-        write_trio_leads(self._record, np.zeros(1, np.int64), leads)
-        return leads[0, : self.settings.num_players]
+    def _pay(self, trio_reward: float, paid_leads: Array | None = None) -> Array:
+        """Each seat's reward since `paid_leads`, which it updates; by default, since the deal."""
+        rewards = np.empty(self.settings.num_players)
+        paid_leads = np.zeros(MAX_SEATS) if paid_leads is None else paid_leads
+        _pay(self._record, trio_reward, paid_leads, rewards)
+        return rewards
 
     def _observe(self, seat: int, level: str) -> dict[str, Array]:
         """On a plain level."""
-        sheet, observation, mask = _SHEETS[level].arrays
-        _observe(self._record, seat, sheet)
+        buffer, observation, mask = _BUFFERS[level].arrays
+        _observe(self._record, seat, buffer)
         return {"observation": observation.copy(), "action_mask": mask.copy()}

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from trio_env._native import compiled
 from trio_env._native.structs import Array, struct
 from trio_env._util.checks import check_int
 from trio_env.engine.state import EVENT, MAX_SEATS
-from trio_env.engine.streams import uniform
+from trio_env.engine.streams import fold_in, uniform
+from trio_env.knowledge.event_log import read_events
+from trio_env.knowledge.replay import moves_made, replay
 from trio_env.knowledge.view import View
 from trio_env.observation.encoders import encode_views, masks_of
+from trio_env.observation.memories import Memories, Memory
 
 if TYPE_CHECKING:
     from trio_env.knowledge.reading.reader import Reader
@@ -19,114 +23,180 @@ if TYPE_CHECKING:
 ROW_KEYS = struct(
     game_key="u8",  # a random key that lasts for one seat's game
     move_key="u8",  # a random key for this move alone
-    slot="i8",  # tells apart the seats in play at once, for agents that keep a memory
+    slot="i8",  # game * 6 + seat: tells apart the seats in play at once
+    game_id="i8",  # tells apart the games that follow each other in a slot
+    history_at="i8",  # the game's last block, or its row of events
 )
+UNKNOWN_GAME = -1  # the `game_id` of a view that comes alone
 MAX_DRAWS = 10_000
 
 
-class Memories:
-    """What agents remember of one set of games, with a row for each seat of each game.
-
-    They stay with the games, so that one agent can serve several environments at once.
-    """
-
-    def __init__(self, slots: int, origin: View | None = None) -> None:
-        self._slots = slots
-        self.origin = origin  # the position at which all the games began, if not at a deal
-        self._kept: list[tuple[object, Array]] = []  # an agent need not be hashable
-        self.games = max(slots // MAX_SEATS, 1)
-        self.readings: dict[str, Array] = {}  # of public events, so all seats and agents share them
-
-    def find(self, agent: object) -> Array | None:
-        return next((rows for owner, rows in self._kept if owner is agent), None)
-
-    def start(self, agent: object, initial: Array) -> Array:
-        rows = np.full((self._slots, *initial.shape), initial, initial.dtype)
-        self._kept.append((agent, rows))
-        return rows
-
-    def keep_only(self, agents: list[Any]) -> None:
-        staying = set(map(id, agents))
-        self._kept = [(owner, rows) for owner, rows in self._kept if id(owner) in staying]
+@compiled
+def move_key(game_key: Any, move: Any) -> Any:
+    return fold_in(fold_in(game_key, 1 << 32), move)
 
 
 class Views:
-    """The view of the seat on move in each of many games. It has no path to a hidden card."""
+    """The view of the seat on move in each of many games. It has no path to a hidden card.
 
-    __slots__ = ("_events", "_memories", "_records", "_row_keys")
+    You get one from `BatchEnv.views()`, or as the argument of `BatchAgent.act_batch`. `len(views)`
+    is the number of games, and `views[row]` is one game's `View`. Later moves do not change it.
+    """
+
+    __slots__ = ("_history", "_memories", "_records", "_row_keys")
 
     def __init__(
-        self, records: Array, row_keys: Array, memories: Memories, events: Array | None = None
+        self, records: Array, row_keys: Array, memories: Memories, history: Array | None = None
     ) -> None:
         self._records = records  # VIEW records
         self._row_keys = row_keys
         self._memories = memories
-        self._events = events  # [row, event], packed as int32; None where no history is kept
+        # An event log's blocks, or [row, event] of int32. The built-in bots need neither.
+        self._history: Any = history
 
     def __len__(self) -> int:
         return len(self._records)
 
     def __getitem__(self, row: int) -> View:
-        if self._events is None:
-            raise TypeError(
-                "these games keep no history, which a single View needs: "
-                "use observe(), or a Game for each"
-            )
         record = self._records.take([operator.index(row)])
-        events = self._events[row, : record["public"]["num_events"][0]]
-        return View(record, events.copy().view(EVENT))
+        events = self._events([row])[0, : record["public"]["num_events"][0]]
+        return View(record, np.frombuffer(events, EVENT))
+
+    def _events(self, rows: Any) -> Array:
+        """A copy of these rows' histories, as [row, event] of int32. It may be too long."""
+        places = self._row_keys["history_at"][rows]
+        if self._history.ndim == 2:
+            return np.asarray(self._history[places])
+        return read_events(self._history, places, self._records.take(rows))
 
     @property
     def seat(self) -> Array:
+        """The seat on move in each game."""
         return self._records["seat"].copy()
 
     @property
     def moves_made(self) -> Array:
-        """How many moves each viewer has made. It is 0 at its first move of a game."""
-        made = self._records["public"]["moves_made"]
-        return np.asarray(made[np.arange(len(self)), self._records["seat"]])
+        """How many moves each of those seats has made. It is 0 at its first move of a game."""
+        return moves_made(self._records)
 
     @property
     def action_mask(self) -> Array:
+        """An int8 array of shape `[rows, 35]`, with 1 for each legal action."""
         return masks_of(self._records)
 
     def observe(self, level: str = "recall") -> Array:
-        """The observations, as [rows, size]."""
+        """Encode the views as observations.
+
+        Args:
+            level: `"table"`, `"recall"`, `"belief"` or `"odds"`.
+
+        Returns:
+            A float32 array of shape `[rows, size]`.
+
+        Raises:
+            ValueError: If there is no such level.
+        """
         return encode_views(self._records, level)
 
     def _hints(self, reader: "Reader") -> Array:
-        memories, games = self._memories, self._row_keys["slot"] // MAX_SEATS
-        games %= memories.games
-        if memories.origin is not None:
-            reader.start_at(memories.readings, memories.games, memories.origin)
-        return reader.read_on(memories.readings, memories.games, games, self._records, self._events)
+        memories, keys = self._memories, self._row_keys
+        readings = reader.readings_in(memories.readings, memories.games, memories.origin)
+        games, game_ids = keys["slot"] // MAX_SEATS, keys["game_id"].copy()
+        if self._history.ndim == 2:
+            return reader.read(readings, games, game_ids, self._records, self._events(slice(None)))
+        return reader.read_on(readings, games, game_ids, self._records, self._events)
 
     def random(self, count: int = 1) -> Array:
-        """[rows, count] draws from 0 up to 1. They belong to the move, so a seed repeats them."""
+        """Draw random numbers that belong to the move, so that a seed repeats them in any batch.
+
+        Args:
+            count: How many to draw for each row, up to 10,000.
+
+        Returns:
+            An array of shape `[rows, count]`, with values from 0 up to but not including 1.
+
+        Raises:
+            ValueError: If `count` is out of range.
+        """
         draws = np.arange(check_int("count", count, 1, MAX_DRAWS), dtype=np.uint64)
         return np.asarray(uniform(self._row_keys["move_key"][:, None], draws))
 
     def memory(self, agent: object, initial: Any) -> Array:
-        """What `agent` last remembered in each row's game and seat; at first, `initial`."""
-        initial, slots = np.asarray(initial), self._row_keys["slot"]
-        rows = self._memories.find(agent)
-        if rows is None:
-            rows = self._memories.start(agent, initial)
-        elif rows.shape[1:] != initial.shape:
-            raise ValueError(f"this agent's memory has shape {rows.shape[1:]}, not {initial.shape}")
-        rows[slots[self.moves_made == 0]] = initial
-        return np.asarray(rows[slots])
+        """Get what `agent` remembered at its previous move in each row's game and seat.
+
+        The result is the same however often the agent is asked about this move. If it was not
+        asked about some earlier moves, its `act_batch` is first called on the views of those.
+
+        Args:
+            agent: The agent whose memory this is, usually `self`.
+            initial: The memory at a seat's first move: a number, or an array of any shape.
+
+        Returns:
+            A new array of shape `[rows, *initial.shape]`. Pass it to `remember` to keep a change.
+
+        Raises:
+            ValueError: If `initial` has another shape than before, or if moves were missed and
+                `agent` has no `act_batch` with which to catch up.
+        """
+        initial, memory = np.asarray(initial), self._memories.find(agent)
+        if memory is None:
+            memory = self._memories.start(agent, initial)
+        elif (shape := memory.initial.shape) != initial.shape:
+            raise ValueError(f"this agent's memory has shape {shape}, not {initial.shape}")
+        memory.initial = initial
+        return self._read(memory)
 
     def remember(self, agent: object, memory: Any) -> None:
-        """Keep a row of `memory` for each game and seat, until that seat's next move."""
-        rows, memory = self._memories.find(agent), np.asarray(memory)
-        if rows is None:
+        """Keep a memory for the next move of each row's game and seat.
+
+        Args:
+            agent: The agent whose memory this is, usually `self`.
+            memory: An array of the shape that `memory()` returned.
+
+        Raises:
+            ValueError: If `memory()` has never been called, or if the shape or type does not fit.
+        """
+        kept, memory = self._memories.find(agent), np.asarray(memory)
+        if kept is None:
             raise ValueError("call views.memory(agent, initial) before views.remember()")
-        if memory.shape != (expected := (len(self), *rows.shape[1:])):
+        if memory.shape != (expected := (len(self), *kept.initial.shape)):
             raise ValueError(f"expected a memory of shape {expected}, not {memory.shape}")
-        if not np.can_cast(memory.dtype, rows.dtype, "same_kind"):
-            raise ValueError(f"the memory began as {rows.dtype}, which cannot hold {memory.dtype}")
-        rows[self._row_keys["slot"]] = memory
+        if not np.can_cast(memory.dtype, dtype := kept.after.dtype, "same_kind"):
+            raise ValueError(f"the memory began as {dtype}, which cannot hold {memory.dtype}")
+        if kept.last_read is not self._row_keys:
+            self._read(kept)
+        kept.after[self._row_keys["slot"]] = memory
+
+    def _read(self, memory: Memory) -> Array:
+        slots, game_ids, moves = self._row_keys["slot"], self._row_keys["game_id"], self.moves_made
+        if game_ids[0] == UNKNOWN_GAME:
+            game_ids[0] = self._memories.game_id_of(self[0])
+        unseen = memory.first_unseen(slots, game_ids, moves)
+        if not memory.is_catching_up and len(behind := (unseen < moves).nonzero()[0]):
+            self._catch_up(memory, behind, unseen[behind])
+        memory.last_read = self._row_keys
+        return memory.read(slots, moves)
+
+    def _catch_up(self, memory: Memory, rows: Array, first_moves: Array) -> None:
+        """Ask the agent about the moves that it has missed in these rows."""
+        if not hasattr(memory.agent, "act_batch"):
+            raise ValueError(
+                "this memory has missed earlier moves of a game. To let it catch up, give "
+                "views.memory() the agent whose act_batch keeps it, usually self"
+            )
+        events, keys = self._events(rows), self._row_keys.take(rows)
+        keys["history_at"] = np.arange(len(rows))
+        memory.is_catching_up = True
+        try:
+            for some, records in replay(self._records.take(rows), events, first_moves):
+                row_keys = keys.take(some)
+                row_keys["move_key"] = move_key(row_keys["game_key"], moves_made(records))
+                memory.agent.act_batch(Views(records, row_keys, self._memories, events))
+        except BaseException:
+            memory.game_ids[keys["slot"]] = UNKNOWN_GAME  # a move may be half done
+            raise
+        finally:
+            memory.is_catching_up = False
 
 
 def check_views(views: object) -> Views:

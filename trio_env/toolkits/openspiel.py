@@ -17,8 +17,8 @@ from trio_env.engine.actions import ACTION_NAMES, NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import COPIES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
-from trio_env.envs.base import MAX_TRIO_REWARD
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
+from trio_env.games.rewards import MAX_TRIO_REWARD
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.inputs import input_set
@@ -250,7 +250,7 @@ class TrioState(pyspiel.State):
         return self._rewards.tolist() if self._trio_reward else self.payoffs()
 
     def _earned_in(self, game: Game) -> Array:
-        return game.payoffs + self._trio_reward * game._trio_leads()
+        return game._pay(self._trio_reward)
 
     def _pay(self, game: Game) -> None:
         """A seat is paid when it comes on move, and at the end: only then do DQN and NFSP look."""

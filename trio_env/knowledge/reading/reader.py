@@ -1,9 +1,7 @@
 """`Reader`: follows each seat's choices, and hints at what its hand may hold."""
 
-import contextlib
 import hashlib
-import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,19 +9,18 @@ import numpy as np
 from trio_env._native import compiled, kernel
 from trio_env._native.copying import clear_struct
 from trio_env._native.lanes import Scratch, aligned_zeros
-from trio_env._native.structs import Array, Struct, zeroed
+from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.state import EVENT, MAX_SEATS, RECENT_EVENTS, TOP_NUMBER
 from trio_env.engine.streams import fold_in
 from trio_env.knowledge.models import ModelKind
 from trio_env.knowledge.reading import network
 from trio_env.knowledge.reading.network import LAYERS, READING, SIZES, WEIGHTS, WORK
-from trio_env.knowledge.reading.onlooker import join_late, start_looking
+from trio_env.knowledge.reading.onlooker import start_looking
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View
 
-_LEAST_OVERLAP = 8  # events; a seat's views on move share more
+_KEPT = struct(reading=READING, game_id="i8")  # how far it has read one game, and which game
 _work, _layers = Scratch(WORK), Scratch(LAYERS)
-_single_game = threading.Lock()  # several threads may ask one agent, each about its own game
 
 
 class Reader:
@@ -33,47 +30,58 @@ class Reader:
             self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
             self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
         self.digest = hashlib.sha256(self._packed.view(np.uint8).data).hexdigest()
-        self._latest = Scratch(READING)  # of single views, which mostly follow one game
+        self._latest = Scratch(_KEPT)  # of single views, which mostly follow one game
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Reader, (self.weights,)  # a plain copy would not be aligned
 
     def read_view(self, view: View) -> Array:
         """The hints of one view, from its whole history."""
-        events = view._events.view(np.int32)
-        is_whole = events.size == view._record["public"]["num_events"][0] and events[:1].all()
-        return self._read_whole(self._latest.array if is_whole else zeroed(1, READING), view)
+        first, events = np.zeros(1, np.int64), view._events.view(np.int32)[None].copy()
+        return self.read(self._latest.array, first, first, view._record, events)
 
-    def start_at(self, kept: dict[str, Array], count: int, view: View) -> None:
-        """Before `read_on`, for games that all began at this view's position."""
+    def readings_in(self, kept: dict[str, Array], count: int, origin: View | None = None) -> Array:
+        """Its entry in `kept`, for `count` games. Games with the id 0 began at `origin`."""
         if self.digest not in kept:
-            self._read_whole(reading := zeroed(1, READING), view)
-            kept.setdefault(self.digest, np.tile(reading.view(np.uint8), count))
+            readings = np.zeros(count * _KEPT.itemsize, np.uint8)
+            if origin is not None:
+                self.read_view(origin)
+                readings.reshape(count, -1)[:] = self._latest.array.view(np.uint8)
+            kept.setdefault(self.digest, readings)
+        return np.ndarray(count, _KEPT, kept[self.digest])
+
+    def read(
+        self, readings: Array, games: Array, game_ids: Array, views: Array, events: Array
+    ) -> Array:
+        """The hints of VIEW records, whose histories are `events`, as [view, event] of int32.
+
+        `games` gives each view's place in `readings`. Only the events that are new to it are read.
+        """
+        return self._read(readings, games, game_ids, views, events)[0]
 
     def read_on(
-        self, kept: dict[str, Array], count: int, games: Array, views: Array, events: Array | None
+        self,
+        readings: Array,
+        games: Array,
+        game_ids: Array,
+        views: Array,
+        events_of: Callable[[Array], Array],
     ) -> Array:
-        """The same hints for many VIEW records, at the cost of the events that are new to it.
-
-        `kept` holds where each reader has got to in `count` games, and `games` says whose each view
-        is. `events` are the views' histories. Without them, a game whose earlier views it has
-        missed is read from here on only.
-        """
-        if self.digest not in kept:
-            kept.setdefault(self.digest, np.zeros(count * READING.itemsize, np.uint8))
-        with _single_game if count == 1 else contextlib.nullcontext():
-            return self._read(np.ndarray(count, READING, kept[self.digest]), games, views, events)
-
-    def _read_whole(self, reading: Array, view: View) -> Array:
-        events = view._events.view(np.int32)[None]
-        return self._read(reading, np.zeros(1, np.int64), view._record, events)
-
-    def _read(self, readings: Array, games: Array, views: Array, events: Array | None) -> Array:
-        packed = np.zeros((len(views), 0), np.int32) if events is None else np.array(events)
-        hints = np.zeros((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
-        histories = np.ndarray(packed.shape, EVENT, packed)
-        _read(readings, games, views, histories, self._packed, _work.array, _layers.array, hints)
+        """As `read`, but it asks for histories only where a view's recent events are too few."""
+        hints, is_behind = self._read(readings, games, game_ids, views, np.zeros((0, 0), np.int32))
+        if len(rows := is_behind.nonzero()[0]):
+            behind = games[rows], game_ids[rows], views.take(rows), events_of(rows)
+            hints[rows] = self.read(readings, *behind)
         return hints
+
+    def _read(
+        self, readings: Array, games: Array, game_ids: Array, views: Array, events: Array
+    ) -> tuple[Array, Array]:
+        hints = np.zeros((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
+        histories, is_behind = np.ndarray(events.shape, EVENT, events), np.zeros(len(views), bool)
+        scratch = self._packed, _work.array, _layers.array
+        _read(readings, games, game_ids, views, histories, *scratch, hints, is_behind)
+        return hints, is_behind
 
 
 READER = ModelKind("reading", 1, SIZES, Reader)
@@ -83,27 +91,34 @@ READER = ModelKind("reading", 1, SIZES, Reader)
 def _read(
     readings: Array,
     games: Array,
+    game_ids: Array,
     views: Array,
     histories: Array,
     weights: Array,
     work: Array,
     layers: Array,
     hints: Array,
+    is_behind: Array,
 ) -> None:
     for row in range(len(views)):
-        reading, view, history = readings[games[row]], views[row], histories[row]
-        stop, recent = view.public.num_events, view.public.recent
-        # A history that was begun in the middle of the game starts with zeros.
-        has_history = stop > RECENT_EVENTS and len(history) >= stop and _code_of(history[0]) != 0
-        if has_history:
-            _rewind(reading, view, history)
-        elif stop <= RECENT_EVENTS:
-            _rewind(reading, view, recent)
-        elif not _goes_on(reading.onlooker.state.public, view.public):
+        kept, view = readings[games[row]], views[row]
+        reading, stop = kept.reading, view.public.num_events
+        followed = reading.onlooker.state.public
+        goes_on = followed.num_events <= stop and _is_same_table(followed.rules, view.public.rules)
+        if goes_on and len(histories):
+            goes_on = reading.digest == _digest_of(histories[row], followed.num_events)
+        elif goes_on:
+            goes_on = kept.game_id == game_ids[row]
+        if not goes_on:
             clear_struct(reading)
-            join_late(reading.onlooker, view)
-        for index in range(reading.onlooker.state.public.num_events, stop):
-            event = history[index] if has_history else recent[index % RECENT_EVENTS]
+            start_looking(reading.onlooker, view.public.rules)
+        kept.game_id = game_ids[row]
+        if not len(histories) and stop - followed.num_events > RECENT_EVENTS:
+            is_behind[row] = True
+            continue
+        for index in range(followed.num_events, stop):
+            recent = view.public.recent[index % RECENT_EVENTS]
+            event = histories[row, index] if len(histories) else recent
             reading.digest = fold_in(reading.digest, _code_of(event))
             network.follow(reading, event, weights[0], work[0], layers[0])
         network.write_hints(reading, view, weights[0], work[0], layers[0], hints[row])
@@ -111,7 +126,7 @@ def _read(
 
 @compiled
 def _code_of(event: Struct) -> int:
-    """Its four bytes as one number, which is 0 for no event."""
+    """Its four bytes as one number."""
     code = int(event.kind) << 8 | event.seat & 255
     return (code << 8 | event.source) << 8 | event.number
 
@@ -127,26 +142,8 @@ def _is_same_table(first: Struct, second: Struct) -> bool:
 
 
 @compiled
-def _rewind(reading: Struct, view: Struct, history: Array) -> None:
-    """Back to the game's start, unless what it has followed is how `history` begins."""
-    followed, digest = reading.onlooker.state.public, np.uint64(0)
-    if followed.num_events <= view.public.num_events:
-        for index in range(followed.num_events):
-            digest = fold_in(digest, _code_of(history[index]))
-        if digest == reading.digest and _is_same_table(followed.rules, view.public.rules):
-            return
-    clear_struct(reading)
-    start_looking(reading.onlooker, view.public.rules)
-
-
-@compiled
-def _goes_on(followed: Struct, public: Struct) -> bool:
-    """Whether the recent events of `public` take up where `followed` ends."""
-    oldest = public.num_events - RECENT_EVENTS
-    if not oldest + _LEAST_OVERLAP <= followed.num_events <= public.num_events:
-        return False
-    for index in range(oldest, followed.num_events):
-        at = index % RECENT_EVENTS
-        if _code_of(followed.recent[at]) != _code_of(public.recent[at]):
-            return False
-    return _is_same_table(followed.rules, public.rules)
+def _digest_of(events: Array, count: int) -> Any:
+    digest = np.uint64(0)
+    for index in range(count):
+        digest = fold_in(digest, _code_of(events[index]))
+    return digest

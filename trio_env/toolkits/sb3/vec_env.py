@@ -1,6 +1,5 @@
 """`TrioVecEnv`: a native Stable-Baselines3 VecEnv, with the other seats played inside it."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -9,40 +8,74 @@ from gymnasium import spaces
 from stable_baselines3.common.vec_env import VecEnv
 
 from trio_env._native.structs import Array
-from trio_env._util.attributes import fixed, frozen
+from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice, check_int
 from trio_env.engine.settings import TABLES, Settings
-from trio_env.envs.learner_games import FORFEIT_WARNING, LEARNER, LearnerGames, LineupFront, Outcome
-from trio_env.envs.lineup import Mix, Opponents, Players
+from trio_env.envs.seated import LearnerEnv, Outcome
 from trio_env.envs.spaces import action_space, box_of, mask_space, unit_box
 from trio_env.games.many import MAX_GAMES
+from trio_env.games.seating import Opponents, Players
 from trio_env.games.series import series_of
-from trio_env.knowledge.view import View
 from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
-from trio_env.observation.truth import encode_hidden_cards, encode_states
+from trio_env.observation.truth import encode_hidden_cards
 from trio_env.render import Renderer
 
 _EXTRAS = {"action_mask": mask_space, "hidden_cards": lambda: unit_box(HIDDEN_CARDS_LAYOUT.size)}
 
 
-def _mix_of_tables(tables: Any, table: Settings) -> Mix:
+def _weights_of(tables: Any, table: Settings) -> dict[Settings, float]:
     if tables is None:
-        return Mix.of("tables", table)
+        return {table: 1}
     if table.name != Settings().name:
         raise ValueError("give either tables, or num_players, mode and teams")
     if not isinstance(tables, Mapping):
         tables = dict.fromkeys(tables if isinstance(tables, list | tuple) else [tables], 1)
-    names, bounds = Mix.of("tables", dict.fromkeys(TABLES, 1) if tables == {"all": 1} else tables)
-    return Mix([Settings.from_name(name, table.max_turns) for name in names], bounds)
+    if not tables:
+        raise ValueError("tables must name at least one table")
+    weights = dict.fromkeys(TABLES, 1) if tables == {"all": 1} else tables
+    return {Settings.from_name(name, table.max_turns): weights[name] for name in weights}
 
 
-class TrioVecEnv(LineupFront, VecEnv):
-    """The learner's seat in each of `num_envs` games. docs/learning.md describes the arguments."""
+class TrioVecEnv(LearnerEnv, VecEnv):
+    """Trio as a Stable-Baselines3 `VecEnv`. The learner has one seat in each game.
 
-    _batch: LearnerGames
-    num_envs, render_mode = fixed(), fixed()
-    tables, extras, max_episode_steps = fixed(), fixed(), fixed()
+    All games, and the agents in the other seats, are played in compiled batches. When a game ends,
+    its info holds `payoff`, `is_success`, `forfeit`, `table`, `opponent` and `partner`, beside
+    SB3's `episode`, `terminal_observation` and `TimeLimit.truncated`. It needs no `Monitor`.
+
+    Args:
+        num_envs: The number of games, up to 1,000,000.
+        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+            `"nana"`.
+        observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
+            other name or entry of `INPUTS`.
+        max_turns: The number of turns after which a game is truncated.
+        illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
+            the game and its side loses.
+        render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
+            window.
+        opponents: A spec such as `"bayes"`, an agent, or a class or function that makes one. A list
+            gives one for each seat, in order. A dict gives weights, from which each game draws.
+        partner: The learner's partner on a team table, in the same forms but for a list. By default
+            it is the first opponent.
+        trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
+            the cost.
+        seed: Two seeds share no deals. A model that is made with a seed seeds its env again.
+        tables: In place of `num_players`, `mode` and `teams`: a table's name, a list of names,
+            `"all"`, or a dict of weights. Each game draws one.
+        extras: `"action_mask"`, `"hidden_cards"` for a centralised critic, or both. With any, an
+            observation is a dict; otherwise it is a flat array.
+        max_episode_steps: The number of the learner's moves after which a game is truncated, or
+            None.
+
+    Raises:
+        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+    """
+
+    num_envs, extras, max_episode_steps = fixed(), fixed(), fixed()
 
     def __init__(
         self,
@@ -64,33 +97,50 @@ class TrioVecEnv(LineupFront, VecEnv):
         max_episode_steps: int | None = None,
     ) -> None:
         count = check_int("num_envs", num_envs, 1, MAX_GAMES)
-        mix = _mix_of_tables(tables, Settings(num_players, mode, teams, max_turns))
-        self._set_up(mix.choices[0], observation, trio_reward, illegal_action)
-        self.tables = frozen(tables, "make a new TrioVecEnv")
+        weights = _weights_of(tables, Settings(num_players, mode, teams, max_turns))
+        dealt = [table for table in weights if weights[table]]
+        self._set_up(next(iter(weights)), observation, trio_reward, illegal_action, dealt)
         self.max_episode_steps = max_episode_steps
         self.extras = (extras,) if isinstance(extras, str) else tuple(extras)
         for name in self.extras:
             check_choice("an extra", name, _EXTRAS)
         check_choice("render_mode", render_mode, (None, "ansi", "rgb_array", "human"))
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        self._batch = LearnerGames(
-            count, mix, illegal_action, render_mode is not None, max_episode_steps
-        )
-        self._batch.lineup.choose(opponents, partner)
-        self._returns, self._has_warned = np.zeros(count), False
+        self._seat(count, weights, opponents, partner)
+        self._count_steps(max_episode_steps)
+        self._returns = np.zeros(count)
         space: Any = box_of(self.inputs)
         if self.extras:
             space = spaces.Dict({"observation": space} | {n: _EXTRAS[n]() for n in self.extras})
         super().__init__(count, space, action_space())
+        self.metadata["render_fps"] = 2
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
-        """For the next reset. Unlike with SB3's `seed + i`, two seeds share no deals."""
+        """Set the seed of the next reset. Unlike with SB3's `seed + i`, two seeds share no deals.
+
+        Args:
+            seed: A whole number from 0 up, or None for random deals.
+
+        Returns:
+            That seed, once for each game.
+
+        Raises:
+            ValueError: If it is not such a number.
+        """
         self._next_series: Array | None = series_of(seed, self.num_envs)
         return [seed] * self.num_envs
 
     def set_options(self, options: Any = None) -> None:
-        """For the next reset: one dict, or one for each game. SB3 would copy the agents in it."""
+        """Set the options of the next reset.
+
+        Args:
+            options: The reset options of `Trio-v0`: one dict for all games, or one for each.
+
+        Raises:
+            ValueError: If a list has the wrong length.
+        """
+        # SB3's own method would copy the agents in them.
         options = list(options) if isinstance(options, list) else [options] * self.num_envs
         if len(options) != self.num_envs:
             raise ValueError(
@@ -99,20 +149,44 @@ class TrioVecEnv(LineupFront, VecEnv):
         self._options = options
 
     def reset(self) -> Any:
-        batch, options = self._batch, self._options
+        """Deal new games.
+
+        Returns:
+            The learner's observation in each game.
+
+        Raises:
+            ValueError: If the options that were set are not valid.
+        """
+        options = self._options
         self._reset_options()
-        with batch.guard.resetting():
-            series = batch.series if self._next_series is None else self._next_series
-            batch.reset(series, np.full(self.num_envs, self._next_series is not None), options)
+        with self._guard.resetting():
+            series = self._games.series if self._next_series is None else self._next_series
+            self._reset_games(
+                series, np.full(self.num_envs, self._next_series is not None), options
+            )
             self._next_series, self._returns[:] = None, 0
             return self._observe_all()
 
     def step_async(self, actions: Array) -> None:
+        """Note the actions that `step_wait` will play. `step` calls both.
+
+        Args:
+            actions: One action for each game.
+        """
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, Array, Array, list[dict[str, Any]]]:
-        with self._batch.guard.stepping():
-            outcome = self._batch.step(self._actions, self.trio_reward)
+        """Play the learner's moves and the agents' replies, and restart the games that end.
+
+        Returns:
+            The observations, the rewards, which games ended, and an info for each game.
+
+        Raises:
+            ValueError: If an action is refused. No game changes then.
+            RuntimeError: Before the first reset, or if an agent fails.
+        """
+        with self._guard.stepping():
+            outcome = self._step_games(self._actions)
             self._returns += outcome.rewards
             dones = outcome.terminated | outcome.truncated
             infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
@@ -120,18 +194,17 @@ class TrioVecEnv(LineupFront, VecEnv):
                 for index, info in zip(ended.tolist(), self._endings(ended, outcome), strict=True):
                     infos[index] = info
                 self._returns[ended] = 0
-                self._batch.restart(ended)
+                self._restart(ended)
             observation = self._observe_all()
-        if not self._has_warned and outcome.forfeited.any():
-            self._has_warned = True
-            warnings.warn(FORFEIT_WARNING, stacklevel=3)
+        if outcome.forfeited.any():
+            self._warn_of_forfeit()
         return observation, outcome.rewards.astype(np.float32), dones, infos
 
     def _endings(self, ended: Array, outcome: Outcome) -> list[dict[str, Any]]:
         last, _ = self._observe(ended)
         if self.extras:
             last = [dict(zip(last, row, strict=True)) for row in zip(*last.values(), strict=True)]
-        totals = zip(self._returns[ended].tolist(), self._batch.steps[ended].tolist(), strict=True)
+        totals = zip(self._returns[ended].tolist(), self._steps[ended].tolist(), strict=True)
         columns = {
             "terminal_observation": last,
             "TimeLimit.truncated": (~outcome.terminated[ended]).tolist(),
@@ -139,67 +212,115 @@ class TrioVecEnv(LineupFront, VecEnv):
             "is_success": (outcome.payoffs[ended] > 0).tolist(),
             "forfeit": outcome.forfeited[ended].tolist(),
             "episode": [{"r": total, "l": length} for total, length in totals],
-            "table": [
-                self._batch.games.tables[at].name for at in self._batch.games.table_of[ended]
-            ],
-            "opponent": self._batch.lineup.drawn[ended, 0],
-            "partner": self._batch.lineup.drawn[ended, 1],
+            "table": [self._games.tables[at].name for at in self._games.table_of[ended]],
+            "opponent": self._games.drawn["opponents"][ended],
+            "partner": self._games.drawn["partner"][ended],
         }
         return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
     def _observe(self, indices: Array) -> tuple[Any, Array]:
-        seen, masks = self._batch.observe(self.inputs, indices)
-        if not self.extras:
-            return seen, masks
-        parts = {"observation": seen}
-        if "action_mask" in self.extras:
-            parts["action_mask"] = masks
+        parts = self._observe_games(indices)
+        masks = parts["action_mask"] if "action_mask" in self.extras else parts.pop("action_mask")
         if "hidden_cards" in self.extras:
-            parts["hidden_cards"] = encode_hidden_cards(self._batch.games.records, indices)
-        return parts, masks
+            parts["hidden_cards"] = encode_hidden_cards(self._games.records, indices)
+        return parts if self.extras else parts["observation"], masks
 
     def _observe_all(self) -> Any:
-        observation, masks = self._observe(self._batch.games.all)
+        observation, masks = self._observe(self._games.all)
         self._masks = masks.astype(bool)
         return observation
 
     def action_masks(self) -> Array:
-        """The legal actions of every game, as booleans."""
-        with self._batch.guard.reading():
+        """Get the learner's legal actions, as MaskablePPO asks for them.
+
+        Returns:
+            A boolean array of shape `[games, 35]`.
+        """
+        with self._guard.reading():
             return self._masks.copy()
 
-    def state(self) -> Array:
-        """The whole truth of every game, laid out as `STATE_LAYOUT`."""
-        with self._batch.guard.reading():
-            return encode_states(self._batch.games.records)
-
     def get_images(self) -> list[Any]:
+        """Render every game as the learner sees it.
+
+        Returns:
+            What the render mode gives, for each game.
+        """
         return [self._renderer.render(self._view(index)) for index in range(self.num_envs)]
 
     def render(self, mode: str | None = None) -> Any:
-        """All games as tiles of one picture, or else the first game."""
+        """Show the games as the learner sees them.
+
+        Args:
+            mode: By default, the render mode.
+
+        Returns:
+            All games as the tiles of one picture for `"rgb_array"`, and otherwise the first game.
+        """
         if self.render_mode in ("ansi", "human") and mode in (None, self.render_mode):
             return self._renderer.render(self._view(0))
         return super().render(mode)
 
-    def _view(self, index: int) -> View:
-        with self._batch.guard.reading():
-            return self._batch.games.view(index, LEARNER)
-
     def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
-        return self._call_for_each(method_name, self._get_indices(indices), args, kwargs)
+        """Call a method for the games, as on any other `VecEnv`.
+
+        Args:
+            method_name: `"set_opponents"`, `"set_partner"`, `"set_trio_reward"`, `"action_masks"`
+                or `"state"`.
+            *args: The method's arguments.
+            indices: The games, by default all. The `set_` methods are always for all games.
+            **kwargs: The method's keyword arguments.
+
+        Returns:
+            A list with the result for each of those games.
+
+        Raises:
+            ValueError: If the method is none of these, or if only some games would change.
+        """
+        return self._call_for_each(method_name, list(self._get_indices(indices)), args, kwargs)
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        """Read an attribute, which all games share.
+
+        Args:
+            attr_name: Its name.
+            indices: The games, by default all.
+
+        Returns:
+            Its value, once for each of those games.
+
+        Raises:
+            AttributeError: If there is no such attribute.
+        """
         return [getattr(self, attr_name) for _ in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        """Assign an attribute of your own, which all games share.
+
+        Args:
+            attr_name: Its name.
+            value: Its new value.
+            indices: All games, or None.
+
+        Raises:
+            AttributeError: For one of the env's arguments. The message says how to change it.
+            ValueError: If `indices` leaves out some games.
+        """
         if set(self._get_indices(indices)) != set(range(self.num_envs)):
             raise ValueError(f"{attr_name} is shared by all games, so it takes no indices")
         setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
-        # It reports episodes as a Monitor does, and SB3 warns where it finds none.
+        """Tell SB3 that the games report their episodes as a `Monitor` would.
+
+        Args:
+            wrapper_class: The class of a Gymnasium wrapper.
+            indices: The games, by default all.
+
+        Returns:
+            For each of those games, whether the class is `Monitor`.
+        """
         return [wrapper_class.__name__ == "Monitor" for _ in self._get_indices(indices)]
 
     def close(self) -> None:
+        """Close the window, if there is one."""
         self._renderer.close()

@@ -8,7 +8,7 @@ import numpy as np
 from trio_env._native.structs import Array
 
 
-class Recycler:
+class BufferPool:
     """Fresh memory costs a page fault for every 4 KB, which is more than writing an observation."""
 
     _KEPT = 2  # a caller usually holds one step while it asks for the next
@@ -18,7 +18,7 @@ class Recycler:
         self._lent: list[tuple[Array, weakref.ref[Array]]] = []
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Recycler, (self._size,)
+        return BufferPool, (self._size,)
 
     def empty(self) -> Array:
         """`size` float32 values that share memory with nothing still in use."""

@@ -1,0 +1,102 @@
+"""From what a user gives for a seat to the agent that plays there."""
+
+import hashlib
+import os
+import warnings
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from trio_env.agents.base import Agent, plays_in_batches
+from trio_env.engine.state import MAX_SEATS
+from trio_env.engine.streams import Key, fold_in
+from trio_env.observation.memories import Memories
+from trio_env.registry import AgentSpec, call_factory, is_agent, make_agent, parse_spec
+
+Player = AgentSpec | Agent | Callable[..., Agent]  # the last is a class, or another factory
+
+
+def name_of(player: Any) -> str:
+    if isinstance(player, str | os.PathLike):
+        return os.fspath(player)
+    return str(getattr(player, "name", getattr(player, "__name__", type(player).__name__)))
+
+
+def is_factory(player: object) -> bool:
+    # A network is callable too.
+    return callable(player) and not is_agent(player) and not hasattr(player, "forward")
+
+
+def instantiate(player: Any, seed: int) -> Agent:
+    """A new agent from a spec, a class or a function. An agent is returned as it is."""
+    if is_agent(player):
+        return player  # type: ignore[no-any-return]
+    if not is_factory(player):
+        return make_agent(player, seed)
+    try:
+        return call_factory(player, seed)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(
+            f"cannot make agent {name_of(player)!r}, which has no act(view), by calling it: {cause}"
+        ) from error
+
+
+def seed_of_seat(agent_key: Key, seat: int) -> int:
+    """The seed of the instance in this seat: 31 bits, since many generators take no more."""
+    return int(fold_in(agent_key, MAX_SEATS + seat)) >> 33  # lower indices are the seats' own keys
+
+
+def version_of(player: Any) -> Hashable | None:
+    """Equal if a spec is certain to make the same agent again; None where that is not known."""
+    if not isinstance(player, str | os.PathLike):
+        return None
+    spec = parse_spec(player)
+    if spec.built_in:
+        return player
+    if spec.policy is None or "network" in spec.arguments or not spec.policy.is_file():
+        return None
+    with spec.policy.open("rb") as file:
+        return player, hashlib.file_digest(file, "sha256").digest()
+
+
+class SeatedAgent:
+    """A player in one set of games.
+
+    A batch agent plays all its seats, and so does an agent that is given as an object. Any other
+    may keep state, so each seat of each game gets an instance of its own.
+    """
+
+    memories: Memories
+
+    def __init__(self, player: Any, version: Hashable | None = None) -> None:
+        self.player, self.name, self.version = player, name_of(player), version
+        self.agent: Any = instantiate(player, 0)
+        self.instances: dict[tuple[int, int], Agent] = {}  # by game and seat
+        self._first_place: tuple[int, int] | None = None
+        self._has_warned = False
+
+    @property
+    def is_batched(self) -> bool:
+        return plays_in_batches(self.agent)
+
+    def instance(self, game: int, seat: int, agent_key: Key) -> Any:
+        if self.agent is self.player:
+            return self.agent
+        if (game, seat) not in self.instances:
+            self.instances[game, seat] = instantiate(self.player, seed_of_seat(agent_key, seat))
+        return self.instances[game, seat]
+
+    def warn_if_shared(self, game: int, seat: int) -> None:
+        self._first_place = self._first_place or (game, seat)
+        if self._first_place == (game, seat) or self._has_warned or self.agent is not self.player:
+            return
+        has_state = getattr(self.agent, "__dict__", None) or getattr(self.agent, "__slots__", None)
+        if has_state and not getattr(self.agent, "shareable", False):
+            self._has_warned = True
+            warnings.warn(
+                f"one {self.name} object plays several seats or games, so anything that it "
+                "remembers is mixed up. For an instance in each seat, pass its class, a function "
+                "that makes it, or module:factory. If it remembers nothing, set shareable = True "
+                "on it",
+                stacklevel=2,
+            )

@@ -1,0 +1,204 @@
+"""`SeatedGames`: many games with agents in some or all of their seats."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from trio_env._native import kernel
+from trio_env._native.structs import Array
+from trio_env.agents.base import check_table
+from trio_env.engine.actions import as_action
+from trio_env.engine.settings import Settings
+from trio_env.engine.state import MAX_SEATS, OVER
+from trio_env.engine.streams import fold_in
+from trio_env.games.many import Games, as_actions, first_illegal
+from trio_env.games.players import Player, SeatedAgent, version_of
+from trio_env.games.seating import OPEN, Seating, Weighted, partner_seat
+from trio_env.observation.memories import Memories
+
+_SEATING_INDEX = 101  # folded into a deal's key
+
+
+class AgentError(RuntimeError, ValueError):
+    """An agent raised or moved illegally. Its game is as it was before that move."""
+
+    def __init__(self, agent: int, game: int, move: int, cause: str, name: str) -> None:
+        super().__init__(agent, game, move, cause, name)
+        self.agent, self.game, self.move, self.cause, self.name = agent, game, move, cause, name
+
+    def __str__(self) -> str:
+        return f"agent {self.name!r} failed at move {self.move} of game {self.game}: {self.cause}"
+
+
+@kernel
+def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -> tuple[int, bool]:
+    """List the games in which an agent is on move, and that agent.
+
+    Return how many there are, and whether it is the same agent in all.
+    """
+    count, is_one_agent = 0, True
+    for index in range(len(games)):
+        public = games[index].state.public
+        if public.phase != OVER and agent_of[index, public.player] != OPEN:
+            indices[count], movers[count] = index, agent_of[index, public.player]
+            is_one_agent &= movers[count] == movers[0]
+            count += 1
+    return count, is_one_agent
+
+
+class SeatedGames(Games):
+    """The arena, self-play and every environment with opponents play on this.
+
+    `agent_of` holds the number of the agent in each seat of each game, or OPEN where the caller
+    plays. Either write to it and call `deal`, or let `deal_next` draw it from what `choose` set.
+    A batch agent draws from each game's own key, so a game goes the same way in any batch.
+    """
+
+    def __init__(
+        self,
+        count: int,
+        tables: Sequence[Settings] | Mapping[Settings, float],
+        players: Iterable[Player | SeatedAgent] = (),
+    ) -> None:
+        """`players` get the numbers from 0 on. A dict of `tables` gives weights for `deal_next`."""
+        super().__init__(count, list(tables))
+        weights = tables if isinstance(tables, Mapping) else dict.fromkeys(tables, 1)
+        self._table_weights = Weighted.of("tables", weights)
+        self._partner_seats = np.array([partner_seat(table) for table in self.tables])
+        self.agents: dict[int, SeatedAgent] = {}
+        self.agent_of = np.full((len(self), MAX_SEATS), OPEN)
+        self.seatings: dict[str, Seating] = {}  # of "opponents" and of "partner"
+        self.drawn = {role: np.full(len(self), None) for role in ("opponents", "partner")}
+        self.series = np.zeros(len(self), np.uint64)  # the key of each game's series of deals
+        self.episodes = np.zeros(len(self), np.int64)  # how many of them it has been dealt
+        self._fills_all_seats = False
+        for player in players:
+            seated = player if isinstance(player, SeatedAgent) else SeatedAgent(player)
+            self._add(seated)
+            for table in self.tables:
+                check_table(seated.agent, table)
+
+    def _add(self, seated: SeatedAgent) -> int:
+        number = min(set(range(len(self.agents) + 1)) - self.agents.keys())
+        self.agents[number] = seated
+        seated.memories = Memories(len(self), readings=self.memories.readings)
+        return number
+
+    def choose(self, fills_all_seats: bool, **roles: Any) -> None:
+        """Set `opponents`, `partner` or both for seat 0, in the games that are dealt from now on.
+
+        None leaves a seat open, unless it `fills_all_seats`: then the partner defaults to the first
+        opponent. If a player is refused, nothing changes.
+        """
+        if roles.get("partner") is not None and not self._partner_seats.any():
+            raise ValueError("a partner needs teams=True")
+        numbers: dict[Any, int] = {}
+
+        def number_of(player: Any, table: Settings) -> int:
+            if player is None and fills_all_seats:
+                raise ValueError("a player cannot be None here: give an agent, or its name")
+            if player is None:
+                return OPEN
+            if (key := player if isinstance(player, str) else id(player)) not in numbers:
+                numbers[key] = self._number_of(player)
+            check_table(self.agents[numbers[key]].agent, table)
+            return numbers[key]
+
+        chosen = {
+            role: Seating.of(role, given, self.tables, number_of)
+            for role, given in roles.items()
+            if given is not None or role == "opponents"
+        }
+        self.seatings = {r: one for r, one in self.seatings.items() if r not in roles} | chosen
+        self._fills_all_seats = fills_all_seats
+        in_use = [self.agent_of, *(one.numbers for one in self.seatings.values())]
+        staying = set(np.concatenate(in_use, axis=None).tolist())
+        self.agents = {number: one for number, one in self.agents.items() if number in staying}
+
+    def _number_of(self, player: Any) -> int:
+        """A spec or a factory is read again, unless it is certain to make the same agent."""
+        version = version_of(player)
+        for number, seated in self.agents.items():
+            if seated.agent is player or (version is not None and seated.version == version):
+                return number
+        return self._add(SeatedAgent(player, version))
+
+    def start_series(self, indices: Array, series: Array) -> None:
+        """Give these games new deals and new instances, so that `series` decides all in them."""
+        self.series[indices], self.episodes[indices] = series, 0
+        games = set(indices.tolist())
+        for seated in self.agents.values():
+            seated.instances = {
+                at: one for at, one in seated.instances.items() if at[0] not in games
+            }
+
+    def deal_next(self, indices: Array) -> None:
+        """Start these games on their next deals, each with a table and players drawn for it."""
+        keys = fold_in(self.series[indices], self.episodes[indices])
+        self.episodes[indices] += 1
+        draws = fold_in(keys, _SEATING_INDEX)
+        tables = self._table_weights.draw(draws, 0)
+        agent_of, self.drawn["opponents"][indices] = self._draw("opponents", tables, draws, 1)
+        self.drawn["partner"][indices] = None
+        if len(rows := self._partner_seats[tables].nonzero()[0]):
+            seats = self._partner_seats[tables[rows]]
+            if "partner" in self.seatings:
+                partners, drawn = self._draw("partner", tables[rows], draws[rows], 2)
+                agent_of[rows, seats], self.drawn["partner"][indices[rows]] = partners.max(1), drawn
+            elif self._fills_all_seats:
+                agent_of[rows, seats] = agent_of[rows, 1]
+        self.agent_of[indices] = agent_of
+        self.deal(indices, keys, tables)
+
+    def _draw(self, role: str, tables: Array, keys: Array, index: int) -> tuple[Array, Array]:
+        _, weighted, numbers = self.seatings[role]
+        choices = weighted.draw(keys, index)
+        return numbers[tables, choices], weighted.choices[choices]
+
+    def move_agents(self) -> tuple[Array, Array]:
+        """Make one move in each game where an agent is on move. Return those games and moves."""
+        indices, movers = np.empty((2, len(self)), np.int64)
+        count, is_one_agent = _find_movers(self.records, self.agent_of, indices, movers)
+        indices, movers, actions = indices[:count], movers[:count], np.empty(count, np.int64)
+        if not count:
+            return indices, actions
+        for number in (movers[:1] if is_one_agent else np.bincount(movers).nonzero()[0]).tolist():
+            rows: Any = slice(None) if is_one_agent else movers == number
+            if self.agents[number].is_batched:
+                actions[rows] = self._ask_for_many(number, indices[rows])
+            else:
+                actions[rows] = [self._ask(number, index) for index in indices[rows].tolist()]
+        if (row := first_illegal(self.records, indices, actions)) >= 0:
+            cause = self.refusal(indices[row], actions[row])
+            raise self._failure(int(movers[row]), int(indices[row]), cause)
+        self.play(indices, actions)
+        return indices, actions
+
+    def advance(self) -> None:
+        """Let the agents move until every game is over or waits for an open seat."""
+        while len(self.move_agents()[0]):
+            pass
+
+    def _ask_for_many(self, number: int, indices: Array) -> Array:
+        seated = self.agents[number]
+        views = self.batch_of(indices, memories=seated.memories)
+        try:
+            return as_actions(seated.agent.act_batch(views), len(indices), "row")
+        except (Exception, SystemExit) as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise self._failure(number, int(indices[0]), cause) from error
+
+    def _ask(self, number: int, index: int) -> int:
+        view, seated = self.view(index), self.agents[number]
+        seat = view.seat
+        try:
+            action = as_action(seated.instance(index, seat, self.agent_keys[index]).act(view))
+        except (Exception, SystemExit) as error:
+            raise self._failure(number, index, f"{type(error).__name__}: {error}") from error
+        seated.warn_if_shared(index, seat)
+        return action
+
+    def _failure(self, number: int, index: int, cause: str) -> AgentError:
+        move = int(self.public["moves_made"][index].sum()) + 1
+        return AgentError(number, index, move, cause, self.agents[number].name)
