@@ -21,7 +21,6 @@ from trio_env.observation.inputs import Observation
 
 # From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
 PolicyFunction = Callable[[Array, Array, Array], Any]
-Policy = PolicyFunction
 
 
 class Trajectory(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trio_env._native.structs import Array
-from trio_env.envs.trajectories import Policy, Trajectory, TrajectoryCollector, Transitions
+from trio_env.envs.trajectories import PolicyFunction, Trajectory, TrajectoryCollector, Transitions
 
 
 class Collected(NamedTuple):
@@ -16,7 +16,7 @@ class Collected(NamedTuple):
     asked: Array  # the move's place among all the rows that the policy was asked about
 
 
-def collect_moves(collector: TrajectoryCollector, policy: Policy) -> Collected:
+def collect_moves(collector: TrajectoryCollector, policy: PolicyFunction) -> Collected:
     if not isinstance(collector, TrajectoryCollector):
         raise TypeError(
             f"expected a trio_env.TrajectoryCollector, not a {type(collector).__name__}"

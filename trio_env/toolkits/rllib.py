@@ -22,8 +22,8 @@ from torch import Tensor, nn
 
 from trio_env._native.structs import Array
 from trio_env.envs.aec import TrioEnv
-from trio_env.envs.lineup import Opponents, Players
 from trio_env.envs.vector import TrioVectorEnv
+from trio_env.games.seating import Opponents, Players
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.registry import is_agent
 from trio_env.toolkits.networks import LEVELS, Actor, Critic, check_space
