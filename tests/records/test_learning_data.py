@@ -116,3 +116,28 @@ def test_the_command_writes_a_new_file_only(tmp_path, capsys):
         main([*words, str(path)])
     assert "holds games already" in capsys.readouterr().err
     assert read_records(path) == list(self_play("memory", 3, "simple-4", seed=2))
+
+
+def test_different_agents_get_different_names_and_an_alias_is_explained():
+    one, other = make_agent("memory"), make_agent("memory")
+    table = Settings(5, max_turns=6)
+    (record,) = self_play([one, other, one, "champion", {"mine": "random"}], 1, table)
+    assert record.agents == ("MemoryBot", "MemoryBot (2)", "MemoryBot", "champion", "mine")
+    assert record.info["stands_for"] == {"champion": "champion-v2", "mine": "random"}
+    for name, seats in {"MemoryBot": {0, 2}, "champion": {3}, "champion-v2": {3}}.items():
+        assert set(read_arrays([record], agent=name).seats) == seats
+
+
+def test_a_name_that_stands_for_two_agents_selects_neither():
+    table = Settings(max_turns=3)
+    records = [next(self_play({"mine": spec}, 1, table)) for spec in ("memory", "random")]
+    with pytest.raises(ValueError, match="'mine' stands for different agents"):
+        read_arrays(records, agent="mine")
+    assert set(read_arrays(records, agent="random").games) == {1}
+
+
+def test_the_command_takes_names_and_counts_truncated_games(tmp_path, capsys):
+    path = tmp_path / "games.jsonl"
+    main(["selfplay", "me=random", "--games", "2", "--max-turns", "1", "--records", str(path)])
+    assert "2 of 2 games truncated" in capsys.readouterr().err
+    assert read_records(path)[0].agents == ("me",) * 3

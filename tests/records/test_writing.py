@@ -6,6 +6,7 @@ import signal
 import sys
 import threading
 
+import filelock
 import pytest
 
 from tests.support.recorded import SAMPLE
@@ -99,6 +100,19 @@ def test_what_a_killed_writer_left_hides_no_later_record(path, records, before, 
     write_records(path, records, append=True)
     assert path.read_bytes() == before + CONTENT
     assert "a part of a record" in caplog.text
+
+
+@posix_only
+def test_a_line_that_another_writer_is_still_writing_is_kept(path, records):
+    with path.open("wb", buffering=0) as other:
+        filelock.lock_descriptor(other.fileno())
+        other.write(FIRST_LINE[:99])
+        writer = threading.Thread(target=write_records, args=(path, records, True))
+        writer.start()
+        writer.join(0.2)
+        other.write(FIRST_LINE[99:] + b"\n")
+    writer.join()
+    assert read_records(path) == [records[0], *records]
 
 
 def test_the_games_around_a_damaged_line_can_be_read(path, records, caplog):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,21 +14,33 @@ from trio_env.engine.state import MAX_SEATS
 from trio_env.games.many import Games
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.records.files import PathLike, iter_records
+from trio_env.records.names import meaning_of
 from trio_env.records.record import GameRecord, checked_records
+from trio_env.registry import ALIASES
 
 _GAMES_AT_ONCE = 512
 _NAMES_IN_ERROR = 20
 
 
 class RecordArrays(NamedTuple):
-    """A row for each move, game after game and in the order of play."""
+    """Recorded moves as arrays, with a row for each move, game after game in the order of play.
 
-    observations: Array  # float32 [rows, size], as the mover saw the game
-    action_masks: Array  # int8 [rows, 35]
-    actions: Array  # int64 [rows]
-    payoffs: Array  # float32 [rows]: the mover's, at the end of that game
-    games: Array  # int64 [rows]: the record's place in the source, from 0
-    seats: Array  # int64 [rows]
+    Attributes:
+        observations: What the seat on move saw, as float32 of shape `[rows, size]`.
+        action_masks: Its legal actions, as int8 of shape `[rows, 35]`.
+        actions: The action that it chose, as int64.
+        payoffs: Its payoff at the end of that game, as float32. It is 0 if the game was truncated
+            or is unfinished.
+        games: The record's place in the source, from 0, as int64.
+        seats: The seat on move, as int64.
+    """
+
+    observations: Array
+    action_masks: Array
+    actions: Array
+    payoffs: Array
+    games: Array
+    seats: Array
 
 
 def read_arrays(
@@ -36,7 +49,21 @@ def read_arrays(
     *,
     agent: str | Iterable[str] | None = None,
 ) -> RecordArrays:
-    """The moves of a file, or of any records. `agent` keeps the seats with that name, or names."""
+    """Turn records into arrays to learn from.
+
+    Args:
+        source: The path of a file of records, or any records.
+        observation: An observation level, or a policy's inputs such as "scorer-v1".
+        agent: A name, or several, to keep only the moves of those agents. If no seat has that
+            name, it may be the spec that a name stands for, such as "champion-v2".
+
+    Returns:
+        A row for each move.
+
+    Raises:
+        ValueError: If the file is damaged, no seat has a name in `agent`, or the records say that
+            such a name stands for different agents.
+    """
     inputs = input_set(observation)
     if isinstance(source, str | os.PathLike):
         source = iter_records(source)
@@ -46,13 +73,13 @@ def read_arrays(
     actions = np.fromiter(itertools.chain.from_iterable(one.moves for one in records), np.int64)
     games, seats = np.arange(len(records)).repeat(lengths), np.empty_like(actions)
     # A first, cheap pass finds the movers, so that the large array is made once, at its size.
-    for batch, running, moves in _replay(records, lengths, actions):
+    for batch, running, moves in _steps(records, lengths):
         seats[moves] = batch.public["player"][running]
     kept = is_wanted[games, seats]
     row_of = kept.cumsum() - 1
     observations = np.empty((kept.sum(), inputs.size), np.float32)
     masks = np.empty((kept.sum(), NUM_ACTIONS), np.int8)
-    for batch, running, moves in _replay(records, lengths, actions):
+    for batch, running, moves in _steps(records, lengths):
         rows = row_of[moves[kept[moves]]]
         observations[rows], masks[rows] = batch.observe(inputs, running[kept[moves]])
     games, seats = games[kept], seats[kept]
@@ -65,15 +92,32 @@ def _wanted_seats(records: Sequence[GameRecord], agent: str | Iterable[str] | No
     if agent is None:
         return is_wanted
     wanted = {agent} if isinstance(agent, str) else set(agent)
-    names = {name for record in records for name in record.agents}
-    if unknown := wanted - names:
+    meanings = defaultdict(set)  # a name -> the agents that it stands for
+    for record in records:
+        for name in record.agents:
+            meanings[name].add(meaning_of(name, record.info))
+    if unknown := wanted.difference(meanings, *meanings.values()):
         raise ValueError(
             f"no seat of these games has the agent {min(map(repr, unknown))}; "
-            f"the names are {', '.join(map(repr, sorted(names)[:_NAMES_IN_ERROR])) or 'none'}"
+            f"the names are {_some(meanings) or 'none'}"
         )
+    for name in sorted(wanted & meanings.keys()):
+        # An older record does not say what an alias stood for.
+        if len(specs := meanings[name] - ALIASES.keys()) > 1:
+            raise ValueError(
+                f"in these games {name!r} stands for different agents ({_some(specs)}): "
+                "pass the records of one of them"
+            )
+    specs = wanted - meanings.keys()
     for row, record in zip(is_wanted, records, strict=True):
-        row[: len(record.agents)] = [name in wanted for name in record.agents]
+        row[: len(record.agents)] = [
+            name in wanted or meaning_of(name, record.info) in specs for name in record.agents
+        ]
     return is_wanted
+
+
+def _some(names: Iterable[str]) -> str:
+    return ", ".join(map(repr, sorted(names)[:_NAMES_IN_ERROR]))
 
 
 def _payoffs(records: Sequence[GameRecord]) -> Array:
@@ -84,19 +128,26 @@ def _payoffs(records: Sequence[GameRecord]) -> Array:
     return payoffs
 
 
-def _replay(
-    records: Sequence[GameRecord], lengths: Array, actions: Array
-) -> Iterator[tuple[Games, Array, Array]]:
-    """Before each step of a batch, yield it, its running games and their indices in `actions`."""
+def _steps(records: Sequence[GameRecord], lengths: Array) -> Iterator[tuple[Games, Array, Array]]:
+    """Like `replayed`, a batch at a time, with each move's index among all the records' moves."""
     starts = lengths.cumsum() - lengths
     for first in range(0, len(records), _GAMES_AT_ONCE):
-        part = slice(first, first + _GAMES_AT_ONCE)
-        batch = dealt(records[part])
-        for step in range(lengths[part].max()):
-            running = np.flatnonzero(lengths[part] > step)
-            moves = starts[part][running] + step
-            yield batch, running, moves
-            batch.play(running, actions[moves])
+        for step, (batch, running) in enumerate(replayed(records[first : first + _GAMES_AT_ONCE])):
+            yield batch, running, starts[first + running] + step
+
+
+def replayed(
+    records: Sequence[GameRecord], most_moves: int | None = None, keep_history: bool = False
+) -> Iterator[tuple[Games, Array]]:
+    """Play these games side by side. Before each step, yield them and those that still run."""
+    games, moves = dealt(records, keep_history), [record.moves[:most_moves] for record in records]
+    lengths = np.array([len(some) for some in moves])
+    actions = np.fromiter(itertools.chain.from_iterable(moves), np.int64)
+    starts = lengths.cumsum() - lengths
+    for step in range(lengths.max()):
+        running = np.flatnonzero(lengths > step)
+        yield games, running
+        games.play(running, actions[starts[running] + step])
 
 
 def dealt(records: Sequence[GameRecord], keep_history: bool = False) -> Games:

@@ -1,5 +1,6 @@
 """Reading files of records, in JSON Lines."""
 
+import codecs
 import functools
 import hashlib
 import itertools
@@ -24,21 +25,23 @@ PathLike = str | os.PathLike[str]
 _log = logging.getLogger(__name__)
 
 
-def numbered_lines(file: BinaryIO, name: str, size: float = math.inf) -> Iterator[tuple[int, str]]:
+def numbered_lines(
+    file: BinaryIO, name: str, size: float = math.inf
+) -> Iterator[tuple[int, bytes]]:
     """The lines that are not blank and start within `size` bytes, numbered as an editor does."""
     number = 0
     while size > 0 and (line := file.readline(MAX_LINE_BYTES + 1)):
         number, size = number + 1, size - len(line)
         if len(line) > MAX_LINE_BYTES:
             raise _damaged(name, number, f"over the limit of {MAX_LINE_BYTES >> 20} MiB a line")
-        if text := line.decode("utf-8-sig", "surrogateescape").strip():
+        if text := line.removeprefix(codecs.BOM_UTF8).strip():
             yield number, text
 
 
-def _parse(name: str, number: int, text: str) -> GameRecord:
+def _parse(name: str, number: int, text: bytes) -> GameRecord:
     try:
-        return from_line(text.encode())
-    except UnicodeEncodeError:
+        return from_line(text.decode())
+    except UnicodeDecodeError:
         raise _damaged(name, number, "not UTF-8 text; save the file as UTF-8") from None
     except ValueError as error:
         raise _damaged(name, number, str(error)) from None
@@ -49,7 +52,19 @@ def _damaged(name: str, number: int, cause: str) -> ValueError:
 
 
 def iter_records(path: PathLike, *, skip_damaged: bool = False) -> Iterator[GameRecord]:
-    """The records one at a time, for a file of any size."""
+    """Read a file of any size, one record at a time.
+
+    Args:
+        path: A file in JSON Lines, with one game on each line.
+        skip_damaged: Whether to log a damaged line and go on, in place of raising an error.
+
+    Yields:
+        Each record, after it has been checked by playing its moves.
+
+    Raises:
+        ValueError: If a line is damaged. The message gives its number and the cause.
+        OSError: If the file cannot be read.
+    """
     source = user_path(path)
     with source.open("rb") as file:
         # Leave out what is added meanwhile, or appending a file to itself would never end.
@@ -67,7 +82,19 @@ def iter_records(path: PathLike, *, skip_damaged: bool = False) -> Iterator[Game
 
 
 def read_records(path: PathLike, *, skip_damaged: bool = False) -> list[GameRecord]:
-    """Every record, each checked by playing it. A ValueError names the line and the cause."""
+    """Read all the records in a file.
+
+    Args:
+        path: A file in JSON Lines, with one game on each line.
+        skip_damaged: Whether to log a damaged line and go on, in place of raising an error.
+
+    Returns:
+        The records, each checked by playing its moves.
+
+    Raises:
+        ValueError: If a line is damaged. The message gives its number and the cause.
+        OSError: If the file cannot be read.
+    """
     return list(iter_records(path, skip_damaged=skip_damaged))
 
 
@@ -76,7 +103,7 @@ class RecordFile:
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self.name = name
-        self._lines: list[tuple[int, str]] = []
+        self._lines: list[tuple[int, bytes]] = []
         size = 0
         for number, text in numbered_lines(file, name):
             self._lines.append((number, text))
@@ -89,7 +116,7 @@ class RecordFile:
         if not self._lines:
             raise ValueError(f"{name} holds no games")
         head = [text for _, text in self._lines[:_LINES_TO_TRY]]
-        if not any('"moves"' in text for text in head) and not all(map(looks_like_record, head)):
+        if not any(b'"moves"' in text for text in head) and not all(map(looks_like_record, head)):
             raise ValueError(
                 f"{name} is not a file of game records, which is UTF-8 text, one game a line"
             )
@@ -122,5 +149,5 @@ class RecordFile:
         """Of the first `games` games, so it holds while the file grows."""
         digest = hashlib.sha256()
         for _, text in itertools.islice(self._lines, games):
-            digest.update(text.encode(errors="replace"))
+            digest.update(text)
         return digest.hexdigest()[:16]

@@ -13,7 +13,7 @@ from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.records.record import MAX_MOVES, GameRecord, Result
 
 FORMAT_VERSION = 1
-_START = f'{{"version":{FORMAT_VERSION},"env":"{ENV_VERSION}","settings":{{"num_players":'
+_START = f'{{"version":{FORMAT_VERSION},"env":"{ENV_VERSION}","settings":{{"num_players":'.encode()
 
 _Item = TypeVar("_Item")
 _List = Annotated[list[_Item], FailFast()]  # a million faults would take long to describe
@@ -84,19 +84,19 @@ def from_line(text: str | bytes) -> GameRecord:
     return record
 
 
-def is_cut_off(text: str) -> bool:
+def is_partial(text: bytes) -> bool:
     """Whether this is what a writer that was killed leaves of a line."""
     return _START.startswith(text[: len(_START)]) and _keys(text) is None
 
 
-def looks_like_record(text: str) -> bool:
+def looks_like_record(text: bytes) -> bool:
     """Whether the line was meant as a record, of any version, though it may be damaged."""
-    return {"deal", "moves"} <= (_keys(text) or set()) or is_cut_off(text)
+    return {"deal", "moves"} <= (_keys(text) or set()) or is_partial(text)
 
 
-def _keys(text: str) -> set[str] | None:
+def _keys(text: bytes) -> set[str] | None:
     try:
-        fields = from_json(text.encode(errors="replace"))
+        fields = from_json(text)
     except ValueError:
         return None
     return set(fields) if isinstance(fields, dict) else None

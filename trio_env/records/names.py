@@ -2,11 +2,11 @@
 
 import itertools
 import os
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from trio_env.envs.lineup import Player, name_of
-from trio_env.registry import parse_spec
+from trio_env.registry import is_agent, parse_spec
 
 MAX_GIVEN_NAME = 1000  # characters
 
@@ -50,6 +50,20 @@ class Names:
     def info(self) -> dict[str, Any]:
         """What a record's `info` says of these names."""
         return {"stands_for": dict(self.stands_for)} if self.stands_for else {}
+
+
+def meaning_of(name: str, info: Mapping[str, Any]) -> str:
+    """The spec that a record's `info` gives for this name, or else the name."""
+    stands_for = info.get("stands_for")
+    return str(stands_for.get(name, name)) if isinstance(stands_for, Mapping) else name
+
+
+def listed(agents: Named | Iterable[Named]) -> list[Named]:
+    """One agent, several, or a dict of named ones, as a list."""
+    if isinstance(agents, Mapping):
+        return [{name: agent} for name, agent in agents.items()]
+    is_one = isinstance(agents, str) or is_agent(agents) or not isinstance(agents, Iterable)
+    return [agents] if is_one else list(agents)  # type: ignore[arg-type, list-item]
 
 
 def split_name(agent: Named) -> tuple[str, Any]:

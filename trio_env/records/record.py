@@ -21,32 +21,67 @@ MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
 
 
 class Result(NamedTuple):
-    ending: str  # as `View.ending`
+    """How a recorded game ended.
+
+    Attributes:
+        ending: "sevens", "three_trios", "connected", "truncated" or "forfeit".
+        winners: The seats that won.
+        payoffs: Each seat's payoff.
+        turns: The number of turns that were played.
+    """
+
+    ending: str
     winners: tuple[int, ...]
     payoffs: tuple[float, ...]
     turns: int
 
 
 class SeatEpisode(NamedTuple):
-    """One seat's game, with a row for each of its moves."""
+    """One seat's game, with a row for each of its moves.
 
-    observations: Array  # float32 [moves, size]
-    action_masks: Array  # int8 [moves, 35]
-    actions: Array  # int64 [moves]
+    Attributes:
+        observations: What the seat saw, as float32 of shape `[moves, size]`.
+        action_masks: Its legal actions, as int8 of shape `[moves, 35]`.
+        actions: The actions that it chose, as int64.
+        payoff: Its payoff at the end. It is 0 if the game was truncated or is unfinished.
+    """
+
+    observations: Array
+    action_masks: Array
+    actions: Array
     payoff: float
 
 
 @dataclass(frozen=True)
 class GameRecord:
-    """A record is played through when it is made, so every record is a legal game."""
+    """All that is needed to play one game again.
+
+    The moves are played when the record is made, so every record is a legal game.
+
+    Args:
+        settings: The table.
+        deal: The cards as they were dealt, and the seat that moved first.
+        moves: Every action in order, secret swap choices included.
+        agents: A name for each seat. By default they are "player_0", "player_1" and so on.
+        info: Your own notes, as JSON values.
+        forfeit: Whether the seat on move after `moves` gave the game up.
+
+    Attributes:
+        result: How the game ended, or None if it is unfinished.
+
+    Raises:
+        ValueError: If the deal does not fit the table, a move is illegal, or `agents` does not
+            have a name for each seat.
+        TypeError: If `settings` is not a `Settings`.
+    """
 
     settings: Settings
     deal: Deal
-    moves: Sequence[int]  # every action in order, secret swap choices included
-    agents: Sequence[str] = ()  # a name for each seat; by default "player_0" and so on
-    info: Mapping[str, Any] = field(default_factory=dict)  # the writer's own JSON values
-    forfeit: bool = False  # the seat on move after `moves` gave the game up
-    result: Result | None = field(init=False)  # None for an unfinished game
+    moves: Sequence[int]
+    agents: Sequence[str] = ()
+    info: Mapping[str, Any] = field(default_factory=dict)
+    forfeit: bool = False
+    result: Result | None = field(init=False)
 
     def __post_init__(self) -> None:
         if not isinstance(self.settings, Settings):
@@ -70,6 +105,20 @@ class GameRecord:
     def from_game(
         cls, game: Game, agents: Sequence[str] = (), info: Mapping[str, Any] | None = None
     ) -> "GameRecord":
+        """Record a game, whether it is finished or not.
+
+        Args:
+            game: The game.
+            agents: A name for each seat.
+            info: Your own notes, as JSON values.
+
+        Returns:
+            The record of its moves so far.
+
+        Raises:
+            TypeError: If `game` is not a `Game`.
+            ValueError: If the game was sampled from a view, and so has no deal.
+        """
         if not isinstance(game, Game):
             raise TypeError(
                 f"a record is made from a Game, which knows the deal, not a {type(game).__name__}"
@@ -80,7 +129,17 @@ class GameRecord:
         return cls(game.settings, game.deal, game.moves, agents, info or {}, forfeit)
 
     def replay(self, moves: int | None = None) -> Game:
-        """The game after its first `moves` moves; by default, after all."""
+        """Play the game again.
+
+        Args:
+            moves: The number of moves to play. By default, all of them.
+
+        Returns:
+            The game after these moves. It can be played on.
+
+        Raises:
+            ValueError: If the record has fewer moves.
+        """
         total = len(self.moves)
         count = total if moves is None else check_int("moves", moves, 0, total)
         game = Game(self.settings, deal=self.deal)
@@ -96,14 +155,28 @@ class GameRecord:
         return game
 
     def decisions(self) -> Iterator[tuple[View, int]]:
-        """Each move in order, as the mover's view and the action that it chose."""
+        """Go through the moves in order.
+
+        Yields:
+            The view of the seat on move, and the action that it chose.
+        """
         game = self.replay(0)
         for action in self.moves:
             yield game.view(), action
             game.step(action)
 
     def episodes(self, observation: Observation = "recall") -> list[SeatEpisode]:
-        """For each seat, what the environments would have shown it, what it did and its payoff."""
+        """Turn the game into what the environments would have given each seat.
+
+        Args:
+            observation: An observation level, or a policy's inputs such as "scorer-v1".
+
+        Returns:
+            For each seat, its observations, action masks, actions and payoff.
+
+        Raises:
+            ValueError: If `observation` is unknown.
+        """
         games, seats = Games(1, [self.settings]), np.arange(self.settings.num_players)
         log = SeatLog(games, input_set(observation))
         games.set_up(0, self.deal)

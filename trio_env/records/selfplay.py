@@ -1,8 +1,7 @@
 """Records of agents' games among themselves, each game on a deal of its own."""
 
 import secrets
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -12,8 +11,9 @@ from trio_env.agents.base import plays_in_batches
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose, fold_in, root_key
-from trio_env.envs.lineup import Player, name_of, seatable
+from trio_env.envs.lineup import Player, seatable
 from trio_env.games.agent_seats import AgentError, AgentSeats, agents_key
+from trio_env.records.names import Named, Names, listed, split_name
 from trio_env.records.record import GameRecord
 from trio_env.registry import one_for_each
 
@@ -22,24 +22,39 @@ _GAMES_AT_ONCE = 512
 
 
 def self_play(
-    agent: Player | Sequence[Player],
+    agent: Named | Iterable[Named],
     games: int,
     table: Settings | str = "simple-3",
     *,
     seed: int | None = 0,
 ) -> Iterator[GameRecord]:
-    """Games of one agent in every seat, or of one for each seat, played as they are asked for.
+    """Let agents play among themselves, each game on a deal of its own.
 
     The deals are for training, so the arena never scores an agent on them.
+
+    Args:
+        agent: One agent for all seats, or a list with one for each. A spec or a class gives each
+            seat its own instance, and an object is used as it is. `{name: agent}` gives an agent
+            a name in the records. Different agents with one name are told apart by a number.
+        games: The number of games.
+        table: The table, as a `Settings` or its name.
+        seed: The seed that chooses the deals. None draws one, which each record's `info` holds.
+
+    Returns:
+        An iterator over the records. The games are played as it is consumed.
+
+    Raises:
+        ValueError: If an argument is invalid or an agent cannot play this table. The iterator
+            raises one too, if an agent raises an exception or chooses an illegal action.
     """
     settings = table if isinstance(table, Settings) else Settings.from_name(table)
     games = check_int("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(48) if seed is None else check_int("seed", seed, 0)
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
-    given: Any = agent if isinstance(agent, list | tuple) else [agent]
-    players = one_for_each(given, settings.num_players, f"seats of {settings.name}")
-    names = [name_of(player) for player in players]
-    agent_seats = _seat(players, settings, games)
+    seated = one_for_each(listed(agent), settings.num_players, f"seats of {settings.name}")
+    naming = Names()
+    names = [naming.add(one) for one in seated]
+    agent_seats = _seat(names, [split_name(one)[1] for one in seated], settings, games)
     at_once = len(agent_seats.games)
 
     def play() -> Iterator[GameRecord]:
@@ -54,24 +69,22 @@ def self_play(
                     error.agent, game, error.move, error.cause, error.name
                 ) from error.__cause__
             for number, key, moves in zip(numbers, keys, played, strict=True):
-                info = {"seed": seed, "deal": number}
+                info = {"seed": seed, "deal": number} | naming.info()
                 yield GameRecord(settings, Deal.from_key(settings, key), moves, names, info)
 
     return play()
 
 
-def _seat(players: list[Player], settings: Settings, games: int) -> AgentSeats:
-    # Seats with one spec are asked together.
-    keys = [player if isinstance(player, str) else id(player) for player in players]
-    distinct = dict(zip(keys, players, strict=True))
-    agents = {key: seatable(player) for key, player in distinct.items()}
+def _seat(names: list[str], players: list[Player], settings: Settings, games: int) -> AgentSeats:
+    # Seats with one agent are asked together.
+    agents = {name: seatable(one) for name, one in dict(zip(names, players, strict=True)).items()}
     # Any other agent needs an instance for each seat in play, and those may be large.
     in_batches = all(map(plays_in_batches, agents.values()))
     agent_seats = AgentSeats(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
-    numbers = {key: agent_seats.add(agent, name_of(distinct[key])) for key, agent in agents.items()}
+    numbers = {name: agent_seats.add(agent, name) for name, agent in agents.items()}
     for number in numbers.values():
         agent_seats.check_tables(number)
-    agent_seats.agent_of[:, : len(players)] = [numbers[key] for key in keys]
+    agent_seats.agent_of[:, : len(players)] = [numbers[name] for name in names]
     return agent_seats
 
 

@@ -34,7 +34,7 @@ class _Head(BaseModel):
     result: _Outcome | None = None
 
 
-def summarise(text: str) -> Summary:
+def summarise(text: bytes) -> Summary:
     """It trusts what the line says of itself. Only one that leaves that out is played."""
     try:
         head = _Head.model_validate_json(text)

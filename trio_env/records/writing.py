@@ -1,29 +1,45 @@
 """Writing files of records, so that no other file and no earlier game is spoilt."""
 
+import functools
 import itertools
 import logging
 import os
 import tempfile
-import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+import filelock
+
 from trio_env._util.files import replacing, user_path
 from trio_env.records.files import MAX_LINE_BYTES, PathLike, numbered_lines
-from trio_env.records.lines import is_cut_off, looks_like_record, to_line
+from trio_env.records.lines import is_partial, looks_like_record, to_line
 from trio_env.records.record import GameRecord, checked_records
 
 _LINES_TO_TELL_BY = 10
-_SECONDS_TO_END_A_LINE = 0.1  # for another process that is just writing it
 
 _log = logging.getLogger(__name__)
 
 
 def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = False) -> int:
-    """Return how many were written. A file that holds something else is refused.
+    """Write records to a file, one game on each line.
 
-    If this fails, a file that is replaced stays as it was, and one that grows has whole lines.
+    If writing fails, a file that was to be replaced stays as it was, and a file that was to grow
+    has only whole lines. Several processes may append to one file at once.
+
+    Args:
+        path: The file. Missing folders are made.
+        records: The records. They may be made while they are written, as by `self_play`.
+        append: Whether to add to the games in the file, in place of replacing them.
+
+    Returns:
+        The number of records that were written.
+
+    Raises:
+        ValueError: If the file holds something other than records, or a record's `info` is not
+            JSON or is too long.
+        TypeError: If one of `records` is not a `GameRecord`.
+        OSError: If the file cannot be written.
     """
     target = user_path(path)
     if target.exists() and not target.is_file():  # such as a pipe
@@ -36,8 +52,7 @@ def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = 
         with replacing(target) as draft:
             return _write(draft.write, records)
     with target.open("a+b", buffering=0) as file:
-        _finish_last_line(file)
-        return _write(lambda line: _append_whole(file, line), records)
+        return _write(functools.partial(_append, file), records)
 
 
 def check_records_path(path: PathLike) -> bool:
@@ -73,7 +88,7 @@ def _holds_games(path: Path) -> bool:
                 return False
             head = itertools.islice(itertools.chain([first], lines), _LINES_TO_TELL_BY)
             # A lone brace could be a record's start, but it is how other JSON files begin.
-            if first[0] == "{" and any(text != "{" and looks_like_record(text) for text in head):
+            if first[:1] == b"{" and any(text != b"{" and looks_like_record(text) for text in head):
                 return True
         except ValueError:  # a line too long for any record
             pass
@@ -82,34 +97,37 @@ def _holds_games(path: Path) -> bool:
     )
 
 
-def _finish_last_line(file: BinaryIO) -> None:
-    """An editor may leave out the last line break, and a killed writer the rest of its line."""
+def _append(file: BinaryIO, line: bytes) -> None:
+    """The lock is held for one line only, so that no writer waits for another's games."""
+    filelock.lock_descriptor(file.fileno(), poll_interval=0.001)
+    try:
+        size = _end_last_line(file)
+        try:
+            while line:
+                line = line[file.write(line) :]
+        except OSError as error:
+            file.truncate(size)
+            error.filename = file.name
+            raise
+    finally:
+        filelock.unlock_descriptor(file.fileno())
+
+
+def _end_last_line(file: BinaryIO) -> int:
+    """An editor may leave out the last line break, and a killed writer the rest of its line.
+
+    Return the file's size.
+    """
     size = file.seek(0, os.SEEK_END)
     file.seek(max(size - 1, 0))
     if file.read(1) in (b"", b"\n"):
-        return
+        return size
     start = file.seek(max(size - MAX_LINE_BYTES, 0))
     tail = file.read(size - start).rpartition(b"\n")[2]
-    if not is_cut_off(tail.decode(errors="replace")):
-        _append_whole(file, b"\n")
-        return
-    time.sleep(_SECONDS_TO_END_A_LINE)
-    if file.seek(0, os.SEEK_END) == size:
-        file.truncate(size - len(tail))
-        _log.warning("%s ended in a part of a record, which is now removed.", file.name)
-
-
-def _append_whole(file: BinaryIO, line: bytes) -> None:
-    """One unbuffered write, so that the lines of several processes do not mix."""
-    written = 0
-    try:
-        while written < len(line):
-            written += file.write(line[written:])
-    except OSError as error:
-        if written:
-            file.truncate(file.tell() - written)
-        error.filename = file.name
-        raise
+    if not is_partial(tail):
+        return size + file.write(b"\n")
+    _log.warning("%s ended in a part of a record, which is now removed.", file.name)
+    return file.truncate(size - len(tail))
 
 
 def _write(put: Callable[[bytes], object], records: Iterable[GameRecord]) -> int:
