@@ -17,6 +17,7 @@ from tests.training.support import (
 )
 from trio_training import sweep
 from trio_training.sweep_plan import plan_runs
+from trio_training.sweep_summary import margin_of_mean
 
 
 class Interrupter:
@@ -33,9 +34,32 @@ class Interrupter:
         return view.legal_actions[0]
 
 
-def test_the_interval_across_seeds_is_students():
-    mean, margin = sweep._mean_and_margin([0.3, 0.4, 0.5], None)
-    assert (mean, margin) == pytest.approx((0.4, 4.303 * 0.1 / 3**0.5), rel=1e-3)
+def test_the_interval_across_seeds_is_students_but_no_less_than_that_over_deals():
+    assert margin_of_mean([0.3, 0.4, 0.5], [0.01] * 3) == pytest.approx(0.4303 / 3**0.5, rel=1e-3)
+    assert margin_of_mean([0.0] * 4, [0.2] * 4) == pytest.approx(0.1)
+    assert margin_of_mean([0.5], [0.2]) == 0.2
+
+
+def test_a_sweep_that_wins_nothing_shows_its_doubt_and_its_truncated_games(tmp_path, capsys):
+    command = ["smoke", *TINY_FLAGS, "--steps", "128", "--seeds", "0", "1", "--workers", "1"]
+    sweep.main(
+        [
+            *command,
+            "--set",
+            "evaluation.final_max_turns=1",
+            "--set",
+            "max_turns=1",
+            "--out",
+            str(tmp_path),
+        ]
+    )
+    summary = json.loads((tmp_path / "sweep.json").read_text())["settings"]["smoke"]
+    (score,), curve = summary["scores"], summary["curve"]
+    assert set(curve["truncated"]) == {1} and min(curve["margin95"]) > 0
+    assert score["win_rate"] == score["ci95"][0] == 0 < score["ci95"][1]
+    printed = capsys.readouterr().out
+    assert f"0.0% to {score['ci95'][1]:.1%}" in printed
+    assert f"{score['games']} of {score['games']} games truncated" in printed
 
 
 def test_a_sweep_averages_its_seeds_and_resumes(tmp_path):
@@ -101,6 +125,7 @@ def test_a_sweep_with_one_bad_run_trains_none(tmp_path, capsys, flags, message):
 
 
 @posix_only
+@pytest.mark.slow
 def test_signals_to_a_sweep_save_the_runs_on_its_workers(tmp_path, capsys):
     command = ["smoke", *TINY_FLAGS, "--seeds", "0", "--workers", "2", "--out", str(tmp_path)]
     command += ["--steps", "1e9", "--set", f"opponents={__name__}:Interrupter"]
@@ -112,6 +137,7 @@ def test_signals_to_a_sweep_save_the_runs_on_its_workers(tmp_path, capsys):
     assert not multiprocessing.active_children()
 
 
+@pytest.mark.slow
 def test_a_cluster_trains_the_same_policies(tmp_path):
     distributed = pytest.importorskip("distributed")
     command = ["smoke", *TINY_FLAGS, "--steps", "128", "--seeds", "0", "1", "--out"]

@@ -14,6 +14,7 @@ class Curve(NamedTuple):
     steps: Sequence[float]
     times_fair_share: Sequence[float]
     margin95: Sequence[float]
+    truncated: Sequence[float]  # the share of each point's games that reached the limit on turns
 
 
 def plot_curves(path: Path, curves: Mapping[str, Curve], title: str) -> None:
@@ -22,11 +23,15 @@ def plot_curves(path: Path, curves: Mapping[str, Curve], title: str) -> None:
     axes.axhline(1, color="0.4", linewidth=1, linestyle="--")
     lines = []
     for curve in curves.values():
-        millions, mean, margin = np.array(curve.steps) / 1e6, *map(np.array, curve[1:])
+        steps, mean, margin, truncated = map(np.array, curve)
+        millions = steps / 1e6
         lines += axes.plot(millions, mean, marker=".")
         axes.fill_between(
             millions, mean - margin, mean + margin, alpha=0.2, color=lines[-1].get_color()
         )
+        axes.plot(millions[truncated > 0], mean[truncated > 0], "x", color="black")
+    if most := max(max(curve.truncated, default=0) for curve in curves.values()):
+        title += f"\n×: up to {most:.1%} of the games were truncated, and count as lost"
     axes.set(xlabel="learner steps (millions)", ylabel="wins ÷ fair share, with 95% interval")
     axes.set_title(title, parse_math=False)
     axes.set_ylim(bottom=max(axes.get_ylim()[0], 0))

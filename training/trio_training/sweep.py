@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from trio_env._util.console import plain_errors, printable
+from trio_env._util.console import as_argument, plain_errors, printable
 from trio_env._util.extras import require
+from trio_env._util.figures import interval, truncation
+from trio_env._util.processes import map_jobs, usable_cores
 from trio_env._util.signals import patient_stop
 from trio_training.command import (
     add_run_arguments,
@@ -22,6 +23,7 @@ from trio_training.command import (
     with_partner,
 )
 from trio_training.sweep_plan import Run, plan_runs
+from trio_training.sweep_summary import summarise
 from trio_training.train import folder_for
 
 
@@ -29,37 +31,7 @@ def _train_run(run: Run) -> Any:
     return require("trio_training.run", "train").run(run.config, run.out, resume=True)
 
 
-def _mean_and_margin(values: Any, lone_margin: Any) -> tuple[Any, Any]:
-    """Student's interval across seeds (axis 0). A lone seed keeps its interval over deals."""
-    from scipy import stats
-
-    if len(values) == 1:
-        return np.array(values[0]), np.array(lone_margin)
-    return np.mean(values, 0), stats.sem(values) * stats.t.ppf(0.975, len(values) - 1)
-
-
-def _summarise(finished: Sequence[Any]) -> dict[str, Any]:
-    first = finished[0]
-    by_steps = [{point.steps: point for point in one.progress.curve} for one in finished]
-    # A run that was extended has one point more, where it first ended.
-    steps = [at for at in by_steps[0] if all(at in points for points in by_steps)]
-    curves = [[points[at].times_fair_share for at in steps] for points in by_steps]
-    mean, margin = _mean_and_margin(curves, [by_steps[0][at].margin95 for at in steps])
-    scores = []
-    for index, score in enumerate(first.scores):
-        by_seed = [one.scores[index].win_rate for one in finished]
-        rate, spread = _mean_and_margin(by_seed, (score.ci95[1] - score.ci95[0]) / 2)
-        where = {key: getattr(score, key) for key in ("against", "partner", "table", "fair_share")}
-        scores.append(
-            where | {"by_seed": by_seed, "win_rate": float(rate), "margin95": float(spread)}
-        )
-    curve = {"steps": steps, "times_fair_share": mean.tolist(), "margin95": margin.tolist()}
-    return {"curve": curve, "scores": scores}
-
-
 def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -> dict[str, Any]:
-    from trio_env.arena.workers import map_jobs
-
     check_run = require("trio_training.run", "train").check_run
     from trio_training.curves import Curve, plot_curves
     from trio_training.run_folder import write_json
@@ -75,7 +47,7 @@ def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -
         bar = track(results, "training", len(runs), console=Console(stderr=True), transient=True)
         finished = {run.out: result for run, result in bar}
     summary = {
-        label: _summarise([finished[run.out] for run in group])
+        label: summarise([finished[run.out] for run in group])
         for label, group in itertools.groupby(runs, lambda run: run.label)
     }
     seeds = list(dict.fromkeys(run.config.seed for run in runs))
@@ -97,13 +69,11 @@ def main(argv: Sequence[str] | None = None) -> None:
     parser.add_argument(
         "--vary", action="append", default=[], metavar="KEY=A,B", help="try each; may be repeated"
     )
-    parser.add_argument("--workers", type=int, metavar="N", help="default: one for each core")
+    parser.add_argument("--workers", type=int, metavar="N", help="default: every usable core")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster instead")
     add_run_arguments(parser, has_seed=False)
     args = parser.parse_args(argv)
     with plain_errors("trio-sweep"):
-        from trio_env.arena.workers import usable_cores
-
         out = folder_for(args.out, "sweep", args.resume)
         if not args.resume and out.exists() and any(out.iterdir()):
             raise ValueError(f"{out} is not empty: add --resume, or choose another --out")
@@ -115,7 +85,10 @@ def main(argv: Sequence[str] | None = None) -> None:
             summary = sweep(runs, out, workers, args.scheduler)
         for label, one in summary.items():
             for score in one["scores"]:
-                line = f"{label}: wins {score['win_rate']:.1%} ± {score['margin95']:.1%} against "
-                line += f"{score['against']} on {score['table']}{with_partner(score['partner'])}"
-                print(printable(line))
-        print(f"Saved {printable(str(out / 'sweep.png'))}")
+                line = (
+                    f"{label}: wins {score['win_rate']:.1%} "
+                    f"(95% interval {interval(score['ci95'])}) against {score['against']} on "
+                    f"{score['table']}{with_partner(score['partner'])}"
+                )
+                print(printable(line + truncation(score["truncated"], score["games"])))
+        print(f"Saved {printable(as_argument(out / 'sweep.png'))}")
