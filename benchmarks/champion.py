@@ -6,7 +6,8 @@ import time
 
 from trio_env import TABLES, BatchEnv, make_agent
 from trio_env.arena import evaluate
-from trio_env.arena.intervals import Estimate, mean_of_independent
+from trio_env.arena.statistics.intervals import Estimate, mean_of_independent
+from trio_env.cli.printing import win_rate
 from trio_env.records import self_play
 
 OLD, NEW = "champion-v1", "champion-v2"
@@ -51,8 +52,7 @@ def print_partners(args: argparse.Namespace) -> None:
         results = [
             evaluate(a, "bayes", "simple-4-teams", args.deals, **options) for a in (NEW, OLD)
         ]
-        cells = [f"{r.win_rate:.1%} ({100 * r.ci95[0]:.1f}–{100 * r.ci95[1]:.1f})" for r in results]
-        print_row(f"`{partner}`", cells)
+        print_row(f"`{partner}`", list(map(win_rate, results)))
 
 
 def time_in_a_batch(name: str, players: int, moves: int) -> float:

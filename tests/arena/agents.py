@@ -1,11 +1,7 @@
-"""Agents and jobs as users write them. Workers import this module by name."""
+"""Agents as users write them. Workers import this module by name."""
 
-import os
 import random
-import signal
 import subprocess
-import time
-from pathlib import Path
 
 import numpy as np
 
@@ -112,29 +108,6 @@ def watched_network(size):
             return super().forward(observations)
 
     return Network(size, 35)
-
-
-def saving_job(path):
-    try:
-        Path(path).write_text("started")
-        while Path(path).name != "quick" or len(list(Path(path).parent.iterdir())) < 2:
-            time.sleep(0.01)
-    except KeyboardInterrupt:
-        time.sleep(0.1)
-        Path(path).write_text("saved")
-        raise
-
-
-def job(task):
-    if task == "raise":
-        raise LookupError("no such job")
-    if task == "die":
-        os._exit(3)
-    if task == "hang up":
-        signal.raise_signal(signal.SIGHUP)
-    if task == "hang":
-        time.sleep(600)
-    return os.getpid()
 
 
 class Quitter:

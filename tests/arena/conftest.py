@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from trio_env.arena import ratings
+from trio_env.arena.statistics import ratings
 
 
 @pytest.fixture(scope="module")

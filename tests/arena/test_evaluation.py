@@ -4,15 +4,11 @@ import numpy as np
 import pytest
 
 from tests.arena import agents
+from tests.arena.support import recorded
 from trio_env import TABLES, Settings, make_agent
-from trio_env.arena import AgentFailure, evaluate, matches, score, tournament
+from trio_env.arena import AgentFailure, evaluate, tournament
+from trio_env.arena.running import matches
 from trio_env.engine.streams import Purpose
-from trio_env.records import read_records
-
-
-def recorded(folder, *arguments, **options):
-    result = evaluate(*arguments, records=folder / "games.jsonl", **options)
-    return result, read_records(folder / "games.jsonl")
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -77,21 +73,6 @@ def test_max_turns_can_be_given_beside_a_tables_name():
     assert tournament(["random", "random"], "nana-2", 2, max_turns=5).tables[0].mean_turns == 5
 
 
-@pytest.mark.parametrize(
-    ("call", "message"),
-    [
-        (lambda: evaluate("memory", "memory", num_players=4), "name a table"),
-        (lambda: evaluate("memory", "memory", worker=2), "did you mean workers"),
-        (lambda: tournament(["memory", "bayes"], partner="memory"), "evaluate takes one"),
-        (lambda: score("memory", deals=5), "a suite fixes its settings"),
-        (lambda: score("memory", threads=2), "it has workers, scheduler"),
-    ],
-)
-def test_a_misplaced_option_is_told_its_place(call, message):
-    with pytest.raises(TypeError, match=message):
-        call()
-
-
 def test_endless_games_are_truncated_and_are_not_wins():
     stubborn = agents.Stubborn()
     result = evaluate(stubborn, stubborn, Settings(max_turns=12), deals=4, seed=1)
@@ -148,7 +129,8 @@ def test_a_failing_agent_is_named_with_the_deal_and_the_move(name, cause):
         ({"progress": True}, "progress must be a function"),
         ({"out": "run", "records": "run/plan.json"}, "the run's folder needs that name"),
         ({"out": "run", "records": "run"}, "the run's folder needs that name"),
-        ({"against": agents.Stubborn(), "out": "unused"}, "needs its agents as names"),
+        ({"resume": True}, "needs the folder of the run"),
+        ({"resume": "no", "out": "run"}, "resume must be one of"),
         ({"records": "."}, "it is a folder"),
     ],
 )

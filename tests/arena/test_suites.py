@@ -1,6 +1,7 @@
 """Published scores compare only while a suite stays as it is.
 
 If a test here fails, keep the old suite's deals and opponents and add a suite with a new name.
+A change to anyone's play also needs a new `PLAY_VERSION`, or stored games would still count.
 """
 
 import hashlib
@@ -9,8 +10,9 @@ import pytest
 
 from trio_env import TABLES
 from trio_env.arena import SUITES
-from trio_env.arena.entrants import Entrant
-from trio_env.arena.matches import Match, Shard, play_shard
+from trio_env.arena.running.entrants import Entrant
+from trio_env.arena.running.matches import Match, Shard
+from trio_env.arena.running.playing import play_shard
 from trio_env.arena.suites import Suite
 
 OPPONENTS_V1 = {

@@ -1,14 +1,13 @@
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
-from tests.arena.test_tournament import assert_fits
+from tests.arena.support import SAMPLES, assert_fits
 from trio_env.arena import crossplay, evaluate, suites, to_json
 from trio_env.cli.main import main
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "crossplay-v1.json"
+SAMPLE = SAMPLES / "crossplay-v1.json"
 NAME = "<a & b>\x01, a long name"
 
 

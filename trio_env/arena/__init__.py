@@ -1,12 +1,14 @@
 """Matches between agents, and statistics on them."""
 
-from trio_env.arena.diagnosis import Diagnosis, diagnose
+from trio_env.arena.diagnosis.diagnose import diagnose
+from trio_env.arena.diagnosis.findings import Diagnosis
 from trio_env.arena.evaluation import evaluate
-from trio_env.arena.exports import to_json, write_results
-from trio_env.arena.matches import AgentFailure
-from trio_env.arena.results import Evaluation
+from trio_env.arena.reports.exports import to_json, write_results
 from trio_env.arena.round_robin import tournament
-from trio_env.arena.standings import Standings
+from trio_env.arena.running.playing import AgentFailure
+from trio_env.arena.statistics import ratings as ratings
+from trio_env.arena.statistics.results import Evaluation
+from trio_env.arena.statistics.standings import Standings
 from trio_env.arena.suites import SUITES, Score, score
 from trio_env.arena.teams import CrossPlay, crossplay
 

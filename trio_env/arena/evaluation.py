@@ -1,17 +1,15 @@
 """`evaluate`: one agent against others."""
 
-import os
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable
 
-from trio_env.arena.entrants import Entrant, Named, listed, named_apart
-from trio_env.arena.matches import Match
-from trio_env.arena.options import RunOptions, as_settings
-from trio_env.arena.results import Evaluation
-from trio_env.arena.running import play_matches
+from trio_env.arena.running.matches import Match, table_of
+from trio_env.arena.running.roster import Roster
+from trio_env.arena.running.run import Progress, Run
+from trio_env.arena.statistics.results import Evaluation, evaluation_of
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
-from trio_env.registry import one_for_each
+from trio_env.records.files import PathLike
+from trio_env.records.names import Named
 
 
 def evaluate(
@@ -24,40 +22,51 @@ def evaluate(
     *,
     partner: Named | None = None,
     max_turns: int | None = None,
-    **options: Any,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    records: PathLike | None = None,
+    progress: Progress | None = None,
 ) -> Evaluation:
-    """Play each deal with `agent` on each side, and `against` on all other sides.
+    """Measure how often an agent wins.
 
-    `against` may list an agent for each other side, and they then take every rotation. With teams,
-    `partner` takes the agent's other seat; by default the agent is its own partner.
+    Each deal is played once with the agent on each side, and its opponents on the other sides.
 
-    `options` are the fields of `RunOptions`: workers, scheduler, out, records and progress.
+    Args:
+        agent: A spec such as "bayes" or a policy's path, an object with `act(view)`, or a class or
+            function that makes one. `{name: agent}` gives it a name in the results.
+        against: One agent for all other sides, or a list with one for each. Different opponents
+            take every rotation of their seats.
+        settings: The table, as a `Settings` or its name.
+        deals: The number of deals.
+        seed: The seed that chooses the deals and the agents' random draws.
+        purpose: The stream of deals. Training validates on its own, apart from the default one.
+        partner: The agent in the team's other seat. By default the agent is its own partner.
+        max_turns: The number of turns after which a game is truncated. By default the table's.
+        workers: The number of processes that play. None takes every core that this process may
+            use, if the work is long enough. The result does not depend on it.
+        scheduler: The address of a Dask scheduler, whose workers then play instead.
+        out: A folder that keeps the finished games, so that a later call need not play them.
+        resume: Whether to use the games in `out` of agents that run your own code. With True you
+            confirm that these agents still play the same.
+        records: A file to which a record of every game is written.
+        progress: A function that is called with the games played so far and the games in all.
+
+    Returns:
+        The win rate with its interval, and how the games went.
+
+    Raises:
+        AgentFailure: If an agent raises an exception or chooses an illegal action.
+        ValueError: If an argument is invalid, an agent cannot play this table, or `out` or
+            `records` holds other work. No game has been played then.
     """
-    run, table = RunOptions.of("evaluate", options), as_settings(settings, max_turns)
-    entrant, opponents = run.entrant(agent, [table]), opponents_of(against, table, run)
-    if table.teams and _is_same(partner, agent):
-        partner = None
-    mate = None if partner is None else run.entrant(partner, [table])
-    keep_moves = run.records is not None
-    match = Match(table, entrant, opponents, deals, seed, purpose, keep_moves, mate)
-    return play_matches([match], run)[0].evaluation()
-
-
-def opponents_of(
-    against: Named | Iterable[Named], table: Settings, run: RunOptions
-) -> tuple[Entrant, ...]:
-    """An agent that is listed twice is one entrant."""
-    agents = listed(against)
-    one_for_each(agents, table.num_sides - 1, f"other sides on {table.name}")
-    places = [_first_place(agent, agents) for agent in agents]
-    distinct = sorted(set(places))
-    entrants = named_apart(run.entrant(agents[place], [table]) for place in distinct)
-    return tuple(entrants[distinct.index(place)] for place in places)
-
-
-def _first_place(agent: Named, agents: Sequence[Named]) -> int:
-    return next(place for place, other in enumerate(agents) if _is_same(agent, other))
-
-
-def _is_same(one: object, other: object) -> bool:
-    return one is other or (isinstance(one, str | os.PathLike) and one == other)
+    run = Run(workers, scheduler, out, resume, records, progress)
+    table = table_of(settings, max_turns)
+    roster = Roster([table], run.out)
+    entrant, opponents = roster.add(agent), roster.add_opponents(against)
+    mate = None if partner is None else roster.add(partner)
+    if table.teams and mate is entrant:
+        mate = None
+    [tally] = run.play([Match(table, entrant, opponents, deals, seed, purpose, partner=mate)])
+    return evaluation_of(tally)

@@ -2,17 +2,15 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
-from trio_env.arena.entrants import Entrant, Named, listed, named_apart
-from trio_env.arena.exports import write_results
-from trio_env.arena.matches import Match
-from trio_env.arena.options import RunOptions, as_settings
-from trio_env.arena.running import play_matches
-from trio_env.arena.standings import Standings, standings_of
+from trio_env.arena.reports.exports import write_results
+from trio_env.arena.running.matches import Match, table_of
+from trio_env.arena.running.roster import Roster
+from trio_env.arena.running.run import Progress, Run
+from trio_env.arena.statistics.standings import Standings, standings_of
 from trio_env.engine.settings import TABLES, Settings
-
-MAX_AGENTS = 64
+from trio_env.records.files import PathLike
+from trio_env.records.names import Named
 
 
 def tournament(
@@ -22,23 +20,49 @@ def tournament(
     seed: int = 0,
     *,
     max_turns: int | None = None,
-    **options: Any,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    records: PathLike | None = None,
+    progress: Progress | None = None,
 ) -> Standings:
-    """Evaluate each agent against each other one on each table, all on the same deals.
+    """Evaluate each agent against each other one on each table, on the same deals.
 
-    `agents` is a list, or a dict from names to agents. `options` are the fields of `RunOptions`.
-    The folder `out` also gets the report, JSON and CSV.
+    Args:
+        agents: A list of 2 to 64 agents, or a dict from names to agents. `evaluate` says what an
+            agent can be.
+        tables: One table or several, each as a `Settings` or its name. "all" is every table.
+        deals: The number of deals on each table.
+        seed: The seed that chooses the deals and the agents' random draws.
+        max_turns: The number of turns after which a game is truncated. By default the table's.
+        workers: The number of processes that play. None takes every core that this process may
+            use, if the work is long enough. The result does not depend on it.
+        scheduler: The address of a Dask scheduler, whose workers then play instead.
+        out: A folder that keeps the finished games, and gets the report, JSON and CSV files.
+        resume: Whether to use the games in `out` of agents that run your own code. With True you
+            confirm that these agents still play the same.
+        records: A file to which a record of every game is written.
+        progress: A function that is called with the games played so far and the games in all.
+
+    Returns:
+        The ratings, the lead within each pair, and the result of every match.
+
+    Raises:
+        AgentFailure: If an agent raises an exception or chooses an illegal action.
+        ValueError: If an argument is invalid, an agent cannot play a table, or `out` or
+            `records` holds other work. No game has been played then.
     """
-    run, settings = RunOptions.of("tournament", options), _distinct_tables(tables, max_turns)
-    entrants = field_of("a tournament", agents, settings, run)
+    run = Run(workers, scheduler, out, resume, records, progress)
+    settings = _distinct_tables(tables, max_turns)
+    entrants = Roster(settings, run.out).add_field("a tournament", agents)
     pairs = list(itertools.permutations(range(len(entrants)), 2))
-    keep_moves = run.records is not None
     matches = [
-        Match(table, entrants[agent], (entrants[against],), deals, seed, keep_moves=keep_moves)
+        Match(table, entrants[agent], (entrants[against],), deals, seed)
         for table in settings
         for agent, against in pairs
     ]
-    tallies = iter(play_matches(matches, run))
+    tallies = iter(run.play(matches))
     by_table = [{pair: next(tallies) for pair in pairs} for _ in settings]
     standings = standings_of([entrant.name for entrant in entrants], by_table)
     if run.out is not None:
@@ -46,21 +70,12 @@ def tournament(
     return standings
 
 
-def field_of(
-    event: str, agents: Iterable[Named], tables: list[Settings], run: RunOptions
-) -> list[Entrant]:
-    players = listed(agents)
-    if not 2 <= len(players) <= MAX_AGENTS:
-        raise ValueError(f"{event} takes 2 to {MAX_AGENTS} agents, not {len(players)}")
-    return named_apart(run.entrant(player, tables) for player in players)
-
-
 def _distinct_tables(
     tables: Iterable[Settings | str] | Settings | str, max_turns: int | None
 ) -> list[Settings]:
     given = [tables] if isinstance(tables, str) or not isinstance(tables, Iterable) else tables
     each = (table for one in given for table in (TABLES if one == "all" else [one]))
-    settings = list(dict.fromkeys(as_settings(table, max_turns) for table in each))
+    settings = list(dict.fromkeys(table_of(table, max_turns) for table in each))
     if len({table.max_turns for table in settings}) != 1:
         raise ValueError("a tournament takes one table or more, all with the same max_turns")
     return settings

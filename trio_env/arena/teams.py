@@ -4,37 +4,69 @@ import functools
 import itertools
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
 
 from trio_env import __version__
-from trio_env.arena.entrants import Named, what_names_stand_for
-from trio_env.arena.evaluation import opponents_of
-from trio_env.arena.exports import to_json, write_over_our_own
-from trio_env.arena.intervals import mean_over_deals
-from trio_env.arena.matches import Match
-from trio_env.arena.options import RunOptions, as_settings
-from trio_env.arena.report import render
-from trio_env.arena.results import Evaluation, Tally
-from trio_env.arena.round_robin import field_of
-from trio_env.arena.running import play_matches
+from trio_env.arena.reports.exports import to_json, write_over_our_own
+from trio_env.arena.reports.pages import render
+from trio_env.arena.running.entrants import what_names_stand_for
+from trio_env.arena.running.matches import Match, table_of
+from trio_env.arena.running.roster import Roster
+from trio_env.arena.running.run import Progress, Run
+from trio_env.arena.running.tally import Tally
+from trio_env.arena.statistics.results import (
+    Evaluation,
+    evaluation_of,
+    games_and_truncated,
+    pooled_win_rate,
+)
 from trio_env.engine.settings import ENV_VERSION, Settings
+from trio_env.records.files import PathLike
+from trio_env.records.names import Named
 
 PICTURE, _DATA = "crossplay.svg", "crossplay.json"
 
 
 @dataclass(frozen=True)
 class Teammate:
-    """An agent's win rate over its teams with each of the others."""
+    """An agent's win rate over its teams with each of the others.
+
+    Attributes:
+        agent: The agent's name.
+        win_rate: The share of these teams' games that they won.
+        ci95: The 95% interval of the win rate.
+        games: The number of these games.
+        truncated: How many of them reached the limit on turns. They are not wins.
+    """
 
     agent: str
     win_rate: float
     ci95: tuple[float, float]
+    games: int
+    truncated: int
 
 
 @dataclass(frozen=True)
 class CrossPlay:
+    """The result of putting each agent in a team with each.
+
+    Attributes:
+        agents: The agents' names.
+        against: The opponent's name. Different opponents are joined by " + ".
+        table: The table's name.
+        max_turns: The number of turns after which a game was truncated.
+        seed: The seed that chose the deals.
+        deals: The number of deals.
+        games: The number of games of all teams.
+        truncated: How many of them reached the limit on turns. They are not wins.
+        fair_share: The win rate of a team that is as good as its opponents.
+        win_rates: Each team's win rate, as `win_rates[agent][partner]`.
+        with_others: Each agent's result with partners other than itself, best first.
+        matches: The result of each team.
+        stands_for: The spec behind each name that is not one itself.
+        env: The version of the environment.
+        package_version: The version of trio-env.
+    """
+
     agents: list[str]
     against: str
     table: str
@@ -42,15 +74,31 @@ class CrossPlay:
     seed: int
     deals: int
     games: int
+    truncated: int
     fair_share: float
-    win_rates: dict[str, dict[str, float]]  # agent -> partner -> the team's win rate
-    with_others: list[Teammate]  # best first
-    matches: list[Evaluation]  # one for each team, whichever of the two is named first
+    win_rates: dict[str, dict[str, float]]
+    with_others: list[Teammate]
+    matches: list[Evaluation]
     stands_for: dict[str, str]
     env: str = ENV_VERSION
     package_version: str = __version__
 
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.matches))
+
     def match(self, agent: str, partner: str) -> Evaluation:
+        """Look up one team. The order of the two names does not matter.
+
+        Args:
+            agent: One agent's name.
+            partner: Its partner's name, which may be the same.
+
+        Returns:
+            The result of that team.
+
+        Raises:
+            KeyError: If there was no such team.
+        """
         return self._teams[frozenset([agent, partner])]
 
     @functools.cached_property
@@ -66,30 +114,50 @@ def crossplay(
     seed: int = 0,
     *,
     max_turns: int | None = None,
-    **options: Any,
+    workers: int | None = 1,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    records: PathLike | None = None,
+    progress: Progress | None = None,
 ) -> CrossPlay:
     """Evaluate each agent with each as its partner, itself included, on the same deals.
 
-    `options` are the fields of `RunOptions`. The folder `out` also gets the picture and the JSON.
+    Args:
+        agents: A list of 2 to 64 agents, or a dict from names to agents. `evaluate` says what an
+            agent can be.
+        against: One agent for all other teams, or a list with one for each.
+        settings: A table with teams, as a `Settings` or its name.
+        deals: The number of deals.
+        seed: The seed that chooses the deals and the agents' random draws.
+        max_turns: The number of turns after which a game is truncated. By default the table's.
+        workers: The number of processes that play. None takes every core that this process may
+            use, if the work is long enough. The result does not depend on it.
+        scheduler: The address of a Dask scheduler, whose workers then play instead.
+        out: A folder that keeps the finished games, and gets a picture and a JSON file.
+        resume: Whether to use the games in `out` of agents that run your own code. With True you
+            confirm that these agents still play the same.
+        records: A file to which a record of every game is written.
+        progress: A function that is called with the games played so far and the games in all.
+
+    Returns:
+        The win rate of each team, and of each agent with the others.
+
+    Raises:
+        AgentFailure: If an agent raises an exception or chooses an illegal action.
+        ValueError: If an argument is invalid, an agent cannot play this table, or `out` or
+            `records` holds other work. No game has been played then.
     """
-    run, table = RunOptions.of("crossplay", options), as_settings(settings, max_turns)
-    entrants = field_of("cross-play", agents, [table], run)
-    opponents = opponents_of(against, table, run)
-    keep_moves = run.records is not None
+    run = Run(workers, scheduler, out, resume, records, progress)
+    table = table_of(settings, max_turns)
+    roster = Roster([table], run.out)
+    entrants, opponents = roster.add_field("cross-play", agents), roster.add_opponents(against)
     matches = [
-        Match(
-            table,
-            agent,
-            opponents,
-            deals,
-            seed,
-            keep_moves=keep_moves,
-            partner=None if partner is agent else partner,
-        )
+        Match(table, agent, opponents, deals, seed, partner=None if partner is agent else partner)
         for agent, partner in itertools.combinations_with_replacement(entrants, 2)
     ]
-    tallies = play_matches(matches, run, writes=(PICTURE, _DATA))
-    names, results = [one.name for one in entrants], [tally.evaluation() for tally in tallies]
+    tallies = run.play(matches, writes=(PICTURE, _DATA))
+    names, results = [one.name for one in entrants], [evaluation_of(tally) for tally in tallies]
     win_rates: dict[str, dict[str, float]] = {name: {} for name in names}
     for one in results:
         partner = one.partner or one.agent
@@ -103,6 +171,7 @@ def crossplay(
         seed=results[0].seed,
         deals=results[0].deals,
         games=sum(one.games for one in results),
+        truncated=sum(one.truncated for one in results),
         fair_share=results[0].fair_share,
         win_rates=win_rates,
         with_others=sorted(teammates, key=lambda one: -one.win_rate),
@@ -122,5 +191,4 @@ def _with_others(name: str, tallies: list[Tally]) -> Teammate:
         for tally in tallies
         if tally.match.partner and name in (tally.match.agent.name, tally.match.partner.name)
     ]
-    wins = np.sum([tally.wins for tally in teams], axis=0)
-    return Teammate(name, *mean_over_deals(wins, sum(tally.match.seatings for tally in teams)))
+    return Teammate(name, *pooled_win_rate(teams), *games_and_truncated(teams))

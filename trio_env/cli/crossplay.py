@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from trio_env.cli import matches
+from trio_env.cli import matches, printing
 from trio_env.cli.tables import add_table_arguments, settings_from
 from trio_env.engine.settings import TABLES
 
@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     matches.add_deal_arguments(parser, deals=1000)
     add_table_arguments(parser, TABLES["simple-4-teams"])
     matches.add_running_arguments(
-        parser, "the folder for the picture, and to resume from (default: a new one in runs/)"
+        parser, "the folder for the picture and the games (default: a new one in runs/)"
     )
 
 
@@ -26,26 +26,23 @@ def run(args: argparse.Namespace) -> None:
     from trio_env.arena.teams import PICTURE
 
     settings, against = settings_from(args), args.against or matches.DEFAULT_OPPONENT
-    with matches.running(args, matches.new_folder("crossplay")) as options:
+    with matches.running(args, "crossplay") as options:
         result = crossplay(args.agents, against, settings, args.deals, args.seed, **options)
     if args.json:
         print(to_json(result))
         return
-    matches.say(f"{result.games:,} games; {result.deals:,} deals from seed {result.seed}")
-    matches.say_what_names_stand_for(result)
+    printing.say(f"{result.games:,} games; {result.deals:,} deals from seed {result.seed}")
+    printing.say_what_names_stand_for(result)
     with_others = {row.agent: row for row in result.with_others}
     rows: dict[str, list[Any]] = {
         agent: [*(result.match(agent, partner) for partner in result.agents), with_others[agent]]
         for agent in result.agents
     }
-    matches.print_table(
+    printing.print_table(
         f"The team's win rate against {result.against} on {result.table} (95% interval); "
         f"fair share {result.fair_share:.1%}",
         ["", *(f"with {agent}" for agent in result.agents), "with others"],
-        [
-            [agent, *(matches.with_interval(cell.win_rate, cell.ci95) for cell in cells)]
-            for agent, cells in rows.items()
-        ],
+        [[agent, *(printing.win_rate(cell) for cell in cells)] for agent, cells in rows.items()],
     )
-    matches.say()
-    matches.say(f"Picture: {Path(options['out'], PICTURE)}, with JSON beside it")
+    printing.say()
+    printing.say(f"Picture: {Path(options['out'], PICTURE)}, with JSON beside it")

@@ -2,7 +2,8 @@
 
 import argparse
 
-from trio_env.cli import matches
+from trio_env._util.figures import interval, truncation
+from trio_env.cli import matches, printing
 from trio_env.cli.tables import add_table_arguments, settings_from
 
 
@@ -11,8 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     matches.add_deal_arguments(parser, deals=1000)
     add_table_arguments(parser)
     matches.add_running_arguments(parser)
-    # It stood for --players before there was --partner.
-    parser.add_argument("--p", dest="players", type=int, help=argparse.SUPPRESS)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,26 +26,25 @@ def run(args: argparse.Namespace) -> None:
         print(to_json(result))
         return
     (low, high), seatings = result.ci95, result.games // result.deals
-    verdict = "above" if low > result.fair_share else "below" if high < result.fair_share else None
+    # Had the truncated games been played out, the agent might have won them all.
+    is_below = high + result.truncated / result.games < result.fair_share
+    verdict = "above" if low > result.fair_share else "below" if is_below else "not clearly off"
     for line in (
         f"{result.side} against {result.against} on {result.table}",
-        f"Win rate      {result.win_rate:.1%} (95% interval {low:.1%} to {high:.1%}), "
-        f"{verdict or 'not clearly off'} the fair share of {result.fair_share:.1%}",
+        f"Win rate      {result.win_rate:.1%} (95% interval {interval(result.ci95)}), "
+        f"{verdict} the fair share of {result.fair_share:.1%}"
+        f"{truncation(result.truncated, result.games)}",
         f"Deals         {result.deals:,} from seed {result.seed}, each in {seatings} seatings",
-        *matches.describe_games(result),
+        *printing.describe_games(result),
     ):
-        matches.say(line)
-    matches.say_what_names_stand_for(result)
+        printing.say(line)
+    printing.say_what_names_stand_for(result)
     if result.seatings:
-        matches.print_table(
+        printing.print_table(
             "By seating",
             ["opponents, in turn after the agent", "games", "win rate (95% interval)"],
             [
-                [
-                    ", ".join(row.opponents),
-                    f"{row.games:,}",
-                    matches.with_interval(row.win_rate, row.ci95),
-                ]
+                [", ".join(row.opponents), f"{row.games:,}", printing.win_rate(row)]
                 for row in result.seatings
             ],
         )

@@ -34,6 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"trio-env {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    complain = parser.error
     with plain_errors("trio"):
         for name, (module_name, summary) in COMMANDS.items():
             description = f"{summary[0].upper()}{summary[1:]}."
@@ -42,10 +43,9 @@ def main(argv: Sequence[str] | None = None) -> int:
                 module = importlib.import_module(f"{__package__}.{module_name}")
                 module.add_arguments(command)
                 command.set_defaults(run=module.run, command_line=["trio", *words])
-                command.set_defaults(usage_error=command.error)
+                complain = command.error  # its own usage shows the right flags
         args, unknown = parser.parse_known_args(words or ["--help"])
-        if unknown:  # told with the command's own usage, which shows the right flags
-            complain = getattr(args, "usage_error", parser.error)
+        if unknown:
             complain(printable(f"unrecognized arguments: {' '.join(unknown)}"))
         with saying_when_compiling():
             code = args.run(args) or 0

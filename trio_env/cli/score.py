@@ -2,7 +2,7 @@
 
 import argparse
 
-from trio_env.cli import matches
+from trio_env.cli import matches, printing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default="classic-v1",
         metavar="NAME",
         help="classic-v1 for three players in Simple (the default), full-v1 for all 16 tables, "
-        "or teamwork-v1 for teams with unknown partners",
+        "teamwork-v1 for teams with unknown partners, or expert-v1 against the champions",
     )
     matches.add_running_arguments(parser)
 
@@ -28,13 +28,15 @@ def run(args: argparse.Namespace) -> None:
     rows: dict[str, list[str]] = {}
     for match in result.matches:
         row = rows.setdefault(match.table, [match.table, f"{match.fair_share:.1%}"])
-        row.append(matches.with_interval(match.win_rate, match.ci95))
+        row.append(printing.win_rate(match))
     company = dict.fromkeys(
         f"with {match.partner}" if match.partner else f"against {match.against}"
         for match in result.matches
     )
-    matches.say(str(result))
-    matches.say("The score is its wins as a multiple of the fair share, averaged over the matches.")
-    matches.say_what_names_stand_for(result)
+    printing.say(str(result))
+    printing.say(
+        "The score is its wins as a multiple of the fair share, averaged over the matches."
+    )
+    printing.say_what_names_stand_for(result)
     title = f"Win rates (95% interval) in {result.games:,} games, {result.truncated:,} truncated"
-    matches.print_table(title, ["table", "fair share", *company], list(rows.values()))
+    printing.print_table(title, ["table", "fair share", *company], list(rows.values()))

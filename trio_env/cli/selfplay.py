@@ -4,18 +4,24 @@ import argparse
 import contextlib
 import sys
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import track
 
-from trio_env._util.console import printable
-from trio_env.cli.matches import AGENT_HELP
+from trio_env._util.console import as_argument, printable
+from trio_env._util.figures import truncation
+from trio_env.cli.matches import ENTRANT_HELP, entrant
 from trio_env.cli.tables import add_table_arguments, settings_from
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "agents", nargs="+", metavar="AGENT", help=f"one, or one for each seat: {AGENT_HELP}"
+        "agents",
+        nargs="+",
+        type=entrant,
+        metavar="AGENT",
+        help=f"one, or one for each seat: {ENTRANT_HELP}",
     )
     parser.add_argument(
         "--records", type=Path, required=True, metavar="FILE", help="a new file for the games"
@@ -35,12 +41,19 @@ def run(args: argparse.Namespace) -> None:
 
     if check_records_path(args.records):
         raise ValueError(f"{args.records} holds games already: choose another name, or delete it")
-    console = Console(stderr=True)
+    console, truncated = Console(stderr=True), 0
+
+    def counted(record: Any) -> Any:
+        nonlocal truncated
+        truncated += record.result.ending == "truncated"
+        return record
+
     with contextlib.redirect_stdout(sys.stderr):  # the records may be going there
         games = self_play(args.agents, args.games, settings_from(args), seed=args.seed)
         quiet = not console.is_terminal
         shown = track(games, "Games", args.games, console=console, transient=True, disable=quiet)
         # By appending, Ctrl-C keeps the games so far.
         with contextlib.closing(shown):  # type: ignore[type-var]
-            count = write_records(args.records, shown, append=True)
-    print(printable(f"Wrote {count:,} games to {args.records}"), file=sys.stderr)
+            count = write_records(args.records, map(counted, shown), append=True)
+    said = f"Wrote {count:,} games to {as_argument(args.records)}{truncation(truncated, count)}"
+    print(printable(said), file=sys.stderr)

@@ -5,12 +5,13 @@ import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trio_env.cli import matches
+from trio_env._util.figures import interval, truncation
+from trio_env.cli import matches, printing
 from trio_env.cli.tables import add_table_arguments
 from trio_env.engine.settings import Settings
 
 if TYPE_CHECKING:
-    from trio_env.arena.standings import Standings, TableStandings
+    from trio_env.arena.statistics.standings import Standings, TableStandings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +34,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_arguments(parser)
     parser.set_defaults(players=None, mode=None)  # to tell whether they were given
     matches.add_running_arguments(
-        parser, "the folder for the report, and to resume from (default: a new one in runs/)"
+        parser, "the folder for the report and the games (default: a new one in runs/)"
     )
 
 
@@ -41,22 +42,22 @@ def run(args: argparse.Namespace) -> None:
     from trio_env.arena import to_json, tournament
 
     tables, limit = _tables_from(args), args.max_turns
-    with matches.running(args, matches.new_folder("tournament")) as options:
+    with matches.running(args, "tournament") as options:
         standings = tournament(
             args.agents, tables, args.deals, args.seed, max_turns=limit, **options
         )
     if args.json:
         print(to_json(standings))
         return
-    matches.say(
+    printing.say(
         f"{standings.games:,} games; {standings.deals:,} deals a table from seed {args.seed}"
     )
     for table in standings.tables:
         _print_win_rates(standings.agents, table)
     _print_ranking(standings)
-    matches.say()
-    matches.say_what_names_stand_for(standings)
-    matches.say(f"Report: {Path(options['out'], 'report.html')}, with JSON and CSV beside it")
+    printing.say()
+    printing.say_what_names_stand_for(standings)
+    printing.say(f"Report: {Path(options['out'], 'report.html')}, with JSON and CSV beside it")
 
 
 def _tables_from(args: argparse.Namespace) -> list[str]:
@@ -71,32 +72,33 @@ def _tables_from(args: argparse.Namespace) -> list[str]:
 
 
 def _print_win_rates(agents: list[str], table: "TableStandings") -> None:
-    cells = {
-        (match.agent, match.against): matches.with_interval(match.win_rate, match.ci95)
-        for match in table.matches
-    }
-    matches.print_table(
+    cells = {(match.agent, match.against): printing.win_rate(match) for match in table.matches}
+    printing.print_table(
         f"{table.table}: row's win rate against column (95% interval); "
         f"fair share {table.fair_share:.1%}",
         ["", *agents],
         [[agent, *(cells.get((agent, other), "") for other in agents)] for agent in agents],
     )
-    matches.say()
-    for line in matches.describe_games(table):
-        matches.say(line)
+    printing.say()
+    for line in printing.describe_games(table):
+        printing.say(line)
 
 
 def _print_ranking(standings: "Standings") -> None:
     scope = f" over {len(standings.tables)} tables" if len(standings.tables) > 1 else ""
-    matches.print_table(
+    printing.print_table(
         f"Ratings{scope}",
         ["agent", "rating", "95% interval"],
         [
-            [row.agent, f"{row.rating:.0f}", f"{row.ci95[0]:.0f} to {row.ci95[1]:.0f}"]
+            [
+                row.agent,
+                f"{row.rating:.0f}",
+                interval(row.ci95, "f", 0) + truncation(row.truncated, row.games, ", "),
+            ]
             for row in standings.ratings
         ],
     )
-    matches.print_table(
+    printing.print_table(
         f"Is A better than B{scope}? Its lead in percentage points, on the same deals",
         ["A", "B", "answer", "lead", "95% interval"],
         [
@@ -104,14 +106,14 @@ def _print_ranking(standings: "Standings") -> None:
                 row.agent,
                 row.other,
                 {row.agent: "yes", row.other: "no, worse", None: "can't tell"}[row.better],
-                *matches.in_points(row.difference, row.ci95),
+                *printing.in_points(row.difference, row),
             ]
             for row in standings.differences
         ],
         names=3,
     )
     if len(standings.tables) > 1:
-        matches.print_table(
+        printing.print_table(
             "On which tables? On the rest, one can't tell",
             ["A", "B", "A is better on", "B is better on"],
             [

@@ -1,0 +1,1 @@
+from tests.arena.conftest import elsewhere, few_draws  # noqa: F401

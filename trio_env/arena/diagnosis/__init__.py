@@ -1,0 +1,1 @@
+"""Finding the kinds of decision that cost an agent its games."""

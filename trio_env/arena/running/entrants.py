@@ -1,0 +1,165 @@
+"""Agents as the arena holds them: named, checked, and ready to travel to a worker."""
+
+import copy
+import dataclasses
+import functools
+import inspect
+import os
+import pickle
+import random
+import sys
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from trio_env._util.factories import names_a_factory
+from trio_env.agents.base import Agent, check_table, plays_in_batches
+from trio_env.arena.running import hashes
+from trio_env.engine.settings import Settings
+from trio_env.records.names import Named, resolved, split_name
+from trio_env.registry import call_factory, is_agent, make_agent, parse_spec
+
+
+@dataclass(frozen=True, eq=False)
+class Entrant:
+    name: str
+    # A factory travels as its spec. Any other agent travels whole, so a policy file is read once.
+    source: Any
+    is_batched: bool
+    is_ours: bool = False  # a built-in agent or a saved policy, with none of the user's code
+    stands_for: str | None = None  # its spec with any alias resolved, unless that is its name
+    policy_sha256: str | None = None  # of the files that its spec names
+    module_sha256: str | None = None  # of the user's module that makes it
+    factory: str | None = None  # the module:factory in its spec, which a worker must import
+
+    @classmethod
+    def of(cls, agent: Named, tables: Sequence[Settings]) -> "Entrant":
+        """Raise a ValueError now, before any game, if `agent` cannot play one of the tables."""
+        name, player = split_name(agent)
+        if not (is_agent(player) or _makes_agents(player)):
+            return cls._of_spec(name, player, tables)
+        code = hashes.definition_sha256(player)
+        entrant = cls(name, player, plays_in_batches(player), module_sha256=code)
+        return dataclasses.replace(entrant, is_batched=_check(entrant.instance(0), tables))
+
+    @classmethod
+    def _of_spec(cls, name: str, spec: Any, tables: Sequence[Settings]) -> "Entrant":
+        parsed = parse_spec(spec)
+        if "seed" in parsed.arguments and not parsed.factory:
+            warnings.warn(f"{spec} draws from the run's seed, not from its own", stacklevel=5)
+        texts = [os.path.expanduser(one) for one in parsed.arguments.values() if type(one) is str]
+        files = [] if parsed.built_in else [one for one in (parsed.policy, *texts) if one]
+        sha256 = hashes.files_sha256(files)
+        made = make_agent(spec, seed=0)
+        if parsed.policy and sha256 != hashes.files_sha256(files):  # training has just saved
+            return cls._of_spec(name, spec, tables)
+        named = parsed.factory or str(parsed.arguments.get("network"))
+        factory = named if names_a_factory(named) else None
+        return cls(
+            name,
+            spec if parsed.factory else made,
+            _check(made, tables),
+            is_ours=factory is None,
+            stands_for=None if (meant := resolved(spec)) == name else meant,
+            policy_sha256=sha256,
+            module_sha256=factory and hashes.factory_sha256(factory),
+            factory=factory,
+        )
+
+    @property
+    def modules(self) -> dict[str, str | None]:
+        return {self.factory: self.module_sha256} if self.factory else {}
+
+    def instance(self, seed: int) -> Agent:
+        """An agent for one seat, which shares no memory and no random draws with any other."""
+        source = self.source
+        if isinstance(source, str):
+            return make_agent(source, seed)
+        if _makes_agents(source):
+            try:
+                return call_factory(source, seed)
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+                raise ValueError(f"cannot make agent {self.name!r}: {cause}") from error
+        try:
+            return _reseeded_copy(source, seed)
+        except Exception as error:
+            if self.is_batched:  # what it remembers of a game is kept with that game
+                return source  # type: ignore[no-any-return]
+            raise ValueError(
+                f"each seat needs its own copy of agent {self.name!r}, which cannot be copied "
+                f"({error}): name it as module:factory instead"
+            ) from error
+
+    def identity(self) -> Any:
+        """JSON that changes with its name, its files and the user's module."""
+        return self.name, self.policy_sha256, None if self.is_ours else [self.module_sha256]
+
+    def pack(self) -> bytes:
+        """Its source for a worker. Lambdas and a notebook's classes can travel too."""
+        try:
+            return self._packed
+        except Exception as error:
+            raise ValueError(
+                f"agent {self.name!r} cannot be sent to a worker ({error}): "
+                "name it as module:factory, or use one worker"
+            ) from error
+
+    @functools.cached_property
+    def _packed(self) -> bytes:
+        # A Dask scheduler passes it on as it came.
+        return self.source if isinstance(self.source, bytes) else cloudpickle.dumps(self.source)
+
+    def __getstate__(self) -> dict[str, Any]:
+        fields = {one.name: getattr(self, one.name) for one in dataclasses.fields(self)}
+        return fields | {"source": self.pack()}
+
+    def unpack(self) -> None:
+        """On a worker. The user's module must be the one that the run itself imported."""
+        if self.factory is not None:
+            hashes.ensure_version(self.factory, self.module_sha256)
+        if isinstance(self.source, bytes):
+            try:
+                object.__setattr__(self, "source", pickle.loads(self.source))
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+                raise ValueError(f"a worker cannot load agent {self.name!r}: {cause}") from error
+
+
+def _makes_agents(thing: object) -> bool:
+    is_maker = isinstance(thing, type | functools.partial) or inspect.isroutine(thing)
+    return is_maker and not is_agent(thing)
+
+
+def _check(agent: Agent, tables: Sequence[Settings]) -> bool:
+    """Return whether it plays in batches."""
+    for table in tables:
+        check_table(agent, table)
+    return plays_in_batches(agent)
+
+
+def _reseeded_copy(agent: Agent, seed: int) -> Agent:
+    """Plain copies would all repeat one stream of draws, in every seat and every shard."""
+    copies: dict[int, Any] = {}
+    twin = copy.deepcopy(agent, copies)
+    seeds = random.Random(seed)
+    torch = sys.modules.get("torch")
+    kinds = random.Random, np.random.RandomState, np.random.BitGenerator, np.random.Generator
+    for generator in copies.values():
+        if isinstance(generator, kinds) or (torch and type(generator) is torch.Generator):
+            own_seed = seeds.getrandbits(32)
+            if isinstance(generator, random.Random):
+                generator.seed(own_seed)
+            elif isinstance(generator, np.random.BitGenerator):  # NumPy's others draw from one
+                generator.state = type(generator)(own_seed).state
+            elif hasattr(generator, "manual_seed"):
+                generator.manual_seed(own_seed)
+    return twin
+
+
+def what_names_stand_for(entrants: Iterable[Entrant]) -> dict[str, str]:
+    return {one.name: one.stands_for for one in entrants if one.stands_for}

@@ -1,0 +1,1 @@
+"""From counts of games to win rates, intervals, leads and ratings."""
