@@ -45,7 +45,7 @@ def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> Tens
 
     with set_exploration_type(exploration_type() or ExplorationType.RANDOM):
         moves, payoffs, asked = collect_moves(collector, choose)
-    data = torch.cat(outputs)[torch.from_numpy(asked)]
+    data = TensorDict.cat(outputs)[torch.from_numpy(asked)]
     data.update(_inputs(moves.observation, moves.action_mask))
     _write_log_probs(actor, data)
     data["next"] = _inputs(moves.next_observation, moves.next_action_mask)
