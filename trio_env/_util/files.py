@@ -1,10 +1,12 @@
 """Writing files that survive a kill or a full disk."""
 
 import contextlib
+import errno
+import itertools
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,14 +19,23 @@ def user_path(path: str | os.PathLike[str]) -> Path:
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is complete, and otherwise vanishes."""
+def replacing(path: Path, may_replace: Callable[[Path], bool] | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is complete, and otherwise vanishes.
+
+    `may_replace` is asked about a file that is at `path` by then. If it says no, both files are
+    kept, and a FileExistsError tells the new one's name.
+    """
     draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.tmp")
     try:
         with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        if may_replace and not _claim(path) and not may_replace(path):
+            names = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+            replace(draft, spare := next(filter(_claim, names)))
+            cause = f"appeared meanwhile, and is left as it is. The new file is {spare}"
+            raise FileExistsError(errno.EEXIST, cause, str(path))
         replace(draft, path)
     except OSError as error:
         if error.filename in (None, str(draft)):
@@ -32,6 +43,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _claim(path: Path) -> bool:
+    """Make an empty file, unless the name is taken. Of two processes, only one succeeds."""
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        return False
+    return True
 
 
 def replace(source: Path, target: Path) -> None:
