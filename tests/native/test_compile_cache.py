@@ -101,10 +101,7 @@ def test_only_our_own_folders_are_removed_and_only_when_long_unused(root):
         "games-1123456789abcdef/notes.txt": 400,
         "theirs-0123456789abcdef/module.function-1.py311.1.nbc": 400,
     }
-    goes = {
-        "games-2123456789abcdef/many._play-0123456789abcdef.nbc": 31,
-        "engine-0123456789abcdef/engine_da39a3ee/deal._shuffle_one-31.py311.nbi": 31,
-    }
+    goes = {"games-2123456789abcdef/many._play-0123456789abcdef.nbc": 31}
     for name, days in (stays | goes).items():
         (root / name).parent.mkdir(parents=True)
         (root / name).touch()

@@ -31,25 +31,29 @@ from trio_env._util.files import atomic_write
 
 KEPT_DAYS = 30  # since a folder's last use
 
-_SITE = Path(__file__).parents[2]
 _IMPORT = re.compile(rb"^\s*(?:from|import) (trio_env[\w.]*)(?: import (.*))?", re.MULTILINE)
-_OUR_FOLDER = re.compile(r"(_native|engine|knowledge|observation|agents|games|envs)-[0-9a-f]{16}")
-_OUR_FILE = re.compile(r".*\.nb[ci](\.tmp\.[0-9a-f]+|\.[0-9-]+\.tmp)?")
+_OUR_FOLDER = re.compile(r"\w+-[0-9a-f]{16}")
+_OUR_FILE = re.compile(r".*-[0-9a-f]{16}\.nbc(\.[0-9-]+\.tmp)?")
 _DIGEST_BYTES = hashlib.sha256().digest_size
 _SETTINGS = ("BOUNDSCHECK", "DEBUGINFO_DEFAULT", "OPT")
+
+
+def _path_of(module: str) -> Path:
+    package, *rest = module.split(".")
+    return Path(sys.modules[package].__path__[0], *rest)
 
 
 @functools.cache
 def _read_module(name: str) -> tuple[bytes, frozenset[str]]:
     """A digest of one of our modules, and the names that it imports from our package."""
-    path = _SITE.joinpath(*name.split("."))
+    path = _path_of(name)
     path = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
     if name == "trio_env" or not path.is_file():
         return b"", frozenset()
     source = path.read_bytes()
     imported = {module for module, _ in _IMPORT.findall(source)}
     for module, names in _IMPORT.findall(source):
-        if _SITE.joinpath(*module.decode().split(".")).is_dir():  # then `names` may be modules
+        if _path_of(module.decode()).is_dir():  # then `names` may be modules
             imported |= {module + b"." + name for name in re.findall(rb"\w+", names)}
     return hashlib.sha256(source).digest(), frozenset(map(bytes.decode, imported))
 
@@ -57,7 +61,7 @@ def _read_module(name: str) -> tuple[bytes, frozenset[str]]:
 @functools.cache
 def _folder_of(module: str) -> Path | None:
     """Named after the sources of `module` and of all that it imports. None if it has no source."""
-    if not _read_module(module)[0]:
+    if not module.startswith(("trio_env.", "trio_training.")) or not _read_module(module)[0]:
         return None
     reached, waiting = set(), {module}
     while waiting:
@@ -71,10 +75,10 @@ def _folder_of(module: str) -> Path | None:
 def _is_ours_and_unused(folder: Path) -> bool:
     if not _OUR_FOLDER.fullmatch(folder.name) or folder.is_symlink():
         return False
-    files = [path for path in folder.rglob("*") if not path.is_dir()]
+    files = list(folder.iterdir())
     uses = [max(path.stat().st_atime, path.stat().st_mtime) for path in files]
     is_unused = max([folder.stat().st_mtime, *uses]) < time.time() - KEPT_DAYS * 24 * 3600
-    return is_unused and all(_OUR_FILE.fullmatch(path.name) for path in files)
+    return is_unused and bool(files) and all(_OUR_FILE.fullmatch(path.name) for path in files)
 
 
 @functools.cache  # once in a process
