@@ -9,8 +9,8 @@ import argparse
 
 import numpy as np
 
-from trio_env import TABLES
-from trio_env.knowledge.winning import WIN_MODEL, win_probabilities
+from trio_env import TABLES, Settings
+from trio_env.knowledge.winning import LENGTH_MODEL, WIN_MODEL, win_probabilities
 from trio_env.records import self_play
 from trio_training.fitting.games import replayed
 
@@ -24,15 +24,15 @@ TENTHS = 10
 
 def tally(table: str, games: int, args: argparse.Namespace) -> np.ndarray:
     """[game, tenth, 4]: views, the sum of their probabilities, wins, and squared error."""
-    records, layers = (
-        list(self_play(args.agent, games, table, seed=args.seed)),
-        WIN_MODEL.load(args.model),
-    )
+    settings = Settings.from_name(table, args.max_turns)
+    records = list(self_play(args.agent, games, settings, seed=args.seed))
+    models = WIN_MODEL.load(args.model), LENGTH_MODEL.load()
     won = np.array([record.result.payoffs for record in records]) > 0
     sums = np.zeros((games, TENTHS, 4))
     for batch, running in replayed(records, most_moves=1000):
         for seat in range(TABLES[table].num_players):
-            chance, wins = win_probabilities(batch.views(running, seat), layers), won[running, seat]
+            chance = win_probabilities(batch.views(running, seat), *models)
+            wins = won[running, seat]
             terms = np.ones_like(chance), chance, wins, (chance - wins) ** 2
             sums[running, (chance * TENTHS).astype(int)] += np.transpose(terms)
     return sums
@@ -40,7 +40,8 @@ def tally(table: str, games: int, args: argparse.Namespace) -> np.ndarray:
 
 def cell(sums: np.ndarray) -> str:
     views, given, wins, _ = sums.T
-    total = views.sum()
+    if not (total := views.sum()):
+        return "–"
     errors = wins - given - views * (wins - given).sum() / total
     margin = 1.96 * np.sqrt((errors**2).sum()) / total
     return f"{100 * given.sum() / total:.1f} → {100 * wins.sum() / total:.1f} ± {100 * margin:.1f}"
@@ -51,6 +52,7 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=6000, help="in each group of tables")
     parser.add_argument("--agent", default="champion-v2", help="who plays them")
     parser.add_argument("--model", help="a file from trio-fit win-probability")
+    parser.add_argument("--max-turns", type=int, default=10_000, help="the cap on turns")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     groups = [

@@ -33,7 +33,7 @@ def test_training_and_evaluation_share_no_deals():
 
 
 @pytest.mark.parametrize("seed", [0, 2**63, np.uint64(2**63), np.int32(7)])
-def test_a_seed_gives_the_same_deal_in_every_front(seed):
+def test_a_seed_gives_the_same_deal_in_every_interface(seed):
     batch, single, game = BatchEnv(2), single_seat(opponents=Repeater()), Game(seed=seed)
     batch.reset(seed=seed)
     single.reset(seed=seed)

@@ -1,11 +1,14 @@
 """Rows of lanes, and the networks' layers that are built on them, against NumPy."""
 
 import copy
+import platform
+from fractions import Fraction
 
 import numba
 import numpy as np
 import pytest
 
+from tests.native.support import python
 from trio_env._native.lanes import (
     LANES,
     ROW_BYTES,
@@ -13,6 +16,7 @@ from trio_env._native.lanes import (
     in_any_lane,
     lanes,
     larger,
+    multiply_add,
     spread,
     where,
 )
@@ -35,6 +39,35 @@ def test_compiled_rows_equal_numpys():
     expected, found = np.zeros((2, 2, 3, LANES))
     assert calculate(given, expected) == numba.njit(calculate)(given, found) == (True, False)
     assert found.tolist() == expected.tolist()
+
+
+def fuse(factors, rows, sums):
+    for row in range(len(factors)):
+        lanes(sums)[row] = multiply_add(factors[row], lanes(rows)[row], lanes(sums)[row])
+
+
+def count_wrong_sums(function):
+    """Those that are not the float32 nearest to the true value."""
+    rng, step = np.random.default_rng(0), 2.0**-23
+    factors, (rows, addends) = rng.standard_normal(20, "f4"), rng.standard_normal((2, 20, 16), "f4")
+    # Just off the middle between two singles, where a sum in doubles would be rounded twice.
+    factors[0], rows[0] = 1 + step, (1 - step) * step / 2 * rng.choice([-1, 1], 16)
+    addends[0] = (1 + step * rng.integers(1, 9, 16)) * rng.choice([-1, 1], 16)
+    function(factors, rows, sums := addends.copy())
+    exact = np.vectorize(lambda value: Fraction(float(value)))
+    true = exact(factors)[:, None] * exact(rows) + exact(addends)
+    neighbours = np.nextafter(sums, np.float32([[[-99]], [[99]]]))
+    return (abs(exact(neighbours) - true) < abs(exact(sums) - true)).sum()
+
+
+def test_multiply_add_rounds_once():
+    assert count_wrong_sums(fuse) == count_wrong_sums(numba.njit(fuse)) == 0
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="all others have FMA")
+def test_multiply_add_rounds_once_on_a_processor_without_fma():
+    script = f"from {__name__} import *; print(count_wrong_sums(numba.njit(fuse)))"
+    assert python("-c", script, NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="") == "0"
 
 
 @pytest.mark.parametrize(("inputs", "outputs"), [(1, 1), (3, 35), (8, 32), (53, 70)])

@@ -2,10 +2,7 @@
 
 import hashlib
 import multiprocessing
-import os
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -13,22 +10,8 @@ import numpy as np
 import pytest
 
 import trio_env
+from tests.native.support import python
 from trio_env import BatchEnv, Game, Settings, belief, make_agent
-
-ROOT = Path(__file__).parents[2]
-
-
-def python(*arguments, cwd=ROOT, **variables):
-    done = subprocess.run(
-        [sys.executable, *arguments],
-        cwd=cwd,
-        env={k: v for k, v in (os.environ | variables).items() if v is not None},
-        capture_output=True,
-        text=True,
-        timeout=500,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout.strip()
 
 
 def fingerprint(threads=1):
@@ -46,8 +29,12 @@ def fingerprint(threads=1):
     while not game.over:
         game.step(bots[game.player].act(game.view()))
     digest.update(bytes(game.moves))
-    champion = make_agent("champion-v1").probabilities(Game(seed=0).view())
-    digest.update(champion.round(3).tobytes() + belief(game.view(), exact=False).hands.tobytes())
+    digest.update(belief(game.view(), exact=False).hands.tobytes())
+    early = Game(game.settings, deal=game.deal)
+    for move in game.moves[:6]:
+        early.step(move)
+    for champion in ("champion-v1", "champion-v2"):
+        digest.update(make_agent(champion).probabilities(early.view()).tobytes())
     return digest.hexdigest()
 
 
@@ -61,12 +48,14 @@ def test_children_play_the_same_games_after_use_in_the_parent(method):
         assert pool.submit(fingerprint, threads=2).result(timeout=300) == expected
 
 
+@pytest.mark.slow
 def test_the_games_are_the_same_with_the_jit_off():
     script = f"from {__name__} import fingerprint; print(fingerprint())"
     warnings_fail = ("-W", "error::RuntimeWarning")
     assert python(*warnings_fail, "-c", script, NUMBA_DISABLE_JIT="1") == fingerprint()
 
 
+@pytest.mark.slow
 def test_the_engine_stays_within_its_arrays():
     tests = ["engine/test_rules.py", "engine/test_model.py::test_game_follows_the_model"]
     batch = "test_a_games_course_depends_on_no_batch_size_or_thread_count"
@@ -144,6 +133,7 @@ def install(tmp_path):
     return tmp_path / "site"
 
 
+@pytest.mark.slow
 def test_an_edit_in_another_file_takes_effect_at_once(install, tmp_path):
     cache = tmp_path / "cache"
     settings = {"cwd": install, "NUMBA_CACHE_DIR": str(cache), "NUMBA_DISABLE_JIT": None}
@@ -154,6 +144,7 @@ def test_an_edit_in_another_file_takes_effect_at_once(install, tmp_path):
     assert python("-c", FIRST_PLAYERS, **settings) == "{1}"
 
 
+@pytest.mark.slow
 def test_it_runs_where_no_cache_can_be_written(install, tmp_path):
     # Permissions do not stop root, but nobody can make a folder where a file is.
     (home := tmp_path / "home").touch()

@@ -1,5 +1,7 @@
 """`trio-fit`, and the files that it writes."""
 
+import pickle
+
 import numpy as np
 import pytest
 import safetensors.numpy
@@ -7,18 +9,19 @@ import torch
 from torch import nn
 
 from tests.support.recorded import SAMPLE, played
-from trio_env import Settings, belief, win_probability
+from trio_env import INPUTS, TABLES, BatchEnv, Game, Settings, belief, sample_deals, win_probability
 from trio_env.knowledge.reading.reader import READER
-from trio_env.knowledge.win_features import facts_of
+from trio_env.knowledge.win_features import features_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.policies.file import Policy, load_policy
-from trio_env.records import self_play
+from trio_env.records import GameRecord, read_arrays, self_play, write_records
 from trio_training.fitting import reading, styles, winning
 from trio_training.fitting.command import main
 
 SAMPLES = SAMPLE.parent
 MODELS = {
     "win-probability": win_probability,
+    "game-length": lambda view, path: win_probability(view, length_model=path),
     "reading": lambda view, path: belief(view, reading=path).hands[0, 3].tolist(),
 }
 
@@ -26,6 +29,11 @@ MODELS = {
 @pytest.fixture(scope="module")
 def view():
     return played("simple-4-teams").replay(20).view(1)
+
+
+@pytest.fixture(scope="module")
+def capped_view():
+    return played("simple-4-teams", max_turns=12).replay(20).view(1)
 
 
 def fit(model, out, *words):
@@ -41,8 +49,8 @@ def torch_layers(kind):
 
 
 def test_the_torch_twin_gives_the_same_chance_of_winning(view):
-    logits = winning.side_logits(
-        torch_layers(WIN_MODEL), *map(torch.tensor, facts_of(view._record))
+    logits = winning.logits_of(
+        torch_layers(WIN_MODEL), *map(torch.tensor, features_of(view._record)), "sides"
     )
     chance = logits[0, :2].softmax(0)[(view.seat - view._record["public"]["turn_player"][0]) % 2]
     assert chance.item() == pytest.approx(win_probability(view), abs=1e-5)
@@ -50,10 +58,10 @@ def test_the_torch_twin_gives_the_same_chance_of_winning(view):
 
 def test_the_torch_twin_gives_the_same_hints_and_sees_nothing_of_later_moves():
     records = [played(table) for table in ("nana-2", "spicy-5", "simple-4-teams", "spicy-6-teams")]
-    lesson = reading.lesson_from(records, np.random.default_rng(0))
-    hints = reading.hints_in(torch_layers(READER), lesson).detach().numpy()
+    batch = reading.batch_from(records, np.random.default_rng(0))
+    hints = reading.hints_in(torch_layers(READER), batch).detach().numpy()
     by_players = {record.settings.num_players: record for record in records}
-    for seen, found, truth in zip(lesson.views, hints, lesson.truth, strict=True):
+    for seen, found, truth in zip(batch.views, hints, batch.truth, strict=True):
         public = seen["public"]
         game = by_players[public["rules"]["num_players"]].replay(public["moves_made"].sum())
         expected = READER.load().read_view(game.view(seen["seat"]))[0]
@@ -61,7 +69,7 @@ def test_the_torch_twin_gives_the_same_hints_and_sees_nothing_of_later_moves():
         assert truth[0].tolist() == [game.hands[0].count(number) for number in range(1, 13)]
 
 
-def test_the_traces_slopes_are_right():
+def test_the_traces_gradients_are_right():
     keep, add = (torch.rand(5, 2, 3, dtype=torch.float64, requires_grad=True) for _ in range(2))
     assert torch.autograd.gradcheck(reading._Traces.apply, (keep, add, np.array([0, 1, 0, 2, 3])))
 
@@ -70,12 +78,13 @@ def test_every_style_plays_and_the_default_fit_runs(tmp_path, view):
     rng, table = np.random.default_rng(0), Settings.from_name("simple-4-teams", 10)
     for make, _ in styles._STYLES:
         assert next(self_play(make(rng), 1, table)).result
-    path = fit("reading", tmp_path / "model", "--games", 4, "--tables", "nana-2")
+    path = fit("reading", tmp_path / "model", "--games", 4, "--tables", "simple-4-teams")
     assert MODELS["reading"](view, path) != MODELS["reading"](view, False)
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_fit_on_agents_or_records_can_be_used_and_a_seed_repeats_it(model, view, tmp_path):
+def test_a_fit_on_agents_or_records_can_be_used_and_a_seed_repeats_it(model, capped_view, tmp_path):
+    view = capped_view
     words = "bayes", "forgetful@0.2", "--games", 12, "--tables", "nana-2", "simple-4-teams"
     first, again = (fit(model, tmp_path / "new" / name, *words) for name in "ab")
     assert first.read_bytes() == again.read_bytes()
@@ -120,14 +129,62 @@ def test_no_file_is_overwritten(tmp_path, capsys):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
+def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_fit(
+    view, tmp_path, capsys, monkeypatch
+):
+    def fit_beside_another(*arguments):
+        for name in ("model.st", "model-2.st"):
+            (tmp_path / name).write_text("mine")
+        return safetensors.numpy.load_file(WIN_MODEL.shipped)
+
+    monkeypatch.setattr(winning, "fit", fit_beside_another)
+    with pytest.raises(SystemExit):
+        fit("win-probability", tmp_path / "model.st", "--records", SAMPLE)
+    assert f"The new file is {tmp_path / 'model-3.st'}" in capsys.readouterr().err
+    assert {(tmp_path / name).read_text() for name in ("model.st", "model-2.st")} == {"mine"}
+    assert win_probability(view, tmp_path / "model-3.st") == win_probability(view)
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_dropped_games_are_reported_and_their_tables_refused(model, view, tmp_path, capsys):
+    unplayed = GameRecord(view.settings, played("simple-4-teams").deal, [])
+    write_records(tmp_path / "games", [played("nana-2"), unplayed, unplayed])
+    path = fit(model, tmp_path / "model", "--records", tmp_path / "games")
+    said = capsys.readouterr().err
+    assert "Fitted on 1 game" in said and "nana-2 (1)" in said and "Dropped 2 of the 3" in said
+    MODELS[model](played("nana-2", max_turns=30).replay(3).view(), path)
+    with pytest.raises(ValueError, match="fitted on nana-2, not on simple-4-teams"):
+        MODELS[model](view, path)
+
+
+def test_every_use_of_a_reader_is_refused_on_another_table():
+    path, view = SAMPLES / "reading-v2.safetensors", Game("spicy-3", seed=0).view()
+    inputs = pickle.loads(pickle.dumps(INPUTS["scorer-v2"].with_reader(path)))
+    batch = BatchEnv(2, mode="spicy")
+    batch.reset(seed=0)
+    for use in (
+        lambda: belief(view, exact=False, reading=path),
+        lambda: sample_deals(view, reading=path),
+        lambda: Game.sample(view, reading=path),
+        lambda: batch.reset(view=view, reading=path),
+        lambda: inputs.encode(view),
+        lambda: inputs.encode(batch.views()),
+        lambda: BatchEnv(2, mode="spicy", observation=inputs),
+        lambda: read_arrays([played("nana-2"), played("spicy-3")], inputs),
+    ):
+        with pytest.raises(ValueError, match="not on spicy-3"):
+            use()
+
+
 def test_a_file_that_is_not_this_model_is_refused_by_name(view, tmp_path):
-    weights = safetensors.numpy.load_file(WIN_MODEL.shipped)
+    weights, nan = safetensors.numpy.load_file(WIN_MODEL.shipped), np.full(6, np.nan, "f4")
     cases = {
         "cut off": WIN_MODEL.shipped.read_bytes()[:-9],
         "not made by trio-fit win": (SAMPLES / "training-v1" / "mlp.safetensors").read_bytes(),
-        "its format is 9": WIN_MODEL._replace(version=9).to_bytes(weights, {}),
-        "float32 layers": WIN_MODEL.to_bytes(weights | {"sides.bias": np.zeros(6)}, {}),
-        "not finite": WIN_MODEL.to_bytes(weights | {"sides.bias": np.full(6, np.nan, "f4")}, {}),
+        "its format is 9": WIN_MODEL.shipped.read_bytes().replace(b'n\\": 1', b'n\\": 9'),
+        "its tables are not": WIN_MODEL.to_bytes(weights, ["poker"], {}),
+        "float32 layers": WIN_MODEL.to_bytes(weights | {"sides.bias": np.zeros(6)}, TABLES, {}),
+        "not finite": WIN_MODEL.to_bytes(weights | {"sides.bias": nan}, TABLES, {}),
     }
     for number, (message, content) in enumerate(cases.items()):
         (tmp_path / f"model{number}").write_bytes(content)

@@ -1,6 +1,9 @@
 """How the package's numba functions are compiled and cached.
 
 The modules here rest on private parts of numba, which is why its version has an upper bound.
+
+With the JIT off, the same functions must give the same bits. Where a float32 meets a Python number,
+numba computes in float64 and NumPy in float32, so such lines convert with `np.float64`.
 """
 
 import functools
@@ -74,8 +77,8 @@ def built_in(
             def plain(kind: Any, value: Any) -> Any:
                 if isinstance(kind, numba.types.Array):
                     return context.make_array(kind)(context, builder, value).data
-                is_whole = isinstance(kind, numba.types.Integer)
-                return context.cast(builder, value, kind, numba.int64) if is_whole else value
+                is_integer = isinstance(kind, numba.types.Integer)
+                return context.cast(builder, value, kind, numba.int64) if is_integer else value
 
             result = build(builder, *map(plain, signature.args, values))
             return context.get_dummy_value() if result is None else result

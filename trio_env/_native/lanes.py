@@ -69,8 +69,17 @@ def larger(first: Row, second: Row) -> Row:
 
 
 def multiply_add(factor: Row, row: Row, addend: Row) -> Row:
-    """Compiled, it is rounded only once on processors that can do so."""
-    return factor * row + addend
+    """`factor * row + addend` for singles, rounded once, as a fused multiply-add (FMA) does it.
+
+    The product is exact in doubles. Their sum is rounded to odd, which keeps the second rounding,
+    to singles, from going the wrong way.
+    """
+    product = factor * row.astype(np.float64)
+    total = product + addend
+    share = total - product
+    error = (product - (total - share)) + (addend - share)
+    odd = (total.view(np.int64) - (error * total < 0)) | (abs(error) > 0)
+    return odd.view(np.float64).astype(np.float32)
 
 
 def first_lane(row: Row) -> float:
@@ -183,7 +192,28 @@ def _lower_where(context: Any, builder: Any, signature: Any, values: Any) -> Any
 @lower_builtin(multiply_add, types.Any, _Floats, types.Any)
 def _lower_multiply_add(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     factor, row, addend = _as_rows(context, builder, signature.args, values)
-    return builder.fadd(builder.fmul(factor, row, flags=["contract"]), addend, flags=["contract"])
+    triple, _, features = context.codegen().magic_tuple()
+    if triple.startswith("x86") and "+fma" not in features.split(","):
+        return _emulate_fma(builder, factor, row, addend)  # LLVM would call libm for each lane
+    kind, name = ir.FunctionType(row.type, [row.type] * 3), f"llvm.fma.v{row.type.count}f32"
+    fuse = cgutils.get_or_insert_function(builder.module, kind, name)
+    return builder.call(fuse, [factor, row, addend])
+
+
+def _emulate_fma(builder: Any, *singles: Any) -> Any:
+    """`multiply_add`, line by line."""
+    count, add, subtract = singles[0].type.count, builder.fadd, builder.fsub
+    doubles, bits = ir.VectorType(ir.DoubleType(), count), ir.VectorType(ir.IntType(64), count)
+    factor, row, addend = (builder.fpext(value, doubles) for value in singles)
+    product = builder.fmul(factor, row)
+    total = add(product, addend)
+    share = subtract(total, product)
+    error = add(subtract(product, subtract(total, share)), subtract(addend, share))
+    is_beyond = builder.fcmp_ordered("<", builder.fmul(error, total), doubles(None))
+    is_inexact = builder.fcmp_ordered("!=", error, doubles(None))
+    truncated = builder.sub(builder.bitcast(total, bits), builder.zext(is_beyond, bits))
+    odd = builder.or_(truncated, builder.zext(is_inexact, bits))
+    return builder.fptrunc(builder.bitcast(odd, doubles), singles[0].type)
 
 
 @lower_builtin(first_lane, _Floats)

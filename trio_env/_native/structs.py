@@ -36,7 +36,7 @@ def union(**fields: Any) -> np.dtype[Any]:
 
 
 def floats(*names: str) -> dict[str, str]:
-    """Fields for a struct of facts."""
+    """Fields for a struct of features."""
     return dict.fromkeys(names, "f4")
 
 

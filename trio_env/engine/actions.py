@@ -19,6 +19,7 @@ ACTION_NAMES: tuple[str, ...] = (
     *(f"offer_{number}" for number in range(1, TOP_NUMBER + 1)),
     "decline",
 )
+"""The name of each of the 35 actions. Seats are counted from the seat that acts."""
 
 
 def as_action(value: Any) -> int:

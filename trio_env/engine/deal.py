@@ -33,7 +33,15 @@ def _shuffle_one(decks: Array, rules: Array, key: Key) -> None:
 
 @dataclass(frozen=True)
 class Deal:
-    """Every card's place at the start of a game, and who moves first."""
+    """Every card's place at the start of a game, and who moves first.
+
+    A deal is checked against the table when a game starts from it.
+
+    Args:
+        hands: The numbers in each seat's hand.
+        middle: The number at each place in the middle. Team tables have no middle.
+        first_player: The seat that takes the first turn.
+    """
 
     hands: tuple[tuple[int, ...], ...]
     middle: tuple[int, ...] = ()
@@ -41,6 +49,15 @@ class Deal:
 
     @classmethod
     def from_key(cls, settings: Settings, key: Key) -> "Deal":
+        """Shuffle and deal the cards.
+
+        Args:
+            settings: The table to deal for.
+            key: A `numpy.uint64`. The same key always gives the same deal.
+
+        Returns:
+            The deal, with each hand sorted.
+        """
         deck, size = bytearray(DECK.itemsize), settings.hand_size
         _shuffle_one(np.frombuffer(deck, DECK), rules_of(settings), key)
         in_hands = settings.num_players * size
@@ -49,7 +66,20 @@ class Deal:
 
     @classmethod
     def checked(cls, settings: Settings, hands: Any, middle: Any, first_player: Any) -> "Deal":
-        """A deal from a user's values, or a ValueError that says what is wrong with them."""
+        """Make a deal, and check that it fits a table.
+
+        Args:
+            settings: The table that the deal is for.
+            hands: The numbers in each seat's hand, in any order.
+            middle: The number at each place in the middle.
+            first_player: The seat that takes the first turn.
+
+        Returns:
+            The deal, with each hand sorted.
+
+        Raises:
+            ValueError: If a size is wrong, or some number does not occur exactly three times.
+        """
         hands = _listed("hands", hands, settings.num_players, "hands", settings)
         deal = cls(
             tuple(
@@ -70,6 +100,11 @@ class Deal:
         return [card for cards in (*self.hands, self.middle) for card in cards]
 
     def deck(self) -> Array:
+        """Pack the deal for the engine.
+
+        Returns:
+            An array of one record, which holds the hands, the middle and the first player.
+        """
         deck = bytearray(self._in_deck_order()).ljust(DECK.itemsize, b"\0")
         deck[-1] = self.first_player
         return np.frombuffer(deck, DECK)

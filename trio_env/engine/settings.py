@@ -36,7 +36,18 @@ _DEALT = {  # by mode and teams, in the order of TABLES
 
 @dataclass(frozen=True)
 class Settings:
-    """One table, and the number of turns after which its games are cut off."""
+    """One of the 16 tables, and the number of turns after which its games are cut off.
+
+    Args:
+        num_players: The number of seats: 3 to 6, or 2 to 5 in "nana", or 4 or 6 with teams.
+        mode: What wins. In "simple" three trios win, in "spicy" two connected trios win, and in
+            "nana" either does. The trio of 7s wins in every mode.
+        teams: Whether the seats that face each other play together. "nana" has no teams.
+        max_turns: After this many turns, a game ends without a winner. At most 100,000,000.
+
+    Raises:
+        ValueError: If there is no such table, or `max_turns` is out of range.
+    """
 
     num_players: int = 3
     mode: str = "simple"
@@ -58,30 +69,45 @@ class Settings:
 
     @classmethod
     def from_name(cls, name: str, max_turns: int = 10_000) -> "Settings":
-        """The table called `name`, such as "simple-3" or "spicy-4-teams"."""
+        """Make the settings of a named table.
+
+        Args:
+            name: A key of `TABLES`, such as "simple-3" or "spicy-4-teams".
+            max_turns: After this many turns, a game ends without a winner.
+
+        Returns:
+            The settings of that table.
+
+        Raises:
+            ValueError: If no table has that name, or `max_turns` is out of range.
+        """
         check_choice("table", name, TABLES)
         table = TABLES[name]
         return cls(table.num_players, table.mode, table.teams, max_turns)
 
     @property
     def name(self) -> str:
+        """The name of the table, such as "simple-3". It does not depend on `max_turns`."""
         return f"{self.mode}-{self.num_players}{'-teams' if self.teams else ''}"
 
     @property
     def num_sides(self) -> int:
-        """Players, or teams. Seat `p` plays for side `p % num_sides`."""
+        """The number of players, or of teams. Seat `p` plays for side `p % num_sides`."""
         return self.num_players // 2 if self.teams else self.num_players
 
     @property
     def hand_size(self) -> int:
+        """The number of cards that each seat is dealt."""
         return _DEALT[self.mode, self.teams][self.num_players][0]
 
     @property
     def middle_size(self) -> int:
+        """The number of cards that are dealt face down in the middle."""
         return _DEALT[self.mode, self.teams][self.num_players][1]
 
     @property
     def top_number(self) -> int:
+        """The highest number in the deck, which has three cards of each number from 1 up."""
         return (self.num_players * self.hand_size + self.middle_size) // 3
 
 
@@ -93,3 +119,4 @@ TABLES: dict[str, Settings] = {
         for players in sizes
     )
 }
+"""The settings of each of the 16 tables, by name."""

@@ -59,11 +59,11 @@ def action_values_of(views: Array, hints: Array = NO_HINTS) -> Iterator[tuple[Ar
 @kernel
 def _write_values(views: Array, rows: Array, odds: Array, values: Array) -> None:
     for index in range(len(rows)):
-        _appraise(odds[index], values[index], views[rows[index]])
+        _evaluate(odds[index], values[index], views[rows[index]])
 
 
 @compiled
-def _appraise(odds: Struct, values: Struct, view: Struct) -> None:
+def _evaluate(odds: Struct, values: Struct, view: Struct) -> None:
     public = view.public
     clear_struct(values)
     for number in range(1, public.rules.top_number + 1):
@@ -76,9 +76,9 @@ def _appraise(odds: Struct, values: Struct, view: Struct) -> None:
         values.if_shown[number] = _outlook(odds, values, view, number, mine + 1, known + 1) - now
         values.if_own_shown[number] = _outlook(odds, values, view, number, mine, known + 1) - now
     if public.phase == SWAPPING:
-        _appraise_offers(odds, values, view)
+        _evaluate_offers(odds, values, view)
     else:
-        _appraise_reveals(odds, values, view)
+        _evaluate_reveals(odds, values, view)
 
 
 @compiled
@@ -118,7 +118,7 @@ def _outlook(
 
 
 @compiled
-def _appraise_reveals(odds: Struct, values: Struct, view: Struct) -> None:
+def _evaluate_reveals(odds: Struct, values: Struct, view: Struct) -> None:
     public = view.public
     # Cautious players could pass for ever, so after a round without news it takes its best bet.
     stalled = public.turn - view.recall.last_news_turn > public.rules.num_players
@@ -150,7 +150,7 @@ def _appraise_reveals(odds: Struct, values: Struct, view: Struct) -> None:
 
 
 @compiled
-def _appraise_offers(odds: Struct, values: Struct, view: Struct) -> None:
+def _evaluate_offers(odds: Struct, values: Struct, view: Struct) -> None:
     partner = partner_of(view)
     worth = values.worth[side_of(view.public.rules, view.seat)]
     for number in range(1, BY_NUMBER):

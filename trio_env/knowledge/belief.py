@@ -1,4 +1,4 @@
-"""The public face of belief: probabilities and sampled deals, from a view."""
+"""`belief` and `sample_deals`: where the hidden cards may be, given a view."""
 
 import os
 from typing import NamedTuple
@@ -33,18 +33,32 @@ _belief = Scratch(BELIEF)
 
 
 class Belief(NamedTuple):
-    """Probabilities of the numbers; the last axis is `number - 1`. Empty places hold zeros."""
+    """The probability of each number at each place.
 
-    hands: Array  # [seat, place from the low end, 12]
-    middle: Array  # [place, 12]
-    reveals: Array  # [22, 12]: what each revealing action of the viewer would show
+    The last axis of each array is `number - 1`. A row sums to 1, or holds zeros where there is
+    no card.
+
+    Attributes:
+        hands: Shape `[players, dealt hand size, 12]`, by seat and by place from the low end.
+        middle: Shape `[places, 12]`, by place in the middle.
+        reveals: Shape `[22, 12]`: what each of the viewer's revealing actions would show.
+    """
+
+    hands: Array
+    middle: Array
+    reveals: Array
 
 
 class SampledDeal(NamedTuple):
-    """Where the cards still in play might be now."""
+    """Where the cards that are still in play might be now.
+
+    Attributes:
+        hands: The numbers in each seat's hand, from low to high.
+        middle: The number at each place in the middle, or None where the card has been taken.
+    """
 
     hands: tuple[tuple[int, ...], ...]
-    middle: tuple[int | None, ...]  # None where a card has been taken
+    middle: tuple[int | None, ...]
 
 
 @kernel
@@ -125,10 +139,20 @@ def hints_for(view: View, reading: Reading) -> Array:
 
 
 def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belief:
-    """The probability of each number at each place, given the cards that the seat has seen.
+    """Compute the probability of each number at each place, given what one seat has seen.
 
-    With `reading`, it also weighs what the others chose to do. `exact=False` gives the fast
-    approximation that the bots and the `belief` observation use.
+    Args:
+        view: The view of any seat, on move or not.
+        exact: False gives the faster approximation that the bots and the observations use.
+        reading: Whether to also draw conclusions from the other players' choices. True uses the
+            shipped reader, and a path uses a file that `trio-fit reading` made.
+
+    Returns:
+        The probabilities for the hands, for the middle and for each revealing action.
+
+    Raises:
+        TypeError: If `view` is not a `View`, or `reading` is neither a bool nor a path.
+        ValueError: If the reader cannot be loaded, or was not fitted on the view's table.
     """
     hints = hints_for(check_view(view), reading)
     if exact:
@@ -146,7 +170,23 @@ def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belie
 def sample_deals(
     view: View, count: int = 1, seed: Seed = None, *, reading: Reading = False
 ) -> list[SampledDeal]:
-    """Independent draws from the exact belief. Each fits everything in the view."""
+    """Draw the hidden cards from the exact belief. Each draw fits everything in the view.
+
+    Args:
+        view: The view of any seat, on move or not.
+        count: The number of independent draws, at most 1,000,000.
+        seed: A seed or a NumPy generator. None gives other draws in every call.
+        reading: Whether to also draw conclusions from the other players' choices. True uses the
+            shipped reader, and a path uses a file that `trio-fit reading` made.
+
+    Returns:
+        A list of `count` deals.
+
+    Raises:
+        TypeError: If `view` is not a `View`, or `reading` is neither a bool nor a path.
+        ValueError: If `count` is out of range, or the reader cannot be loaded or was not fitted
+            on the view's table.
+    """
     check_view(view)
     count, rng = check_int("count", count, 0, 1_000_000), np.random.default_rng(seed)
     settings, known, places = view.settings, view.known_middle, view.middle_places

@@ -3,7 +3,7 @@
 import functools
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -11,40 +11,63 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from trio_env._native.layers import Linear
 from trio_env._native.structs import Array
 from trio_env._util.files import user_path
+from trio_env.engine.settings import TABLES, Settings
+from trio_env.engine.state import settings_of
 
+FORMAT_VERSION = 2  # format 1 did not name the tables
 _MAX_BYTES = 16 * 2**20
 _MAX_WEIGHT = 1e4  # below this no sum overflows
 _KEY = "trio_model"
 
+Tables = tuple[str, ...] | None  # None is all of them, or not known
+
+
+class FittedModel:
+    """Weights, and the tables on which they were fitted. Anywhere else they would mislead."""
+
+    def __init__(self, weights: Mapping[str, Array], tables: Tables = None) -> None:
+        self.weights, self.tables = dict(weights), tables
+
+    def check_table(self, settings: Settings) -> None:
+        if self.tables is not None and settings.name not in self.tables:
+            raise ValueError(
+                f"this model of trio-fit was fitted on {', '.join(self.tables)}, not on "
+                f"{settings.name}. Fit one with --tables {settings.name}, or use the shipped one"
+            )
+
+    def check_views(self, views: Array) -> None:
+        """`check_table` for VIEW records."""
+        if self.tables is not None:
+            rules = views["public"]["rules"]
+            keys = (rules["mode"] * 2 + rules["teams"]) * 8 + rules["num_players"]
+            for row in np.unique(keys, return_index=True)[1]:
+                self.check_table(settings_of(rules[row]))
+
+
 Model = TypeVar("Model")
-Layers = Mapping[str, Linear]
-
-
-def linear_layers(weights: Mapping[str, Array]) -> Layers:
-    names = {name.partition(".")[0] for name in weights}
-    return {name: Linear(weights[f"{name}.weight"], weights[f"{name}.bias"]) for name in names}
 
 
 class ModelKind(NamedTuple, Generic[Model]):
-    """The version stands for the model's facts and layers, so a change to either raises it."""
-
     name: str
-    version: int
+    version: int  # of the shipped weights
     sizes: tuple[tuple[str, int, int], ...]  # each layer's name, inputs and outputs
-    build: Callable[[Mapping[str, Array]], Model]  # from checked weights
+    build: Callable[..., Model]  # from checked weights and tables
 
     @property
     def shipped(self) -> Path:
         return Path(__file__).parent / "weights" / f"{self.name}-v{self.version}.safetensors"
 
-    def to_bytes(self, weights: dict[str, Array], fitted_on: Mapping[str, Any]) -> bytes:
-        description = {"model": self.name, "format_version": self.version, "fitted_on": fitted_on}
+    def to_bytes(
+        self, weights: dict[str, Array], tables: Iterable[str], fitted_on: Mapping[str, Any]
+    ) -> bytes:
+        description = dict(
+            model=self.name, format_version=FORMAT_VERSION, tables=[*tables], fitted_on=fitted_on
+        )
         return safetensors.numpy.save(weights, {_KEY: json.dumps(description)})
 
-    def from_weights(self, weights: Mapping[str, Array]) -> Model:
+    def from_weights(self, weights: Mapping[str, Array], tables: Tables = None) -> Model:
         shapes: dict[str, Any] = {
             f"{n}.weight": (outputs, inputs) for n, inputs, outputs in self.sizes
         }
@@ -53,7 +76,7 @@ class ModelKind(NamedTuple, Generic[Model]):
             raise ValueError(f"its weights are not the {self.name} model's float32 layers")
         if not all((np.abs(weight) < _MAX_WEIGHT).all() for weight in weights.values()):
             raise ValueError("some of its weights are huge, or not finite")
-        return self.build(weights)
+        return self.build(weights, tables) if tables else self.build(weights)
 
     def load(self, path: str | os.PathLike[str] | None = None) -> Model:
         """By default the shipped model. A file is read again only once it has changed."""
@@ -75,14 +98,21 @@ class ModelKind(NamedTuple, Generic[Model]):
 @functools.lru_cache(maxsize=16)
 def _load(kind: ModelKind[Model], path: Path | None, stamp: object) -> Model:
     with safetensors.safe_open(path or kind.shipped, "numpy") as file:
-        _check_description(kind, (file.metadata() or {}).get(_KEY, "null"))
+        tables = _tables_in(kind, (file.metadata() or {}).get(_KEY, "null"))
         names = [n for n in file.keys() if file.get_slice(n).get_dtype() == "F32"]  # noqa: SIM118
-        return kind.from_weights({name: file.get_tensor(name) for name in names})
+        return kind.from_weights({name: file.get_tensor(name) for name in names}, tables)
 
 
-def _check_description(kind: ModelKind[Any], text: str) -> None:
+def _tables_in(kind: ModelKind[Any], text: str) -> Tables:
+    """Check a file's description, and return its tables."""
     description = json.loads(text)
     if not isinstance(description, dict) or description.get("model") != kind.name:
         raise ValueError(f"it was not made by trio-fit {kind.name}")
-    if (version := description.get("format_version")) != kind.version:
-        raise ValueError(f"its format is {version!r:.20}, and this trio-env reads {kind.version}")
+    version, tables = description.get("format_version"), description.get("tables")
+    if version not in (1, FORMAT_VERSION):
+        raise ValueError(f"its format is {version!r:.20}, and this trio-env reads 1 and 2")
+    if version == 1:
+        return None
+    if not (tables and isinstance(tables, list) and all(name in [*TABLES] for name in tables)):
+        raise ValueError(f"its tables are not a list of tables' names: {tables!r:.60}")
+    return None if set(tables) == set(TABLES) else tuple(tables)

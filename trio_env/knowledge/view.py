@@ -1,5 +1,6 @@
 """`View`: all that one seat may know, for people and for agents written in Python."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,24 +29,45 @@ _RESULTS = ("match", "miss", "trio")
 
 
 class Reveal(NamedTuple):
-    """A card that was shown to all. It came from `holder`'s `end`, or from middle `place`."""
+    """A card that was shown to all players.
+
+    Attributes:
+        player: The seat that revealed the card.
+        number: The number on the card.
+        result: "match" if the turn went on. "miss" and "trio" end the turn.
+        holder: The seat whose hand held the card, or None for the middle.
+        end: The end of that hand, "low" or "high", or None for the middle.
+        place: The card's place in the middle, or None for a hand.
+    """
 
     player: int
     number: int
-    result: str  # "match": the turn went on. "miss" or "trio": it ended.
+    result: str
     holder: int | None
-    end: str | None  # "low" or "high"
+    end: str | None
     place: int | None
 
 
 class SwapRound(NamedTuple):
-    """The end of a round of swaps, with the teams that swapped."""
+    """The end of a round of swaps.
+
+    Attributes:
+        teams: The teams that swapped cards.
+    """
 
     teams: tuple[int, ...]
 
 
 class OwnSwap(NamedTuple):
-    event: int  # the round's index in `history`
+    """A swap between a seat and its partner. Only these two know the numbers.
+
+    Attributes:
+        event: The index of the round of swaps in `View.history`.
+        gave: The number that the seat gave away.
+        received: The number that the seat received.
+    """
+
+    event: int
     gave: int
     received: int
 
@@ -80,9 +102,17 @@ def cards_of(counts: Array) -> tuple[int, ...]:
 
 
 class View:
-    """A snapshot of one seat's knowledge. It holds copies, and has no path to the true state.
+    """All that one seat knows at one moment of a game.
 
-    Seats are absolute here. Hands and hand sizes include cards that lie face up in this turn.
+    Get a view from `Game.view` or from an environment's `view`. It is a copy, so it never changes
+    and has no path to the hidden cards. Views can be compared, hashed and pickled.
+
+    Seats are absolute here: seat 0 is `player_0` in every view. Hands and hand sizes include the
+    cards that lie face up in this turn.
+
+    Args:
+        record: The engine's record of the seat's knowledge. Only games make these.
+        events: The engine's records of the public events so far.
     """
 
     __slots__ = ("_events", "_record")
@@ -115,20 +145,22 @@ class View:
 
     @property
     def settings(self) -> Settings:
+        """The table, and its cap on turns."""
         return settings_of(self._record["public"]["rules"])
 
     @property
     def seat(self) -> int:
+        """The seat whose view this is."""
         return int(self._record["seat"][0])
 
     @property
     def player(self) -> int:
-        """The seat on move; once the game is over, the one that moved last."""
+        """The seat on move. Once the game is over, it is the seat that moved last."""
         return self._number("player")
 
     @property
     def phase(self) -> str:
-        """One of "reveal", "swap" and "over"."""
+        """The phase of the game: "reveal", "swap" or "over"."""
         return PHASES[self._number("phase")]
 
     @property
@@ -143,10 +175,12 @@ class View:
 
     @property
     def hand(self) -> tuple[int, ...]:
+        """The numbers in this seat's hand, from low to high."""
         return cards_of(self._record["hand"][0])
 
     @property
     def hand_sizes(self) -> tuple[int, ...]:
+        """The number of cards in each seat's hand."""
         return tuple(self._record["public"]["hand_sizes"][0, : self.settings.num_players].tolist())
 
     @property
@@ -185,28 +219,39 @@ class View:
 
     @property
     def history(self) -> tuple[Reveal | SwapRound, ...]:
-        """Every public event so far."""
+        """Every public event so far, oldest first."""
         return self.last_events(len(self._events))
 
     def last_events(self, count: int) -> tuple[Reveal | SwapRound, ...]:
-        """The end of `history`, at a cost that does not grow with the game."""
+        """Get the end of `history`, at a cost that does not grow with the game.
+
+        Args:
+            count: The most events to return.
+
+        Returns:
+            The latest public events, oldest first.
+        """
         events = self._events[max(len(self._events) - count, 0) :]
         return tuple(_decode(*event) for event in events.tolist())
 
     @property
     def offer(self) -> int | None:
-        """The number that this seat has offered in the round of swaps under way."""
+        """The number that this seat has offered in the current round of swaps, or None."""
         return int(self._record["offer"][0]) or None
 
     @property
     def swaps(self) -> tuple[OwnSwap, ...]:
+        """The swaps that this seat has made with its partner, oldest first."""
         partnership = self._record["partnership"][0]
         swaps = partnership["swaps"][: partnership["num_swaps"]]
         return tuple(OwnSwap(*(int(swap[name]) for name in OwnSwap._fields)) for swap in swaps)
 
     @property
     def ending(self) -> str | None:
-        """None, or "sevens", "three_trios", "connected", "truncated" or "forfeit"."""
+        """How the game ended, or None while it goes on.
+
+        The endings are "sevens", "three_trios", "connected", "truncated" and "forfeit".
+        """
         return ENDINGS[self._number("ending")]
 
     @property
@@ -221,14 +266,24 @@ class View:
 
     @property
     def action_mask(self) -> Array:
+        """An int8 array with a 1 for each of the 35 actions that this seat may play now.
+
+        It is all zeros off turn. Once the game is over, only "decline" is set, because some
+        toolkits fail on an empty mask.
+        """
         masks = np.empty((1, NUM_ACTIONS), np.int8)
         write_masks(self._record, masks)
         return masks[0]
 
     @property
     def legal_actions(self) -> list[int]:
-        """Empty off turn, and once the game is over."""
+        """The actions that this seat may play now. There are none off turn, or after the end."""
         return [] if self.phase == "over" else self.action_mask.nonzero()[0].tolist()
+
+
+def joined(records: Iterable[Array]) -> Array:
+    """`np.concatenate` for VIEW records, which it would copy field by field."""
+    return np.frombuffer(bytearray().join(some.view(np.uint8).data for some in records), VIEW)
 
 
 def check_view(view: object) -> View:

@@ -198,6 +198,19 @@ def masks_of(views: Array) -> Array:
 
 
 def observe(view: View, level: str = "recall") -> dict[str, Array]:
-    """The observation that the environments give the seat of `view`."""
+    """Encode a view as the observation that the environments would give its seat.
+
+    Args:
+        view: The view of any seat, on move or not.
+        level: "table", "recall", "belief" or "odds".
+
+    Returns:
+        A dict with "observation", a float32 array of values from 0 to 1, and "action_mask", an
+        int8 array with a 1 for each legal action.
+
+    Raises:
+        TypeError: If `view` is not a `View`.
+        ValueError: If there is no such level.
+    """
     observation = encode_views(check_view(view)._record, level)[0]
     return {"observation": observation, "action_mask": view.action_mask}

@@ -57,8 +57,8 @@ _ODDS: Parts = {
     "win_root": ((22,), "the square root of its chance of a trio that wins the game"),
     "contested": ((22,), "`trio_root`, with each number weighed by its copies in public reach / 2"),
     "certainty": ((22,), "the chance of its likeliest number: 1 if the viewer knows the card"),
-    "gives": ((22,), "if a card new to the table is shown in vain: copies in public reach / 2"),
-    "gains": ((22,), "the same for a card new to the viewer, and copies in its reach alone"),
+    "gives": ((22,), "if it ends the turn with a card new to the others: its public copies / 2"),
+    "gains": ((22,), "likewise for a card new to the viewer: copies only the viewer knows / 2"),
     "offer_held": ((12,), "during swaps: own copies of each number / 3"),
     "offer_at_end": ((12,), "it is the viewer's lowest or highest card"),
     "offer_lands": ((12,), "the chance that it would lie at an end of the partner's hand"),
@@ -88,7 +88,16 @@ _HIDDEN_CARDS: Parts = {
 
 
 class Layout(Mapping[str, slice]):
-    """Maps each part's name to its slice of a flat observation. Print it for a table."""
+    """Maps the name of each part of an observation to its slice of the flat array.
+
+    Get a layout from `observation_layout`. Print it to see a table that explains every part.
+
+    Args:
+        parts: The shape and the meaning of each part, by name and in order.
+
+    Attributes:
+        size: The number of values in one observation.
+    """
 
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
@@ -117,7 +126,17 @@ class Layout(Mapping[str, slice]):
         return "\n".join(["| Part | Slice | Shape | Meaning |", "|---|---|---|---|", *rows])
 
     def split(self, observation: Array) -> dict[str, Array]:
-        """The parts of one observation or of a batch, each in its own shape."""
+        """Split observations into their named parts.
+
+        Args:
+            observation: One flat observation, or an array whose last axis holds observations.
+
+        Returns:
+            Each part by name, in its own shape after any leading axes.
+
+        Raises:
+            ValueError: If the last axis does not have `size` values.
+        """
         flat = np.asarray(observation)
         if flat.shape[-1:] != (self.size,):
             raise ValueError(f"this layout has {self.size} values, but the shape is {flat.shape}")
@@ -134,14 +153,24 @@ LAYOUTS = {
     "odds": Layout(_ODDS),
 }
 
-# The whole truth, for centralised critics. Seats count from player_0.
 HIDDEN_CARDS_LAYOUT = Layout(_HIDDEN_CARDS)
 STATE_LAYOUT = Layout(
     _HIDDEN_CARDS | {"turn": ((1,), "finished turns / max_turns")} | _TABLE | _RECALL
 )
+"""The layout of `state()`, which shows every card to a critic. Seats count from `player_0`."""
 
 
 def observation_layout(level: str = "recall") -> Layout:
-    """The named parts of the level "table", "recall", "belief" or "odds"."""
+    """Get the named parts of an observation level.
+
+    Args:
+        level: "table", "recall", "belief" or "odds".
+
+    Returns:
+        A mapping from each part's name to its slice. It also has `size` and `split`.
+
+    Raises:
+        ValueError: If there is no such level.
+    """
     check_choice("observation", level, LAYOUTS)
     return LAYOUTS[level]

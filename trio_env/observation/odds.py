@@ -28,7 +28,7 @@ from trio_env.knowledge.modes import mark_mode
 from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.recall import copies_in, known_next_card
 
-_AS_GOOD = 0.999  # a share of the best chance; below 1, so that rounding breaks no tie
+_AS_GOOD = np.float64(0.999)  # a share of the best chance; below 1, so rounding breaks no tie
 _STAKES = struct(
     wins=("f8", BY_NUMBER),  # 1 if that trio would win the game for the viewer's side
     public=("f8", BY_NUMBER),  # copies that everyone can reach / 2, at most 1

@@ -1,8 +1,8 @@
-"""The inputs `scorer-v1`: facts about each number, each action and the game.
+"""The inputs `scorer-v1`: features of each number, each action and the game.
 
-They come from a view, through the belief and the appraisal. No fact names a seat, a place or a
-number, so the same weights play every table. Saved policies read them, so they are frozen, and
-tests pin them: better facts are a new set of inputs.
+They come from a view, through the belief and the action values. No feature names a seat, a place or
+a number, so the same weights play every table. Saved policies read them, so they are frozen, and
+tests pin them: better features are a new set of inputs.
 """
 
 from typing import Any
@@ -42,13 +42,13 @@ from trio_env.knowledge.odds import twin_of
 from trio_env.knowledge.offers import is_at_an_end
 from trio_env.knowledge.recall import copies_in, known_next_card, one_copy
 from trio_env.observation.encoders import relative_seat
-from trio_env.observation.features import ROWS, Facts
+from trio_env.observation.features import ROWS, FeatureShape
 
-# What another seat is to the viewer. Several seats can be OTHER; their facts are pooled by max.
+# What another seat is to the viewer. Several seats can be OTHER; their features are pooled by max.
 NEXT, PREVIOUS, OTHER, PARTNER = range(4)
 BY_ROLE = ("f4", 4)
 
-NUMBER_FACTS = struct(
+NUMBER_FEATURES = struct(
     **floats("in_play", "is_seven", "is_target", "near_low", "near_high", "wins", "connections"),
     **floats("loose", "best_chance", "root_chance", "own_at_end", "own_near_end", "own_shown"),
     **floats("buried", "outlook", "if_shown", "if_own_shown"),
@@ -64,13 +64,13 @@ NUMBER_FACTS = struct(
     missed_on=BY_ROLE,  # cards face up when they missed
     probed_near=BY_ROLE,  # they began blind at the end where this number would be
 )
-ACTION_FACTS = struct(
+ACTION_FEATURES = struct(
     **floats("considered", "own", "middle", "known", "public", "hand_size", "unknown_in_hand"),
     **floats("matches", "chance", "root_chance", "share_of_best", "wins", "exposure"),
     **floats("regret", "is_best", "offer", "decline", "lands"),
     holder=BY_ROLE,
 )
-GAME_FACTS = struct(
+GAME_FEATURES = struct(
     **floats("players", "fair_share", "teams", "swapping", "until_turn", "hand_size"),
     **floats("unseen_middle", "middle_odds", "loose", "stale", "best_value", "own_trios"),
     mode=("f4", 3),
@@ -81,18 +81,20 @@ GAME_FACTS = struct(
 )
 
 
-def features_with(number_facts: np.dtype[Any]) -> tuple[np.dtype[Any], Facts]:
+def features_with(number_features: np.dtype[Any]) -> tuple[np.dtype[Any], FeatureShape]:
     """The record of one view's inputs, and its shape."""
     features = struct(
-        numbers=(number_facts, TOP_NUMBER),
+        numbers=(number_features, TOP_NUMBER),
         links=("f4", (ROWS, 2, TOP_NUMBER)),  # how far each action shows, and collects, each number
-        actions=(ACTION_FACTS, ROWS),
-        game=GAME_FACTS,
+        actions=(ACTION_FEATURES, ROWS),
+        game=GAME_FEATURES,
     )
-    return features, Facts(*(one.itemsize // 4 for one in (number_facts, ACTION_FACTS, GAME_FACTS)))
+    return features, FeatureShape(
+        *(one.itemsize // 4 for one in (number_features, ACTION_FEATURES, GAME_FEATURES))
+    )
 
 
-_FEATURES, FACTS = features_with(NUMBER_FACTS)
+_FEATURES, SHAPE = features_with(NUMBER_FEATURES)
 
 
 @compiled
@@ -104,8 +106,8 @@ def role_of(view: Struct, seat: int) -> int:
 
 
 @compiled
-def raise_to(facts: Array, role: int, value: float) -> None:
-    facts[role] = max(facts[role], np.float32(value))
+def raise_to(features: Array, role: int, value: float) -> None:
+    features[role] = max(features[role], np.float32(value))
 
 
 @compiled
@@ -118,42 +120,49 @@ def _write_numbers(odds: Struct, values: Struct, view: Struct, out: Struct) -> N
     for number in range(1, rules.top_number + 1):
         if public.taken_by[number] != NOBODY:
             continue
-        facts, held = out.numbers[number - 1], view.hand[number]
-        facts.in_play, facts.is_seven, facts.is_target = 1, number == 7, number == public.target
-        facts.near_low, facts.near_high = 1 / (1 + lower), 1 / (left - lower)
-        facts.wins = win_by(public, side_of(rules, view.seat), number) != UNDECIDED
-        facts.connections = open_connections(public, number) / 2
-        facts.loose = loose[number] / 3
-        facts.best_chance, facts.root_chance = odds.best[number], np.sqrt(odds.best[number])
+        features, held = out.numbers[number - 1], view.hand[number]
+        features.in_play, features.is_seven, features.is_target = (
+            1,
+            number == 7,
+            number == public.target,
+        )
+        features.near_low, features.near_high = 1 / (1 + lower), 1 / (left - lower)
+        features.wins = win_by(public, side_of(rules, view.seat), number) != UNDECIDED
+        features.connections = open_connections(public, number) / 2
+        features.loose = loose[number] / 3
+        features.best_chance, features.root_chance = odds.best[number], np.sqrt(odds.best[number])
         depth = min(own_lower, public.hand_sizes[view.seat] - own_lower - held)
-        facts.own_at_end, facts.own_near_end = held * (depth == 0) / 2, (held > 0) / (1 + depth)
-        facts.own_shown = view.recall.hands[view.seat].at_least[number] / 2
-        facts.buried = (3 - loose[number] - copies_in(odds.reachable, number)) / 2
-        facts.outlook = values.outlook[number] / 2
-        facts.if_shown = values.if_shown[number] / 2
-        facts.if_own_shown = values.if_own_shown[number] / 2
-        facts.own[0], facts.own[1] = held > 0, held > 1
+        features.own_at_end, features.own_near_end = (
+            held * (depth == 0) / 2,
+            (held > 0) / (1 + depth),
+        )
+        features.own_shown = view.recall.hands[view.seat].at_least[number] / 2
+        features.buried = (3 - loose[number] - copies_in(odds.reachable, number)) / 2
+        features.outlook = values.outlook[number] / 2
+        features.if_shown = values.if_shown[number] / 2
+        features.if_own_shown = values.if_own_shown[number] / 2
+        features.own[0], features.own[1] = held > 0, held > 1
         for copy in range(3):
-            facts.reachable[copy] = copies_in(odds.reachable, number) > copy
-            facts.public[copy] = copies_in(odds.public, number) > copy
+            features.reachable[copy] = copies_in(odds.reachable, number) > copy
+            features.public[copy] = copies_in(odds.public, number) > copy
         for seat in range(rules.num_players):
             if seat != view.seat:
-                _write_rival(odds, view, facts, number, seat, loose[number])
+                _write_rival(odds, view, features, number, seat, loose[number])
         lower, own_lower = lower + 1, own_lower + held
 
 
 @compiled
 def _write_rival(
-    odds: Struct, view: Struct, facts: Struct, number: int, seat: int, loose: int
+    odds: Struct, view: Struct, features: Struct, number: int, seat: int, loose: int
 ) -> None:
     role, side = role_of(view, seat), side_of(view.public.rules, seat)
-    raise_to(facts.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
+    raise_to(features.wins_for, role, 1.0 * (win_by(view.public, side, number) != UNDECIDED))
     some = every = 0.0
     for copies in range(1, loose + 1):
         every = odds.at_an_end[seat, number, copies]
         some += every
-    raise_to(facts.at_their_end, role, min(some, 1.0))
-    raise_to(facts.all_at_their_end, role, min(every, 1.0))
+    raise_to(features.at_their_end, role, min(some, 1.0))
+    raise_to(features.all_at_their_end, role, min(every, 1.0))
 
 
 @compiled
@@ -181,16 +190,16 @@ def _write_hints(odds: Struct, view: Struct, out: Struct) -> None:
         raise_to(opened.opened_with, role, 1.0 * on_purpose)
         raise_to(opened.missed_on, role, missed * face_up / 2)
         for number in range(1, BY_NUMBER):
-            facts = out.numbers[number - 1]
-            raise_to(facts.left_lying, role, max(copies_in(lying, number) - 0.5, 0.0) / 1.5)
+            features = out.numbers[number - 1]
+            raise_to(features.left_lying, role, max(copies_in(lying, number) - 0.5, 0.0) / 1.5)
             if not on_purpose and event.source < FIRST_MIDDLE and missed:
-                nearness = facts.near_high if event.source & 1 else facts.near_low
-                raise_to(facts.probed_near, role, 1.0 * nearness)
+                nearness = features.near_high if event.source & 1 else features.near_low
+                raise_to(features.probed_near, role, 1.0 * nearness)
 
 
 @compiled
 def _write_reveals(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
-    public, room, best_chance = view.public, odds.room, 1e-9
+    public, room, best_chance = view.public, odds.room, np.float64(1e-9)
     for source in range(NUM_SOURCES):
         if not can_reveal(public, source):
             continue
@@ -200,24 +209,29 @@ def _write_reveals(odds: Struct, values: Struct, view: Struct, out: Struct) -> N
             continue
         known = known_next_card(public, view.hands, view.recall.middle, source)
         row, holder = action_for(source, view.seat, public.rules.num_players), source >> 1
-        facts = out.actions[row]
-        facts.considered, facts.known = 1, known != 0
-        facts.public = known_next_card(public, view.recall.hands, view.recall.middle, source) != 0
-        facts.middle, facts.own = source >= FIRST_MIDDLE, holder == view.seat
+        features = out.actions[row]
+        features.considered, features.known = 1, known != 0
+        features.public = (
+            known_next_card(public, view.recall.hands, view.recall.middle, source) != 0
+        )
+        features.middle, features.own = source >= FIRST_MIDDLE, holder == view.seat
         if source < FIRST_MIDDLE and holder != view.seat:
-            facts.holder[role_of(view, holder)] = 1
-            facts.hand_size = public.hand_sizes[holder] / MAX_PLACES
-            facts.unknown_in_hand = room[holder] / MAX_PLACES
+            features.holder[role_of(view, holder)] = 1
+            features.hand_size = public.hand_sizes[holder] / MAX_PLACES
+            features.unknown_in_hand = room[holder] / MAX_PLACES
         chance = 0.0
         for number in range(1, BY_NUMBER):
             chance += odds.completes[source, number]
-            facts.wins += odds.completes[source, number] * out.numbers[number - 1].wins
+            features.wins += odds.completes[source, number] * out.numbers[number - 1].wins
         scale = 1 / np.sqrt(chance + 1e-9)
         for number in range(1, BY_NUMBER):
             out.links[row, 0, number - 1] = odds.shows[source, number]
             out.links[row, 1, number - 1] = odds.completes[source, number] * scale
-        facts.matches, facts.exposure = odds.shows[source, public.target], values.exposure[row]
-        facts.chance, facts.root_chance = chance, np.sqrt(chance)
+        features.matches, features.exposure = (
+            odds.shows[source, public.target],
+            values.exposure[row],
+        )
+        features.chance, features.root_chance = chance, np.sqrt(chance)
         best_chance = max(best_chance, chance)
     for row in range(ROWS):
         out.actions[row].share_of_best = out.actions[row].chance / best_chance
@@ -231,10 +245,10 @@ def _write_offers(values: Struct, view: Struct, out: Struct) -> None:
     for number in range(1, BY_NUMBER):
         if view.hand[number]:
             row = OFFER + number - NUM_SOURCES
-            facts = out.actions[row]
-            facts.considered = facts.offer = out.links[row, 0, number - 1] = 1
-            facts.lands = values.lands[number]
-            facts.public = view.recall.hands[view.seat].at_least[number] > 0
+            features = out.actions[row]
+            features.considered = features.offer = out.links[row, 0, number - 1] = 1
+            features.lands = values.lands[number]
+            features.public = view.recall.hands[view.seat].at_least[number] > 0
             for other in range(1, BY_NUMBER):
                 if view.hand[other] and not is_at_an_end(view.hand, other, 0):
                     out.links[row, 1, other - 1] = is_at_an_end(view.hand, other, number)
@@ -242,31 +256,31 @@ def _write_offers(values: Struct, view: Struct, out: Struct) -> None:
 
 @compiled
 def _write_game(odds: Struct, values: Struct, view: Struct, out: Struct) -> None:
-    public, rules, facts, room = view.public, view.public.rules, out.game, odds.room
-    facts.players, facts.fair_share = rules.num_players / 6, 1 / rules.num_sides
-    facts.teams, facts.swapping = rules.teams, public.phase == SWAPPING
-    mark_mode(facts.mode, rules)
+    public, rules, features, room = view.public, view.public.rules, out.game, odds.room
+    features.players, features.fair_share = rules.num_players / 6, 1 / rules.num_sides
+    features.teams, features.swapping = rules.teams, public.phase == SWAPPING
+    mark_mode(features.mode, rules)
     steps = relative_seat(view, public.turn_player)
-    facts.until_turn = (rules.num_players - steps) / rules.num_players if steps else 0.0
-    facts.face_up[0], facts.face_up[1] = public.num_face_up > 0, public.num_face_up > 1
-    facts.hand_size = public.hand_sizes[view.seat] / MAX_PLACES
-    facts.unseen_middle, facts.middle_odds = room[MIDDLE] / MAX_PLACES, 1 / (1 + room[MIDDLE])
-    facts.stale = min((public.turn - view.recall.last_news_turn) / (2 * rules.num_players), 1.0)
+    features.until_turn = (rules.num_players - steps) / rules.num_players if steps else 0.0
+    features.face_up[0], features.face_up[1] = public.num_face_up > 0, public.num_face_up > 1
+    features.hand_size = public.hand_sizes[view.seat] / MAX_PLACES
+    features.unseen_middle, features.middle_odds = room[MIDDLE] / MAX_PLACES, 1 / (1 + room[MIDDLE])
+    features.stale = min((public.turn - view.recall.last_news_turn) / (2 * rules.num_players), 1.0)
     for seat in range(rules.num_players):
         trios = count_trios(public.trios[side_of(rules, seat)]) / 2
         ends = view.recall.hands[seat].ends
         known_ends = (ends[0] > 0) / 2 + (ends[1] > 0) / 2
-        facts.loose += room[seat] / 25
+        features.loose += room[seat] / 25
         if seat == view.seat:
-            facts.own_trios, facts.own_known_ends = trios, known_ends
+            features.own_trios, features.own_known_ends = trios, known_ends
         else:
-            raise_to(facts.their_trios, role_of(view, seat), trios)
-            raise_to(facts.their_known_ends, role_of(view, seat), known_ends)
+            raise_to(features.their_trios, role_of(view, seat), trios)
+            raise_to(features.their_known_ends, role_of(view, seat), known_ends)
     first, best = NUM_SOURCES if public.phase == SWAPPING else 0, -9.0
     for row in range(ROWS):
         if out.actions[row].considered:
             best = max(best, values.action[first + row])
-    facts.best_value = best / 2
+    features.best_value = best / 2
     for row in range(ROWS):
         if out.actions[row].considered:
             regret = best - values.action[first + row]
@@ -290,8 +304,11 @@ def write_features(
 
 
 def encode(views: Array) -> Array:
-    """As flat rows that `FACTS` splits."""
+    """As flat rows that `SHAPE` splits."""
     features = np.empty(len(views), _FEATURES)
     for rows, odds, values in action_values_of(views):
         write_features(views, rows, odds, values, features)
-    return features.view(np.float32).reshape(len(views), FACTS.size)
+    return features.view(np.float32).reshape(len(views), SHAPE.size)
+
+
+FACTS = SHAPE

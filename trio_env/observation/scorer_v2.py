@@ -1,6 +1,6 @@
 """The inputs `scorer-v2`: those of `scorer-v1` on the read belief, and more about each number.
 
-The new facts come last, so a `scorer-v1` network with zeros for them plays on these inputs.
+The new features come last, so a `scorer-v1` network with zeros for them plays on these inputs.
 """
 
 import numpy as np
@@ -11,39 +11,39 @@ from trio_env.engine.state import COPIES, NOBODY
 from trio_env.knowledge.action_values import action_values_of
 from trio_env.observation.scorer_v1 import (
     BY_ROLE,
-    NUMBER_FACTS,
+    NUMBER_FEATURES,
     features_with,
     raise_to,
     role_of,
     write_features,
 )
 
-_NUMBER_FACTS = struct(
-    **{name: NUMBER_FACTS[name] for name in NUMBER_FACTS.names or ()},
+_NUMBER_FEATURES = struct(
+    **{name: NUMBER_FEATURES[name] for name in NUMBER_FEATURES.names or ()},
     they_hold=BY_ROLE,  # copies that are known to be in their hand
     hinted=BY_ROLE,  # how far their choices speak for one more
     **floats("gave", "received"),  # in the viewer's latest swap
 )
-_FEATURES, FACTS = features_with(_NUMBER_FACTS)
+_FEATURES, SHAPE = features_with(_NUMBER_FEATURES)
 
 
 @compiled
-def _write_number(view: Struct, hints: Array, number: int, facts: Struct) -> None:
+def _write_number(view: Struct, hints: Array, number: int, features: Struct) -> None:
     for seat in range(view.public.rules.num_players):
         if seat == view.seat:
             continue
         role, known = role_of(view, seat), view.hands[seat].at_least[number]
-        raise_to(facts.they_hold, role, known / 2)
-        if facts.loose and known < min(view.hands[seat].at_most[number], COPIES):
-            hint = hints[seat, number - 1, known + 1] - hints[seat, number - 1, known]
-            facts.hinted[role] += hint / (1 + abs(hint))
+        raise_to(features.they_hold, role, known / 2)
+        if features.loose and known < min(view.hands[seat].at_most[number], COPIES):
+            hint = np.float64(hints[seat, number - 1, known + 1] - hints[seat, number - 1, known])
+            features.hinted[role] += hint / (1 + abs(hint))
     if view.partnership.num_swaps:
         swap = view.partnership.swaps[view.partnership.num_swaps - 1]
-        facts.gave, facts.received = swap.gave == number, swap.received == number
+        features.gave, features.received = swap.gave == number, swap.received == number
 
 
 @kernel
-def _write_new_facts(views: Array, hints: Array, rows: Array, features: Array) -> None:
+def _write_new_features(views: Array, hints: Array, rows: Array, features: Array) -> None:
     for row in rows:
         view = views[row]
         for number in range(1, view.public.rules.top_number + 1):
@@ -52,9 +52,12 @@ def _write_new_facts(views: Array, hints: Array, rows: Array, features: Array) -
 
 
 def encode(views: Array, hints: Array) -> Array:
-    """As flat rows that `FACTS` splits."""
+    """As flat rows that `SHAPE` splits."""
     features = np.empty(len(views), _FEATURES)
     for rows, odds, values in action_values_of(views, hints):
         write_features(views, rows, odds, values, features)
-        _write_new_facts(views, hints, rows, features)
-    return features.view(np.float32).reshape(len(views), FACTS.size)
+        _write_new_features(views, hints, rows, features)
+    return features.view(np.float32).reshape(len(views), SHAPE.size)
+
+
+FACTS = SHAPE

@@ -9,11 +9,11 @@ from trio_env._native.structs import Array
 from trio_env.engine.actions import DECLINE
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
 from trio_env.observation.encoders import encode_views, masks_of
-from trio_env.observation.features import ROWS, Facts
+from trio_env.observation.features import ROWS, FeatureShape
 from trio_env.observation.layout import LAYOUTS
 
-FACTS = Facts(number_facts=8, action_facts=7, game_facts=12)
-# The facts that the memory reads: of a number, of an action, and of the game.
+SHAPE = FeatureShape(number_features=8, action_features=7, game_features=12)
+# The features that the memory reads: of a number, of an action, and of the game.
 IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING = 0, 1, 1, 0
 
 
@@ -21,8 +21,8 @@ def encode(views: Array) -> Array:
     """Its links are the cards just seen at each source: in front, and behind the first one."""
     observations, masks = encode_views(views, "table"), masks_of(views)
     parts = LAYOUTS["table"].split(observations)
-    flat = np.zeros((len(observations), FACTS.size), np.float32)
-    numbers, links, actions, game = FACTS.split(flat)
+    flat = np.zeros((len(observations), SHAPE.size), np.float32)
+    numbers, links, actions, game = SHAPE.split(flat)
     _write_sightings(parts, links)
 
     left, swapping = parts["numbers_left"], parts["phase"][:, 1:2]
@@ -59,3 +59,6 @@ def _write_sightings(parts: dict[str, Array], links: Array) -> None:
     for end, depths in enumerate((copies.cumsum(1), copies[:, ::-1].cumsum(1)[:, ::-1])):
         for depth in range(2):
             links[:, end, depth, :TOP_NUMBER] = (depths - copies <= depth) & (depth < depths)
+
+
+FACTS = SHAPE

@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import itertools
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,11 +13,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from rich.console import Console
 from rich.progress import Progress
 
+from trio_env import TABLES, Settings
 from trio_env._util.checks import check_int
 from trio_env._util.console import plain_errors, printable, saying_when_compiling
 from trio_env._util.extras import require
 from trio_env._util.files import replacing, user_path
-from trio_env.engine.settings import TABLES, Settings
 
 if TYPE_CHECKING:
     import numpy as np
@@ -27,7 +28,7 @@ MAX_GAMES, MAX_EPOCHS = 2_000_000, 100
 
 
 class _Model(NamedTuple):
-    module: str  # in this package, with KIND, DEFAULT_TABLES, `default_lineup` and `fit`
+    module: str  # in this package, with KIND, DEFAULT_TABLES, UNUSABLE and three functions
     summary: str
     games: int
     epochs: int
@@ -36,6 +37,7 @@ class _Model(NamedTuple):
 _MODELS = {
     "reading": _Model("reading", "what choices hint at; by default in many styles", 90_000, 3),
     "win-probability": _Model("winning", "the chance of winning; by default champions'", 64_000, 2),
+    "game-length": _Model("game_length", "when a game ends; by default champions'", 32_000, 2),
 }
 
 
@@ -79,7 +81,7 @@ def _check(args: argparse.Namespace) -> None:
     check_int("--epochs", args.epochs, 1, MAX_EPOCHS)
     check_int("--seed", args.seed, 0)
     args.out = user_path(args.out)
-    if args.out.exists():
+    if os.path.lexists(args.out):
         raise ValueError(f"{args.out} exists already: choose another name, or delete it")
 
 
@@ -93,18 +95,31 @@ def _fit(args: argparse.Namespace) -> None:
     console = Console(stderr=True)
     bars = Progress(console=console, transient=True, disable=not console.is_terminal)
     args.out.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(args.out) as file, bars:  # opened first, so that a bad path costs no wait
-        records = list(bars.track(games, count, description="Games"))
-        task = bars.add_task("Fitting", total=1)
-        weights = fitter.fit(
-            records, args.epochs, rng, lambda share: bars.update(task, completed=share)
-        )
+    # The file is opened first, so that a bad path costs no wait.
+    with replacing(args.out, may_replace=lambda _: False) as file:
+        with bars:
+            given = list(bars.track(games, count, description="Games"))
+            if not (records := list(filter(fitter.is_usable, given))):
+                raise ValueError(f"there are only games {fitter.UNUSABLE}, so nothing to fit on")
+            task = bars.add_task("Fitting", total=1)
+            weights = fitter.fit(
+                records, args.epochs, rng, lambda share: bars.update(task, completed=share)
+            )
+        tables = Counter(record.settings.name for record in records)
         seats = Counter(name for record in records for name in record.agents)
-        fitted_on = {"games": len(records), "epochs": args.epochs, "seed": args.seed}
-        file.write(
-            fitter.KIND.to_bytes(weights, fitted_on | {"seats": dict(seats.most_common(50))})
-        )
-    print(printable(f"Fitted on {len(records):,} games, and wrote {args.out}"), file=sys.stderr)
+        fitted_on = dict(games=len(records), epochs=args.epochs, seed=args.seed)
+        fitted_on |= dict(dropped=len(given) - len(records), seats=dict(seats.most_common(50)))
+        file.write(fitter.KIND.to_bytes(weights, tables, fitted_on))
+        counts = ", ".join(f"{name} ({tables[name]:,})" for name in TABLES if name in tables)
+        used = f"{len(records):,} game{'s' * (len(records) > 1)}"
+        _say(f"Fitted on {used}. The model is for these tables only: {counts}")
+        if dropped := fitted_on["dropped"]:
+            _say(f"Dropped {dropped:,} of the {len(given):,} games: those {fitter.UNUSABLE}")
+    _say(f"Wrote {args.out}")
+
+
+def _say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
 
 
 def _read(args: argparse.Namespace) -> Iterator["GameRecord"]:

@@ -5,17 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
+from trio_env import Settings, make_agent
 from trio_env._native.structs import Array
 from trio_env.agents.base import check_table
-from trio_env.engine.settings import Settings
 from trio_env.envs.lineup import Player
 from trio_env.games.many import Games
-from trio_env.knowledge.tracking import VIEW
 from trio_env.records import GameRecord, self_play
 from trio_env.records.arrays import dealt
-from trio_env.registry import make_agent
 
-MAX_TURNS = 100  # odd players may never finish
+MAX_TURNS = 100  # some players would never finish
 _GAMES_IN_LINEUP = 200
 _FEWEST_LINEUPS = 4  # on each table
 _FIRST_SEED = 2**32  # leaves the small seeds to those who measure
@@ -57,8 +55,3 @@ def replayed(records: Sequence[GameRecord], most_moves: int) -> Iterator[tuple[G
         running = np.flatnonzero(lengths > step)
         yield games, running
         games.play(running, moves[running, step])
-
-
-def joined(views: list[Array]) -> Array:
-    """`np.concatenate`, which for records would copy field by field."""
-    return np.frombuffer(bytearray().join(some.view(np.uint8).data for some in views), VIEW)

@@ -1,6 +1,6 @@
 """Fits the reader, by the likelihood of the true hands under the read belief.
 
-The slope of that likelihood in a hint is the truth less the belief, so no gradient has to pass
+The gradient of that likelihood for a hint is the truth less the belief, so none has to pass
 through the solver. Since whole deals are weighed, no hint repeats what the solver works out.
 """
 
@@ -11,23 +11,25 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trio_env import TABLES
 from trio_env._native import kernel
 from trio_env._native.structs import Array, zeroed
-from trio_env.engine.settings import TABLES
 from trio_env.engine.state import EVENT, MAX_SEATS, TOP_NUMBER
 from trio_env.knowledge.hints import STRONGEST
 from trio_env.knowledge.reading.network import MOST_KEPT
 from trio_env.knowledge.reading.onlooker import ONLOOKER
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.swaps import COUNTS
+from trio_env.knowledge.view import joined
 from trio_env.records import GameRecord
-from trio_training.fitting.descent import Descent
-from trio_training.fitting.games import joined, replayed
+from trio_training.fitting.games import replayed
 from trio_training.fitting.holdings import chances_of_holdings
-from trio_training.fitting.reading_facts import choices_of, hands_of
+from trio_training.fitting.optimiser import Optimiser
+from trio_training.fitting.reading_features import choices_of, hands_of
 from trio_training.fitting.styles import many_styles
 
 KIND, default_lineup = READER, many_styles
+UNUSABLE = "without a move"
 DEFAULT_TABLES = (*TABLES, "simple-3", "simple-3", "spicy-3")  # the most played come more often
 _MOST_MOVES = 100  # of a game; only poor players need more
 _GAMES_IN_STEP = 48
@@ -35,16 +37,20 @@ _VIEWS_IN_GAME = 6
 _LEARNING_RATE, _TUNING_RATE = 4e-3, 1.5e-3
 
 
-class Lesson(NamedTuple):
+class Batch(NamedTuple):
     """Some views of some games. Choices are counted from 1, and 0 stands for none."""
 
     views: Array
     truth: Array  # [view, seat, number - 1]: the copies held
-    choice_facts: Array
+    choice_features: Array
     previous: Array  # [choice]: the same seat's choice before it
-    hand_facts: Array
+    hand_features: Array
     holders: Array  # as in `Hands`
     latest: Array  # [hand, 2]: the last choice before the view, of the seat and of its partner
+
+
+def is_usable(record: GameRecord) -> bool:
+    return bool(record.moves)
 
 
 def fit(
@@ -55,28 +61,25 @@ def fit(
     start: Reader | None = None,
 ) -> dict[str, Array]:
     """From nothing, or gently on from the reader `start`."""
-    records = [record for record in records if record.moves]
-    if not records:
-        raise ValueError("none of these games has a move")
-    descent = Descent(KIND, _TUNING_RATE if start else _LEARNING_RATE, rng, with_muon=True)
+    optimiser = Optimiser(KIND, _TUNING_RATE if start else _LEARNING_RATE, rng, with_muon=True)
     if start:
-        descent.layers.load_state_dict({n: torch.tensor(one) for n, one in start.weights.items()})
+        optimiser.layers.load_state_dict({n: torch.tensor(one) for n, one in start.weights.items()})
     else:
-        for parameter in descent.layers["copies"].parameters():
+        for parameter in optimiser.layers["copies"].parameters():
             nn.init.zeros_(parameter)  # so that it starts from plain belief
-    for batch in descent.batches(records, _GAMES_IN_STEP, epochs):
-        lesson = lesson_from(batch, rng)
-        hints = hints_in(descent.layers, lesson)
-        chances = chances_of_holdings(lesson.views, hints.detach().numpy())
-        slopes = torch.from_numpy(chances - np.eye(COUNTS, dtype=np.float32)[lesson.truth])
+    for games in optimiser.batches(records, _GAMES_IN_STEP, epochs):
+        batch = batch_from(games, rng)
+        hints = hints_in(optimiser.layers, batch)
+        chances = chances_of_holdings(batch.views, hints.detach().numpy())
+        gradient = torch.from_numpy(chances - np.eye(COUNTS, dtype=np.float32)[batch.truth])
         beyond = (hints.abs() - STRONGEST).relu()  # there a hint has no effect, so pull it back
-        loss = (slopes * hints.clamp(-STRONGEST, STRONGEST)).sum() + 0.01 * beyond.square().sum()
-        descent.step(loss / len(hints))
-        report(descent.progress)
-    return descent.weights()
+        loss = (gradient * hints.clamp(-STRONGEST, STRONGEST)).sum() + 0.01 * beyond.square().sum()
+        optimiser.step(loss / len(hints))
+        report(optimiser.progress)
+    return optimiser.weights()
 
 
-def lesson_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Lesson:
+def batch_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Batch:
     """Views of any seat, at random moves of each game."""
     lengths = np.minimum([len(record.moves) for record in records], _MOST_MOVES)
     slots = np.arange(len(records)).repeat(_VIEWS_IN_GAME)
@@ -104,26 +107,26 @@ def lesson_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Less
     latest = last_before[slots[rows], holders, views["public"]["num_events"][rows]]
     latest[holders[:, 0] == holders[:, 1], 1] = 0
     previous = last_before[slot, seat, event]
-    return Lesson(views, np.concatenate(truth), choices.facts, previous, *hands, latest)
+    return Batch(views, np.concatenate(truth), choices.features, previous, *hands, latest)
 
 
-def hints_in(layers: nn.ModuleDict, lesson: Lesson) -> Tensor:
+def hints_in(layers: nn.ModuleDict, batch: Batch) -> Tensor:
     """The twin of `Reader.read_view`."""
-    moves = layers["move_first"](torch.from_numpy(lesson.choice_facts)).relu()
+    moves = layers["move_first"](torch.from_numpy(batch.choice_features)).relu()
     forget, add = layers["move_second"](moves).chunk(2, -1)
-    traces = _Traces.apply(MOST_KEPT / (1 + forget.square()), add, lesson.previous)
-    latest = traces.index_select(0, torch.from_numpy(lesson.latest).flatten())
+    traces = _Traces.apply(MOST_KEPT / (1 + forget.square()), add, batch.previous)
+    latest = traces.index_select(0, torch.from_numpy(batch.latest).flatten())
     pairs = nn.functional.softsign(latest).unflatten(0, (-1, 2)).unbind(1)
     hidden = layers["hand_first"](
-        torch.cat([*pairs, torch.from_numpy(lesson.hand_facts)], -1)
+        torch.cat([*pairs, torch.from_numpy(batch.hand_features)], -1)
     ).relu()
     styles = layers["style"](torch.cat([hidden.mean(1), hidden.max(1).values], 1)).relu()
-    rows, seats, _ = torch.from_numpy(lesson.holders).T
-    tables = torch.zeros(len(lesson.views), styles.shape[1]).index_add(0, rows, styles)
+    rows, seats, _ = torch.from_numpy(batch.holders).T
+    tables = torch.zeros(len(batch.views), styles.shape[1]).index_add(0, rows, styles)
     tables = tables / rows.bincount()[:, None]
     style = layers["style_to_hand"](torch.cat([styles, tables[rows]], 1))
     hints = layers["copies"]((layers["hand_second"](hidden) + style[:, None]).relu())
-    blank = torch.zeros(len(lesson.views), MAX_SEATS, TOP_NUMBER, COUNTS)
+    blank = torch.zeros(len(batch.views), MAX_SEATS, TOP_NUMBER, COUNTS)
     return blank.index_put((rows, seats), hints)
 
 
@@ -140,11 +143,11 @@ class _Traces(torch.autograd.Function):
         return traces
 
     @staticmethod
-    def backward(context: Any, slopes: Tensor) -> tuple[Tensor, Tensor, None]:
-        slopes = slopes.clone(memory_format=torch.contiguous_format)
-        _run_backward(context.kept, context.previous, slopes.flatten(1).numpy())
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
+        gradient = gradient.clone(memory_format=torch.contiguous_format)
+        _run_backward(context.kept, context.previous, gradient.flatten(1).numpy())
         before = context.saved_tensors[0].index_select(0, torch.from_numpy(context.previous))
-        return slopes[1:] * before, slopes[1:], None
+        return gradient[1:] * before, gradient[1:], None
 
 
 @kernel
@@ -155,8 +158,8 @@ def _run_forward(keep: Array, previous: Array, traces: Array) -> None:
 
 
 @kernel
-def _run_backward(keep: Array, previous: Array, slopes: Array) -> None:
+def _run_backward(keep: Array, previous: Array, gradient: Array) -> None:
     for row in range(len(previous) - 1, -1, -1):
         before = previous[row]
         for unit in range(keep.shape[1]):
-            slopes[before, unit] += keep[row, unit] * slopes[row + 1, unit]
+            gradient[before, unit] += keep[row, unit] * gradient[row + 1, unit]

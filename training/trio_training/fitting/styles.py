@@ -5,20 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from trio_env import INPUTS, BatchAgent, Settings, Views, make_agent, observation_layout
 from trio_env._native.structs import Array
-from trio_env.agents.base import BatchAgent
 from trio_env.agents.softmax import SoftmaxAgent
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS
-from trio_env.engine.settings import Settings
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
 from trio_env.envs.lineup import Player
-from trio_env.observation.inputs import INPUTS
-from trio_env.observation.layout import observation_layout
-from trio_env.observation.scorer_v1 import ACTION_FACTS, FACTS, GAME_FACTS, NUMBER_FACTS
-from trio_env.observation.views import Views
+from trio_env.observation.scorer_v1 import ACTION_FEATURES, GAME_FEATURES, NUMBER_FEATURES
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import load_policy
-from trio_env.registry import CHAMPIONS, make_agent
+from trio_env.registry import CHAMPIONS
 
 Rng = np.random.Generator
 _CHAMPION = "champion-v1"  # the later one was trained on this reader
@@ -28,7 +24,7 @@ _EITHER = dict(win_root=(1, 2), contested=(0, 3), certainty=(-0.5, 1.5), gives=(
 _FIRST = _EITHER | dict(trio_share=(1, 2))
 _LATER = _EITHER | dict(trio_share=(2, 1.5), trio_root=(2, 2))
 _OFFER = dict(offer_held=(0, 3), offer_at_end=(0, 2), offer_lands=(0, 2), offer_reach=(1, 2))
-# What may draw a scripted player to a number: how often it would be shown, and these facts.
+# What may draw a scripted player to a number: how often it would be shown, and these features.
 _TASTES = ("shown", "near_low", "near_high", "loose", "own_at_end", "wins", "root_chance")
 
 
@@ -110,21 +106,22 @@ class RuleOfThumb(SoftmaxAgent):
         self._offers = np.append(offers * rng.normal(0, 3), rng.choice([-9, 0, 9]))
 
     def logits(self, views: Views) -> Array:
-        numbers, links, actions, game = FACTS.split(INPUTS["scorer-v1"].encode(views))
-        numbers, actions = _named(numbers, NUMBER_FACTS), _named(actions, ACTION_FACTS)
+        inputs = INPUTS["scorer-v1"]
+        numbers, links, actions, game = inputs.split(inputs.encode(views)).values()
+        numbers, actions = _named(numbers, NUMBER_FEATURES), _named(actions, ACTION_FEATURES)
         shows, is_later = links[:, :, 0], numbers["is_target"].any(1).astype(int)
-        facts = [numbers[name] for name in _TASTES[1:]]
-        worth = np.einsum("fgn,gf->gn", [shows.sum(1), *facts], self._tastes[is_later])
+        features = [numbers[name] for name in _TASTES[1:]]
+        worth = np.einsum("fgn,gf->gn", [shows.sum(1), *features], self._tastes[is_later])
         worth += self._match * numbers["is_target"]
-        stale = _named(game, GAME_FACTS)["stale"]  # else it may never finish
+        stale = _named(game, GAME_FEATURES)["stale"]  # else it may never finish
         reveals = np.einsum("gan,gn->ga", shows, worth) + self._order
         reveals += (self._unseen[is_later] + 20 * stale**4)[:, None] * (1 - actions["known"])
         reveals += self._sure_trio * (actions["chance"] > 0.99) - 99 * (1 - actions["considered"])
         return np.hstack([reveals, np.tile(self._offers, (len(views), 1))])
 
 
-def _named(facts: Array, kind: np.dtype[Any]) -> Array:
-    return np.ascontiguousarray(facts).view(kind)[..., 0]
+def _named(features: Array, kind: np.dtype[Any]) -> Array:
+    return np.ascontiguousarray(features).view(kind)[..., 0]
 
 
 # How to make a player, and its share of the seats.

@@ -1,4 +1,4 @@
-"""Rough chances of what each source would show: far cheaper than belief, and enough for facts."""
+"""Rough chances of what each source would show: far cheaper than belief, for use as features."""
 
 from trio_env._native import compiled
 from trio_env._native.structs import Array, Struct, struct

@@ -19,13 +19,18 @@ from trio_env._native.structs import Array, Struct, struct, union
 from trio_env.engine.actions import seat_after
 from trio_env.engine.state import MAX_SEATS, TOP_NUMBER
 from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
-from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, SOLO_SIZE, write_hand_facts
-from trio_env.knowledge.reading.move_facts import (
+from trio_env.knowledge.reading.hand_features import (
+    HAND_FEATURES,
+    HAND_SIZE,
+    SOLO_SIZE,
+    write_hand_features,
+)
+from trio_env.knowledge.reading.move_features import (
     CHOICE_SIZE,
-    MOVE_FACTS,
+    MOVE_FEATURES,
     MOVE_SIZE,
     has_chosen,
-    write_move_facts,
+    write_move_features,
 )
 from trio_env.knowledge.reading.onlooker import ONLOOKER, look_at
 from trio_env.knowledge.swaps import COUNTS
@@ -60,8 +65,8 @@ LAYERS = struct(
     table=("f4", (MAX_SEATS, _NARROW)),
     leanings=("f4", (MAX_SEATS, _NARROW)),
 )
-MOVE = union(named=(MOVE_FACTS, TOP_NUMBER), flat=("f4", (TOP_NUMBER, MOVE_SIZE)))
-HAND = union(named=(HAND_FACTS, TOP_NUMBER), flat=("f4", (TOP_NUMBER, HAND_SIZE)))
+MOVE = union(named=(MOVE_FEATURES, TOP_NUMBER), rows=("f4", (TOP_NUMBER, MOVE_SIZE)))
+HAND = union(named=(HAND_FEATURES, TOP_NUMBER), rows=("f4", (TOP_NUMBER, HAND_SIZE)))
 WORK = struct(guesses=GUESSES, move=MOVE, hand=HAND)
 
 
@@ -72,18 +77,18 @@ def follow(reading: Struct, event: Struct, weights: Struct, work: Struct, layers
     for seat in range(public.rules.num_players):
         if has_chosen(public, event, seat):
             clear_struct(work.move)
-            write_move_facts(onlooker, work.guesses, event, seat, work.move.named)
-            _leave_trace(reading.traces[seat], work.move.flat, weights, layers)
+            write_move_features(onlooker, work.guesses, event, seat, work.move.named)
+            _leave_trace(reading.traces[seat], work.move.rows, weights, layers)
     look_at(onlooker, event)
 
 
 @compiled
-def _leave_trace(trace: Array, facts: Array, weights: Struct, layers: Struct) -> None:
+def _leave_trace(trace: Array, features: Array, weights: Struct, layers: Struct) -> None:
     first = weights.move_first
     fill_rows(layers.choice, first.bias)
-    add_products(layers.choice, facts, first.weight, 0, CHOICE_SIZE, 0)
+    add_products(layers.choice, features, first.weight, 0, CHOICE_SIZE, 0)
     fill_rows(layers.wide, layers.choice[0])
-    add_products(layers.wide, facts, first.weight, CHOICE_SIZE, MOVE_SIZE, 0)
+    add_products(layers.wide, features, first.weight, CHOICE_SIZE, MOVE_SIZE, 0)
     rectify(layers.wide)
     apply_layer(layers.narrow, layers.wide, weights.move_second)
     for number in range(TOP_NUMBER):
@@ -123,10 +128,10 @@ def _embed_hand(
     """Into `layers.wide`."""
     rules, first = view.public.rules, weights.hand_first
     clear_struct(work.hand)
-    write_hand_facts(view, reading.onlooker, work.guesses, seat, work.hand.named)
+    write_hand_features(view, reading.onlooker, work.guesses, seat, work.hand.named)
     fill_rows(layers.wide, first.bias)
     size = HAND_SIZE if rules.teams else SOLO_SIZE
-    add_products(layers.wide, work.hand.flat, first.weight, 0, size, 2 * TRACE)
+    add_products(layers.wide, work.hand.rows, first.weight, 0, size, 2 * TRACE)
     for mate in range(1 + rules.teams):
         holder = seat_after(seat, mate * rules.num_sides, rules.num_players)
         for number in range(TOP_NUMBER):

@@ -1,4 +1,4 @@
-"""The facts that the reader's network takes, of whole games at once."""
+"""The features that the reader's network takes, of whole games at once."""
 
 from typing import NamedTuple
 
@@ -9,12 +9,12 @@ from trio_env._native.structs import Array, zeroed
 from trio_env.engine.actions import seat_after
 from trio_env.engine.state import MAX_SEATS, SWAPS, TOP_NUMBER
 from trio_env.knowledge.reading.guesses import GUESSES, make_guesses
-from trio_env.knowledge.reading.hand_facts import HAND_FACTS, HAND_SIZE, write_hand_facts
-from trio_env.knowledge.reading.move_facts import (
-    MOVE_FACTS,
+from trio_env.knowledge.reading.hand_features import HAND_FEATURES, HAND_SIZE, write_hand_features
+from trio_env.knowledge.reading.move_features import (
+    MOVE_FEATURES,
     MOVE_SIZE,
     has_chosen,
-    write_move_facts,
+    write_move_features,
 )
 from trio_env.knowledge.reading.onlooker import look_at, start_looking
 
@@ -22,24 +22,27 @@ from trio_env.knowledge.reading.onlooker import look_at, start_looking
 class Choices(NamedTuple):
     """In the order in which they were made, within each game."""
 
-    facts: Array  # [choice, number - 1, MOVE_SIZE]
+    features: Array  # [choice, number - 1, MOVE_SIZE]
     makers: Array  # [choice, 3]: the game, the seat and the event's index
 
 
 class Hands(NamedTuple):
     """For each view, the other seats' hands in the order of play."""
 
-    facts: Array  # [hand, number - 1, HAND_SIZE]
+    features: Array  # [hand, number - 1, HAND_SIZE]
     holders: Array  # [hand, 3]: the view's row, the seat, and its partner or else itself
 
 
 def choices_of(onlookers: Array, views: Array, events: Array, stops: Array) -> Choices:
     """Show each game's onlooker its events up to its stop. `views` are any of these games'."""
     count = int(stops.sum() + MAX_SEATS * (events["kind"] == SWAPS).sum())
-    facts = np.zeros((count, TOP_NUMBER, MOVE_SIZE), np.float32)
-    makers, named = np.empty((count, 3), np.int64), np.ndarray(facts.shape[:2], MOVE_FACTS, facts)
+    features = np.zeros((count, TOP_NUMBER, MOVE_SIZE), np.float32)
+    makers, named = (
+        np.empty((count, 3), np.int64),
+        np.ndarray(features.shape[:2], MOVE_FEATURES, features),
+    )
     count = _write_choices(onlookers, views, events, stops, zeroed(1, GUESSES), named, makers)
-    return Choices(facts[:count], makers[:count])
+    return Choices(features[:count], makers[:count])
 
 
 @kernel
@@ -49,7 +52,7 @@ def _write_choices(
     events: Array,
     stops: Array,
     guesses: Array,
-    facts: Array,
+    features: Array,
     makers: Array,
 ) -> int:
     count = 0
@@ -62,7 +65,7 @@ def _write_choices(
             make_guesses(guesses[0], public, recall.hands, recall.middle)
             for seat in range(public.rules.num_players):
                 if has_chosen(public, event, seat):
-                    write_move_facts(onlooker, guesses[0], event, seat, facts[count])
+                    write_move_features(onlooker, guesses[0], event, seat, features[count])
                     makers[count, 0], makers[count, 1], makers[count, 2] = game, seat, index
                     count += 1
             look_at(onlooker, event)
@@ -71,15 +74,18 @@ def _write_choices(
 
 def hands_of(onlookers: Array, games: Array, views: Array) -> Hands:
     count = int(views["public"]["rules"]["num_players"].sum()) - len(views)
-    facts = np.zeros((count, TOP_NUMBER, HAND_SIZE), np.float32)
-    holders, named = np.empty((count, 3), np.int64), np.ndarray(facts.shape[:2], HAND_FACTS, facts)
+    features = np.zeros((count, TOP_NUMBER, HAND_SIZE), np.float32)
+    holders, named = (
+        np.empty((count, 3), np.int64),
+        np.ndarray(features.shape[:2], HAND_FEATURES, features),
+    )
     _write_hands(onlookers, games, views, zeroed(1, GUESSES), named, holders)
-    return Hands(facts, holders)
+    return Hands(features, holders)
 
 
 @kernel
 def _write_hands(
-    onlookers: Array, games: Array, views: Array, guesses: Array, facts: Array, holders: Array
+    onlookers: Array, games: Array, views: Array, guesses: Array, features: Array, holders: Array
 ) -> None:
     count = 0
     for row, game in enumerate(games):
@@ -87,7 +93,7 @@ def _write_hands(
         make_guesses(guesses[0], view.public, view.hands, view.recall.middle)
         for steps in range(1, rules.num_players):
             seat = seat_after(view.seat, steps, rules.num_players)
-            write_hand_facts(view, onlookers[game], guesses[0], seat, facts[count])
+            write_hand_features(view, onlookers[game], guesses[0], seat, features[count])
             holders[count, 0], holders[count, 1] = row, seat
             holders[count, 2] = seat_after(seat, rules.num_sides, rules.num_players)
             count += 1

@@ -1,4 +1,4 @@
-"""The public facts of one choice, as they bear on each number.
+"""The public features of one choice, as they bear on each number.
 
 Unseen middle places are all alike here, so a habit of taking the first one tells nothing.
 """
@@ -34,7 +34,7 @@ _CHOICE = struct(
     **floats("players", "teams", "connecting", "spicy", "mover_rate", "middle_odds"),
     **floats("swapped", "kept"),
 )
-MOVE_FACTS = struct(
+MOVE_FEATURES = struct(
     choice=_CHOICE,  # the same for every number
     **floats("in_play", "is_seven", "is_target", "was_shown", "wins", "rival_wins", "connections"),
     **floats("near_an_end", "loose", "in_middle", "mover_has", "mover_may_have"),
@@ -43,7 +43,7 @@ MOVE_FACTS = struct(
     **floats("asked_share"),
     in_reach=("f4", COPIES),
 )
-MOVE_SIZE = MOVE_FACTS.itemsize // 4
+MOVE_SIZE = MOVE_FEATURES.itemsize // 4
 CHOICE_SIZE = _CHOICE.itemsize // 4
 _APPEAL = (1.0, 3.0, 9.0, 27.0)  # of a number to a player who sees 0 to 3 copies in public reach
 
@@ -57,7 +57,7 @@ def has_chosen(public: Struct, event: Struct, seat: int) -> bool:
 
 
 @compiled
-def write_move_facts(
+def write_move_features(
     onlooker: Struct, guesses: Struct, event: Struct, seat: int, numbers: Array
 ) -> None:
     """Before the onlooker has seen `event`. `numbers` must be zeroed."""
@@ -86,13 +86,13 @@ def _write_reveal(onlooker: Struct, guesses: Struct, event: Struct, numbers: Arr
     _compare_sources(onlooker, guesses, event, numbers)
     most = 0
     for number in range(1, public.rules.top_number + 1):
-        facts = numbers[number - 1]
-        facts.was_shown = number == event.number
+        features = numbers[number - 1]
+        features.was_shown = number == event.number
         if public.target in (0, number):
             most = max(most, copies_in(guesses.reachable, number))
         if source < FIRST_MIDDLE and public.taken_by[number] == NOBODY:
-            facts.asked_clear = guesses.clear[source, number]
-            facts.mover_clear_there = guesses.clear[2 * mover + (source & 1), number]
+            features.asked_clear = guesses.clear[source, number]
+            features.mover_clear_there = guesses.clear[2 * mover + (source & 1), number]
     choice.most_in_reach = most / COPIES
     choice.left_a_sure_trio = most == COPIES and copies_in(guesses.reachable, known) < COPIES
 
@@ -111,19 +111,20 @@ def _compare_sources(onlooker: Struct, guesses: Struct, event: Struct, numbers: 
         is_an_option = not (is_own or is_known or (is_unseen and unseen_counted))
         unseen_counted |= is_unseen
         for number in range(1, BY_NUMBER if is_an_option or source == event.source else 0):
-            facts, shows = numbers[number - 1], guess_shown(guesses, middle, source, number)
+            features, shows = numbers[number - 1], guess_shown(guesses, middle, source, number)
             if public.target in (0, number):
                 appeal += shows * _APPEAL[copies_in(guesses.reachable, number)]
             if source == event.source:
-                facts.asked_shows, facts.asked_root = shows, np.sqrt(shows)
+                features.asked_shows, features.asked_root = shows, np.sqrt(shows)
             if is_an_option:
-                facts.others_show += shows / 2
-                facts.best_other = max(facts.best_other, np.float32(shows))
+                features.others_show += shows / 2
+                features.best_other = max(features.best_other, np.float32(shows))
         asked = appeal if source == event.source else asked
         best = max(best, appeal)
     for number in range(TOP_NUMBER):
-        facts = numbers[number]
-        facts.asked_share = facts.asked_shows / (max(facts.best_other, facts.asked_shows) + 1e-3)
+        features = numbers[number]
+        most = np.float64(max(features.best_other, features.asked_shows))
+        features.asked_share = features.asked_shows / (most + 1e-3)
     choice.appeal = asked / best
     if public.target:
         choice.matches = numbers[public.target - 1].asked_shows
@@ -147,29 +148,36 @@ def _write_position(onlooker: Struct, guesses: Struct, mover: int, numbers: Arra
         seat_after(mover, rules.num_sides, rules.num_players),
     )
     for number in range(1, TOP_NUMBER + 1):
-        facts = numbers[number - 1]
+        features = numbers[number - 1]
         if number > 1:
-            copy_struct(facts.choice, choice)
+            copy_struct(features.choice, choice)
         if number > rules.top_number or public.taken_by[number] != NOBODY:
             continue
-        facts.in_play, facts.is_seven, facts.is_target = 1, number == 7, number == public.target
+        features.in_play, features.is_seven, features.is_target = (
+            1,
+            number == 7,
+            number == public.target,
+        )
         for side in range(rules.num_sides):
             if win_by(public, side, number) == UNDECIDED:
                 continue
             if side == side_of(rules, mover):
-                facts.wins = 1
+                features.wins = 1
             else:
-                facts.rival_wins = 1
-        facts.connections = open_connections(public, number) / 2
+                features.rival_wins = 1
+        features.connections = open_connections(public, number) / 2
         rank = guesses.rank[number]
-        facts.near_an_end = 1 / min(1 + rank, guesses.numbers_left - rank)
-        facts.loose, facts.in_middle = guesses.loose[number] / COPIES, guesses.in_middle[number] / 2
-        facts.mover_has = bounds.at_least[number] / 2
-        facts.mover_may_have = open_copies(guesses, bounds, number) > 0
+        features.near_an_end = 1 / min(1 + rank, guesses.numbers_left - rank)
+        features.loose, features.in_middle = (
+            guesses.loose[number] / COPIES,
+            guesses.in_middle[number] / 2,
+        )
+        features.mover_has = bounds.at_least[number] / 2
+        features.mover_may_have = open_copies(guesses, bounds, number) > 0
         clear = max(guesses.clear[2 * mover, number], guesses.clear[2 * mover + 1, number])
-        facts.mover_clear, facts.mover_shows = clear, clear * guesses.holds[mover, number]
+        features.mover_clear, features.mover_shows = clear, clear * guesses.holds[mover, number]
         if rules.teams:
             clear = max(guesses.clear[2 * mate, number], guesses.clear[2 * mate + 1, number])
-            facts.mate_shows = clear * guesses.holds[mate, number]
+            features.mate_shows = clear * guesses.holds[mate, number]
         for copy in range(COPIES):
-            facts.in_reach[copy] = copies_in(guesses.reachable, number) > copy
+            features.in_reach[copy] = copies_in(guesses.reachable, number) > copy

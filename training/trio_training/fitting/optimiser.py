@@ -1,4 +1,4 @@
-"""What fitting any of the models takes: its torch layers, and gradient descent."""
+"""`Optimiser`: the torch layers of any fitted model, and their gradient descent."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -11,11 +11,11 @@ from trio_env._native.structs import Array
 from trio_env.knowledge.models import ModelKind
 from trio_env.records import GameRecord
 
-_WARM_UP = 0.02  # of the whole descent
+_WARM_UP = 0.02  # of all steps
 _MUON_PACE, _MOMENTUM, _DECAY = 4, 0.95, 0.02
 
 
-class Descent:
+class Optimiser:
     """Adam, with a learning rate that falls to 0 as `batches` runs out."""
 
     def __init__(
