@@ -5,6 +5,7 @@ from torchrl.data import Categorical, OneHot
 from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
 from torchrl.modules import (
     MLP,
+    ActorValueOperator,
     EGreedyModule,
     GRUModule,
     MaskedCategorical,
@@ -113,6 +114,15 @@ def test_a_loss_that_needs_the_old_logits_finds_them():
     actor = head(return_log_prob=True)
     parts = KLPENPPOLoss(actor, ValueOperator(MLP(SIZE, 1)))(collect(short_games(), actor))
     assert parts["kl"].abs().max() < 1e-5
+
+
+def test_ppo_learns_from_an_actor_and_a_critic_with_a_shared_body():
+    body = TensorDictModule(MLP(SIZE, SIZE), in_keys=["observation"], out_keys=["hidden"])
+    critic = ValueOperator(MLP(SIZE, 1), in_keys=["hidden"])
+    both = ActorValueOperator(body, head("hidden", return_log_prob=True), critic)
+    loss = ClipPPOLoss(both.get_policy_operator(), both.get_value_operator())
+    for actor in both, both.get_policy_operator():
+        assert loss(collect(short_games(), actor))["kl_approx"].abs() < 1e-5
 
 
 @pytest.mark.filterwarnings("ignore:No target network updater")

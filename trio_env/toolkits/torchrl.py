@@ -26,7 +26,7 @@ def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> Tens
 
     Returns:
         One row for each move, with the seats' trajectories end to end, as `GAE` and the losses
-        read them. A row holds all that the actor wrote for that move, such as its log-probability.
+        read them. A row holds what the actor wrote for that move, such as its log-probability.
         `("next", "payoff")` is the reward without the rewards for trios.
 
     Raises:
@@ -39,7 +39,8 @@ def collect(collector: TrajectoryCollector, actor: TensorDictModuleBase) -> Tens
 
     def choose(observation: Array, action_mask: Array, _: Array) -> Array:
         output = actor(_inputs(observation, action_mask))
-        outputs.append(output.exclude("observation", "action_mask"))
+        # GAE writes the values, and fails on one that "next" lacks.
+        outputs.append(output.exclude("observation", "action_mask", "state_value"))
         action = output["action"]
         return (action.int().argmax(1) if action.shape[1:] == (NUM_ACTIONS,) else action).numpy()
 
