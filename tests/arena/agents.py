@@ -85,8 +85,6 @@ class Picky:
 
 
 class Batched(BatchAgent):
-    reads_history = False
-
     def __init__(self, fault=None):
         self.fault = fault
 
@@ -117,8 +115,6 @@ class Quitter:
 
 class Flawed(BatchAgent):
     """The champion, except that it makes one kind of decision at random."""
-
-    reads_history = False
 
     def __init__(self, kind):
         self.kind, self.strong, self.weak = kind, make_agent("champion"), make_agent("random")

@@ -137,10 +137,10 @@ def _steps(records: Sequence[GameRecord], lengths: Array) -> Iterator[tuple[Game
 
 
 def replayed(
-    records: Sequence[GameRecord], most_moves: int | None = None, keep_history: bool = False
+    records: Sequence[GameRecord], most_moves: int | None = None
 ) -> Iterator[tuple[Games, Array]]:
     """Play these games side by side. Before each step, yield them and those that still run."""
-    games, moves = dealt(records, keep_history), [record.moves[:most_moves] for record in records]
+    games, moves = dealt(records), [record.moves[:most_moves] for record in records]
     lengths = np.array([len(some) for some in moves])
     actions = np.fromiter(itertools.chain.from_iterable(moves), np.int64)
     starts = lengths.cumsum() - lengths
@@ -152,7 +152,7 @@ def replayed(
 
 def dealt(records: Sequence[GameRecord], keep_history: bool = False) -> Games:
     """These games side by side, before their first moves."""
-    batch = Games(len(records), [record.settings for record in records], keep_history)
+    batch = Games(len(records), [record.settings for record in records])
     batch.table_of[:] = batch.all
     for index, record in enumerate(records):
         batch.set_up(index, record.deal)

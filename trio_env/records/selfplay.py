@@ -7,12 +7,11 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_int
-from trio_env.agents.base import plays_in_batches
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose, fold_in, root_key
-from trio_env.envs.lineup import Player, seatable
-from trio_env.games.agent_seats import AgentError, AgentSeats, agents_key
+from trio_env.games.players import SeatedAgent
+from trio_env.games.seated import AgentError, SeatedGames
 from trio_env.records.names import Named, Names, listed, split_name
 from trio_env.records.record import GameRecord
 from trio_env.registry import one_for_each
@@ -51,18 +50,18 @@ def self_play(
     games = check_int("games", games, 1, MAX_GAMES)
     seed = secrets.randbits(48) if seed is None else check_int("seed", seed, 0)
     root = root_key(seed, Purpose.TRAINING, *f"records of {settings.name}".encode())
-    seated = one_for_each(listed(agent), settings.num_players, f"seats of {settings.name}")
+    players = one_for_each(listed(agent), settings.num_players, f"seats of {settings.name}")
     naming = Names()
-    names = [naming.add(one) for one in seated]
-    agent_seats = _seat(names, [split_name(one)[1] for one in seated], settings, games)
-    at_once = len(agent_seats.games)
+    names = [naming.add(player) for player in players]
+    seated = _seat(names, players, settings, games)
+    at_once = len(seated)
 
     def play() -> Iterator[GameRecord]:
         for first in range(0, games, at_once):
             numbers = range(first, min(first + at_once, games))
             keys = fold_in(root, np.array(numbers, np.uint64))
             try:
-                played = _play(agent_seats, keys)
+                played = _play(seated, keys)
             except AgentError as error:
                 game = first + error.game
                 raise AgentError(
@@ -75,26 +74,24 @@ def self_play(
     return play()
 
 
-def _seat(names: list[str], players: list[Player], settings: Settings, games: int) -> AgentSeats:
+def _seat(names: list[str], players: list[Named], settings: Settings, games: int) -> SeatedGames:
     # Seats with one agent are asked together.
-    agents = {name: seatable(one) for name, one in dict(zip(names, players, strict=True)).items()}
+    distinct = dict(zip(names, players, strict=True))
+    agents = [SeatedAgent(split_name(player)[1]) for player in distinct.values()]
+    for name, agent in zip(distinct, agents, strict=True):
+        agent.name = name
     # Any other agent needs an instance for each seat in play, and those may be large.
-    in_batches = all(map(plays_in_batches, agents.values()))
-    agent_seats = AgentSeats(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], [])
-    numbers = {name: agent_seats.add(agent, name) for name, agent in agents.items()}
-    for number in numbers.values():
-        agent_seats.check_tables(number)
-    agent_seats.agent_of[:, : len(players)] = [numbers[name] for name in names]
-    return agent_seats
+    in_batches = all(agent.is_batched for agent in agents)
+    seated = SeatedGames(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], agents)
+    seated.agent_of[:, : len(names)] = [list(distinct).index(name) for name in names]
+    return seated
 
 
-def _play(agent_seats: AgentSeats, keys: Array) -> list[bytearray]:
+def _play(seated: SeatedGames, keys: Array) -> list[bytearray]:
     """Play a game on the deal of each key to its end, and return their moves."""
-    places = agent_seats.games.all[: len(keys)]
-    agent_seats.games.deal(places, keys)
-    agent_seats.agent_keys[places] = agents_key(keys)
-    moves = [bytearray() for _ in places]
-    while len((step := agent_seats.step())[0]):
+    seated.deal(seated.all[: len(keys)], keys)
+    moves = [bytearray() for _ in keys]
+    while len((step := seated.move_agents())[0]):
         for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):
             moves[place].append(action)
     return moves

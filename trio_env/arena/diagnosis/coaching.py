@@ -49,9 +49,6 @@ class _Takeover(BatchAgent):
 
     def __init__(self, pupil: Agent, coach: Agent, kind: Kind) -> None:
         self._pupil, self._coach, self._kind = pupil, coach, kind
-        self.reads_history = any(
-            not plays_in_batches(one) or one.reads_history for one in (pupil, coach)
-        )
 
     def act_batch(self, views: Views) -> Array:
         own, advised = _choices(self._pupil, views), _choices(self._coach, views)

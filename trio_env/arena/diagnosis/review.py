@@ -81,12 +81,8 @@ def _agents_moves(shard: Shard, outcomes: Outcomes) -> Iterator[tuple[int, Array
         actions = outcomes.moves[starts[going] + move].astype(np.int64)
         is_agents = lineups[going, games.public["player"][going]] == 0
         if len(rows := going[is_agents]):
-            yield move, rows, _views(games, rows), actions[is_agents]
+            yield move, rows, games.batch_of(rows), actions[is_agents]
         games.play(going, actions)
-
-
-def _views(games: Games, rows: Array) -> Views:
-    return games.to_encode(rows, games.views(rows))
 
 
 def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterator[Moment]:
@@ -103,6 +99,6 @@ def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterato
         seat = int(games.public["player"][0])
         # Agents with generators of their own can also part by chance, or by twin moves.
         is_coached = shard.lineups[seating, seat] == 0 and KINDS[kind].covers(games.public)[0]
-        same = same_moves(_views(games, games.all))[0]
+        same = same_moves(games.batch_of(games.all))[0]
         if is_coached and same[own[move]] != same[advised[move]]:
             yield Moment(game, move, seat, int(own[move]), int(advised[move]))

@@ -3,7 +3,6 @@
 import copy
 import dataclasses
 import functools
-import inspect
 import os
 import pickle
 import random
@@ -20,8 +19,9 @@ from trio_env._util.factories import names_a_factory
 from trio_env.agents.base import Agent, check_table, plays_in_batches
 from trio_env.arena.running import hashes
 from trio_env.engine.settings import Settings
+from trio_env.games.players import instantiate, is_factory
 from trio_env.records.names import Named, resolved, split_name
-from trio_env.registry import call_factory, is_agent, make_agent, parse_spec
+from trio_env.registry import is_agent, make_agent, parse_spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Entrant:
     def of(cls, agent: Named, tables: Sequence[Settings]) -> "Entrant":
         """Raise a ValueError now, before any game, if `agent` cannot play one of the tables."""
         name, player = split_name(agent)
-        if not (is_agent(player) or _makes_agents(player)):
+        if not (is_agent(player) or is_factory(player)):
             return cls._of_spec(name, player, tables)
         code = hashes.definition_sha256(player)
         entrant = cls(name, player, plays_in_batches(player), module_sha256=code)
@@ -77,14 +77,8 @@ class Entrant:
     def instance(self, seed: int) -> Agent:
         """An agent for one seat, which shares no memory and no random draws with any other."""
         source = self.source
-        if isinstance(source, str):
-            return make_agent(source, seed)
-        if _makes_agents(source):
-            try:
-                return call_factory(source, seed)
-            except Exception as error:
-                cause = f"{type(error).__name__}: {error}"
-                raise ValueError(f"cannot make agent {self.name!r}: {cause}") from error
+        if not is_agent(source):
+            return instantiate(source, seed)
         try:
             return _reseeded_copy(source, seed)
         except Exception as error:
@@ -128,11 +122,6 @@ class Entrant:
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 raise ValueError(f"a worker cannot load agent {self.name!r}: {cause}") from error
-
-
-def _makes_agents(thing: object) -> bool:
-    is_maker = isinstance(thing, type | functools.partial) or inspect.isroutine(thing)
-    return is_maker and not is_agent(thing)
 
 
 def _check(agent: Agent, tables: Sequence[Settings]) -> bool:

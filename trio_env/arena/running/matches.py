@@ -5,6 +5,7 @@ import functools
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -152,8 +153,7 @@ class Shard:
         return self.match.lineups(self.deals).reshape(self.games, -1)
 
 
-@dataclass(frozen=True)
-class Outcomes:
+class Outcomes(NamedTuple):
     """How a shard's games went. Arrays are [deal, seating]."""
 
     first_side: Array  # the side that had the first turn

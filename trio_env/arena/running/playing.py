@@ -1,19 +1,14 @@
 """`play_shard`: the games themselves."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 
 import numpy as np
 
 from trio_env._native.structs import Array
-from trio_env.agents.base import Agent
-from trio_env.arena.running.entrants import Entrant
 from trio_env.arena.running.matches import Outcomes, Shard
-from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.streams import fold_in
-from trio_env.games.agent_seats import AgentError, AgentSeats
-
-_FIRST_SEED = MAX_SEATS  # built-in agents draw from the branches of a game's key below this
+from trio_env.games.players import seed_of_seat
+from trio_env.games.seated import AgentError, SeatedGames
 
 
 class AgentFailure(ValueError):
@@ -24,82 +19,61 @@ class AgentFailure(ValueError):
 
 
 def play_shard(shard: Shard) -> Outcomes:
-    match, seatings = shard.match, shard.match.seatings
-    agent_keys = shard.agent_keys
-    cards, lineups, log = shard.cards, shard.lineups, _Log(shard)
-
-    def play(seats: AgentSeats, games: Array) -> None:
+    match, cards, agent_keys = shard.match, shard.cards, shard.agent_keys
+    first_side, winner, ending = np.zeros((3, shard.games), np.int8)
+    turns, num_moves = np.zeros((2, shard.games), np.int32)
+    movers, actions = bytearray(), bytearray()  # each move's game and action, in the order of play
+    for games, seated in _batches(shard, agent_keys):
+        seated.deal(seated.all, cards[games])
+        seated.agent_keys[:], public = agent_keys[games], seated.public
+        first_side[games] = public["turn_player"] % match.settings.num_sides
         try:
-            _play(seats, games, cards, agent_keys, log)
+            while len((step := seated.move_agents())[0]):
+                if match.keep_moves:
+                    movers += games[step[0]].astype(np.int16).tobytes()
+                    actions += step[1].astype(np.uint8).tobytes()
         except AgentError as error:
-            game, seat = games[error.game], seats.games.public["player"][error.game]
-            names = [match.entrants[index].name for index in lineups[game]]
-            raise AgentFailure(
-                f"agent {names[seat]!r} failed as player_{seat} at move {error.move} of deal "
-                f"{shard.deals[game // seatings]} ({match.settings.name}, seed {match.seed}, "
-                f"seated {', '.join(names)}): {error.cause}"
-            ) from error.__cause__
+            game, seat = games[error.game], public["player"][error.game]
+            raise _failure(shard, game, seat, error) from error.__cause__
+        winner[games], ending[games] = public["deciding_side"], public["ending"]
+        turns[games], num_moves[games] = public["turn"], public["moves_made"].sum(1)
+    moves = np.frombuffer(actions, np.uint8)[np.frombuffer(movers, np.int16).argsort(kind="stable")]
+    columns = first_side, winner, ending, turns, num_moves
+    return Outcomes._make([*(column.reshape(-1, match.seatings) for column in columns), moves])
+
+
+def _batches(shard: Shard, agent_keys: Array) -> Iterator[tuple[Array, SeatedGames]]:
+    """The shard's games that are played side by side, with their agents in their seats."""
+    match, lineups = shard.match, shard.lineups
+
+    def seat(first_game: int, count: int, entrants: list[int]) -> SeatedGames:
+        agents = [
+            match.entrants[one].instance(seed_of_seat(agent_keys[first_game], place))
+            for place, one in enumerate(entrants)
+        ]
+        return SeatedGames(count, [match.settings], agents)
 
     if match.is_batched:
-        seats = AgentSeats(shard.games, [match.settings], _instances(match.entrants, agent_keys[0]))
-        seats.agent_of[:, : lineups.shape[1]] = lineups
-        play(seats, np.arange(shard.games))
-        return log.outcomes()
-    # An agent written in Python may keep state. So each instance has one seat, plays one game
-    # at a time, and meets no deal twice.
+        seated = seat(0, shard.games, list(range(len(match.entrants))))
+        seated.agent_of[:, : lineups.shape[1]] = lineups
+        yield seated.all, seated
+        return
+    # Any other agent may keep state. So each instance has one seat, plays one game at a time,
+    # and meets no deal twice.
     by_lineup = defaultdict(list)
     for game, lineup in enumerate(lineups.tolist()):
-        by_lineup[game % seatings, *lineup].append(game)
-    for games in by_lineup.values():
-        seated = [match.entrants[index] for index in lineups[games[0]]]
-        seats = AgentSeats(1, [match.settings], _instances(seated, agent_keys[games[0]]))
-        seats.agent_of[0, : len(seated)] = range(len(seated))
-        for game in games:
-            play(seats, np.array([game]))
-    return log.outcomes()
+        by_lineup[game % match.seatings, *lineup].append(game)
+    for (_, *lineup), games in by_lineup.items():
+        seated = seat(games[0], 1, lineup)
+        seated.agent_of[0, : len(lineup)] = range(len(lineup))
+        yield from ((np.array([game]), seated) for game in games)
 
 
-def _instances(seated: Sequence[Entrant], key: np.uint64) -> list[Agent]:
-    # Seeds of 31 bits, since many generators take no larger one.
-    seeds = (int(fold_in(key, _FIRST_SEED + seat)) >> 33 for seat in range(len(seated)))
-    return [entrant.instance(seed) for entrant, seed in zip(seated, seeds, strict=True)]
-
-
-def _play(seats: AgentSeats, games: Array, cards: Array, agent_keys: Array, log: "_Log") -> None:
-    """Play these games of the shard to their end. `seats` has room for just these."""
-    seats.games.deal(seats.games.all, cards[games])
-    seats.agent_keys[:] = agent_keys[games]
-    log.note_start(games, seats.games.public)
-    while len((step := seats.step())[0]):
-        log.note_moves(games, *step)
-    log.note_end(games, seats.games.public)
-
-
-class _Log:
-    def __init__(self, shard: Shard) -> None:
-        self._sides, self._keeps_moves = shard.match.settings.num_sides, shard.match.keep_moves
-        self._seatings = shard.match.seatings
-        self._first_side, self._winner, self._ending = np.zeros((3, shard.games), np.int8)
-        self._turns, self._num_moves = np.zeros((2, shard.games), np.int32)
-        self._movers, self._actions = bytearray(), bytearray()
-
-    def note_start(self, games: Array, public: Array) -> None:
-        self._first_side[games] = public["turn_player"] % self._sides
-
-    def note_moves(self, games: Array, places: Array, actions: Array) -> None:
-        if self._keeps_moves:
-            self._movers += games[places].astype(np.int16).tobytes()
-            self._actions += actions.astype(np.uint8).tobytes()
-
-    def note_end(self, games: Array, public: Array) -> None:
-        self._winner[games], self._ending[games] = public["deciding_side"], public["ending"]
-        self._turns[games], self._num_moves[games] = public["turn"], public["moves_made"].sum(1)
-
-    def outcomes(self) -> Outcomes:
-        by_game = np.argsort(np.frombuffer(self._movers, np.int16), kind="stable")
-        columns = self._first_side, self._winner, self._ending, self._turns, self._num_moves
-        moves = np.frombuffer(self._actions, np.uint8)[by_game]
-        first_side, winner, ending, turns, num_moves = (
-            column.reshape(-1, self._seatings) for column in columns
-        )
-        return Outcomes(first_side, winner, ending, turns, num_moves, moves)
+def _failure(shard: Shard, game: int, seat: int, error: AgentError) -> AgentFailure:
+    match = shard.match
+    names = [match.entrants[index].name for index in shard.lineups[game]]
+    return AgentFailure(
+        f"agent {names[seat]!r} failed as player_{seat} at move {error.move} of deal "
+        f"{shard.deals[game // match.seatings]} ({match.settings.name}, seed {match.seed}, "
+        f"seated {', '.join(names)}): {error.cause}"
+    )

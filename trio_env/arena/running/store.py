@@ -1,6 +1,5 @@
 """A run's folder: its plan, and the shards that are finished."""
 
-import dataclasses
 import hashlib
 import io
 import json
@@ -85,8 +84,7 @@ def what_names_stood_for(folder: Path | None) -> dict[str, str]:
 def read_shard(path: Path) -> tuple[str, Outcomes]:
     """The hash of what decided the shard's games, and their outcomes."""
     with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        columns = {field.name: arrays[field.name] for field in dataclasses.fields(Outcomes)}
-        return str(arrays["code"]), Outcomes(**columns)
+        return str(arrays["code"]), Outcomes._make(arrays[name] for name in Outcomes._fields)
 
 
 class Store:
@@ -175,7 +173,7 @@ class Store:
 
     def save(self, shard: Shard, outcomes: Outcomes) -> None:
         archive = io.BytesIO()
-        np.savez_compressed(archive, code=_code_of(shard, PLAY_VERSION), **vars(outcomes))
+        np.savez_compressed(archive, code=_code_of(shard, PLAY_VERSION), **outcomes._asdict())
         atomic_write(self._path(shard), archive.getvalue())
 
 
