@@ -25,7 +25,7 @@ class OwnCardsFirst(BayesBot):
 class Methodical(BatchAgent):
     """Takes a sure trio. Otherwise it turns the first card that it does not know, middle first."""
 
-    name, reads_history = "methodical", False
+    name = "methodical"
 
     def act_batch(self, views: Views) -> np.ndarray:
         odds = observation_layout("odds").split(views.observe("odds"))
@@ -41,7 +41,7 @@ class Methodical(BatchAgent):
 class BestChance(BatchAgent):
     """Goes for the best chance of a trio in this turn, and offers a number of which it has most."""
 
-    name, reads_history = "best chance", False
+    name = "best chance"
 
     def act_batch(self, views: Views) -> np.ndarray:
         odds = observation_layout("odds").split(views.observe("odds"))

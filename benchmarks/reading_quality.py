@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from trio_env import Game, Settings, View, belief
-from trio_env.envs.lineup import name_of
+from trio_env.games.players import name_of
 from trio_env.knowledge.belief import Belief
 from trio_env.knowledge.reading.reader import READER
 from trio_env.records import self_play
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("examples", "benchmarks")]
 from left_out_styles import STYLES
@@ -77,10 +77,10 @@ def ratio(above: np.ndarray, below: np.ndarray) -> tuple[float, float]:
 def microseconds_a_move(table: str, reader: str | None) -> float:
     """Of 512 games side by side, read move by move for the seat on move."""
     records, spent = list(self_play("bayes", 512, table)), 0.0
-    model, kept = READER.load(reader), {}
-    for games, running in replayed(records, most_moves=1000):
-        views, started = games.views(running), time.process_time()
-        model.read_on(kept, len(records), running, views, None)
+    model = READER.load(reader)
+    for games, running in replayed(records):
+        views, started = games.batch_of(running), time.process_time()
+        views._hints(model)
         spent += time.process_time() - started
     return 1e6 * spent / sum(len(record.moves) for record in records)
 

@@ -12,7 +12,7 @@ import numpy as np
 from trio_env import TABLES, Settings
 from trio_env.knowledge.winning import LENGTH_MODEL, WIN_MODEL, win_probabilities
 from trio_env.records import self_play
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 
 GROUPS = {
     "2 or 3 players": [n for n, t in TABLES.items() if t.num_players <= 3],
@@ -29,7 +29,7 @@ def tally(table: str, games: int, args: argparse.Namespace) -> np.ndarray:
     models = WIN_MODEL.load(args.model), LENGTH_MODEL.load()
     won = np.array([record.result.payoffs for record in records]) > 0
     sums = np.zeros((games, TENTHS, 4))
-    for batch, running in replayed(records, most_moves=1000):
+    for batch, running in replayed(records):
         for seat in range(TABLES[table].num_players):
             chance = win_probabilities(batch.views(running, seat), *models)
             wins = won[running, seat]

@@ -12,10 +12,9 @@ from tests.support.playing import SOME_TABLES, TABLE_NAMES, Repeater, chosen_dea
 from tests.support.playing import positions as odd_positions
 from tests.support.recorded import played, positions
 from trio_env import Deal, Game, Settings, belief, sample_deals, trio_v0
-from trio_env.knowledge.reading.network import READING
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.records import GameRecord, self_play
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 
 
 def chances_of_the_truth(game, found):
@@ -56,11 +55,11 @@ def test_the_wildest_hints_leave_the_truth_a_chance(monkeypatch):
 
 @pytest.mark.parametrize("table", SOME_TABLES)
 def test_an_onlooker_learns_from_the_events_what_the_game_made_public(table):
-    reader, kept = READER.load(), {}
+    reader = READER.load()
     for game, _, _ in odd_positions(table, seed=1):
         view = game.view()
-        reader.read_on(kept, 1, np.zeros(1, np.int64), view._record, None)
-        public, onlooker = view._record["public"], kept[reader.digest].view(READING)["onlooker"]
+        reader.read_view(view)
+        public, onlooker = view._record["public"], reader._latest.array["reading"]["onlooker"]
         for name in ("hands", "middle", "team_at_least", "last_news_turn"):
             assert onlooker["recall"][name].tobytes() == view._record["recall"][name].tobytes()
         for name in ("hand_sizes", "in_middle", "face_up", "target", "taken_by", "turn"):
@@ -86,25 +85,12 @@ def test_it_depends_on_the_view_alone_however_that_was_reached():
 
 @pytest.mark.parametrize("only_seat", [None, 1])
 def test_a_batch_that_reads_move_by_move_gets_the_same_bits(only_seat):
-    reader, kept = READER.load(), {}
-    for seed in range(2):  # the second games take over the slots of the first
-        records = [played(table, seed) for table in np.roll(SOME_TABLES, seed)]
-        for games, running in replayed(records, 1000):
-            if only_seat is not None:
-                running = running[games.public["player"][running] == only_seat]
-            hints = reader.read_on(kept, len(records), running, games.views(running), None)
-            for row, index in enumerate(running):
-                assert np.array_equal(hints[row], reader.read_view(games.view(index))[0])
-
-
-def test_a_game_that_is_joined_late_is_read_from_there_on():
-    reader, first = READER.load(), np.zeros(1, np.int64)
-    view, other = (played(agent="random", seed=s, max_turns=30).replay().view() for s in (0, 1))
-    fresh, used = {}, {}
-    reader.read_on(used, 1, first, other._record, None)
-    hints = [reader.read_on(kept, 1, first, view._record, None) for kept in (fresh, used)]
-    assert np.isfinite(hints).all() and np.array_equal(*hints)
-    assert not np.array_equal(hints[0], reader.read_view(view))
+    reader = READER.load()
+    for games, running in replayed([played(table) for table in SOME_TABLES]):
+        if only_seat is not None:
+            running = running[games.public["player"][running] == only_seat]
+        for hints, index in zip(games.batch_of(running)._hints(reader), running, strict=True):
+            assert np.array_equal(hints, reader.read_view(games.view(index))[0])
 
 
 @pytest.mark.parametrize("table", ["spicy-3", "simple-6-teams"])

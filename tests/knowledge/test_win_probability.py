@@ -13,7 +13,7 @@ from trio_env.knowledge.winning import (
     win_probability_of_each,
 )
 from trio_env.records import GameRecord, self_play
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -72,7 +72,7 @@ def test_it_is_calibrated_and_sharper_than_a_constant(table, cap):
     records = list(self_play("champion-v2", 400, Settings.from_name(table, cap)))
     models = WIN_MODEL.load(), LENGTH_MODEL.load()
     won, rows = np.array([record.result.payoffs for record in records]) > 0, []
-    for step, (games, running) in enumerate(replayed(records, 1000)):
+    for step, (games, running) in enumerate(replayed(records)):
         seat = step % TABLES[table].num_players
         chances = win_probabilities(games.views(running, seat), *models)
         rows.append([chances, won[running, seat]])

@@ -89,7 +89,8 @@ def test_a_fit_on_agents_or_records_can_be_used_and_a_seed_repeats_it(model, cap
     first, again = (fit(model, tmp_path / "new" / name, *words) for name in "ab")
     assert first.read_bytes() == again.read_bytes()
     before = MODELS[model](view, first)
-    fit(model, tmp_path / "c", "--records", SAMPLE).replace(first)
+    write_records(tmp_path / "games", [played("simple-4-teams")])
+    fit(model, tmp_path / "c", "--records", tmp_path / "games").replace(first)
     assert before != MODELS[model](view, str(first))
     assert before == MODELS[model](view, again)
 
@@ -139,7 +140,7 @@ def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_fit(
 
     monkeypatch.setattr(winning, "fit", fit_beside_another)
     with pytest.raises(SystemExit):
-        fit("win-probability", tmp_path / "model.st", "--records", SAMPLE)
+        fit("win-probability", tmp_path / "model.st", "bayes", "--games", 16)
     assert f"The new file is {tmp_path / 'model-3.st'}" in capsys.readouterr().err
     assert {(tmp_path / name).read_text() for name in ("model.st", "model-2.st")} == {"mine"}
     assert win_probability(view, tmp_path / "model-3.st") == win_probability(view)
@@ -204,3 +205,11 @@ def test_files_of_the_first_format_keep_their_values(view):
     )
     read = belief(view, reading=SAMPLES / "reading-v1.safetensors")
     assert read.hands[0, 3, 4] == pytest.approx(0.573165, abs=2e-6)
+
+
+def test_files_of_the_second_format_keep_their_values_and_tables(view):
+    chances, reader = (SAMPLES / f"{kind.name}-v2.safetensors" for kind in (WIN_MODEL, READER))
+    assert win_probability(view, chances) == pytest.approx(0.478815, abs=1e-5)
+    assert belief(view, reading=reader).hands[0, 3, 4] == pytest.approx(0.5, abs=2e-6)
+    for model in WIN_MODEL.load(chances), READER.load(reader):
+        assert set(model.tables) == {"simple-4-teams", "nana-2"}

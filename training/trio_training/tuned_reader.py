@@ -4,7 +4,7 @@ import numpy as np
 
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose, root_key
-from trio_env.envs.lineup import Player
+from trio_env.games.players import Player
 from trio_env.knowledge.reading.reader import Reader
 from trio_training.config import Config
 from trio_training.fitting import reading
@@ -27,4 +27,4 @@ def tuned_reader(start: Reader, config: Config, agents: NamedAgents) -> Reader:
     tables = [Settings.from_name(name, min(config.max_turns, MAX_TURNS)) for name in config.tables]
     count = min(config.network.reader_games, config.steps // _STEPS_A_GAME + 1)
     records = list(played(lineup, tables, count, rng))
-    return Reader(reading.fit(records, _EPOCHS, rng, lambda _: None, start))
+    return Reader(reading.fit(records, _EPOCHS, rng, lambda _: None, start), start.tables)

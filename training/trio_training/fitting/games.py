@@ -1,4 +1,4 @@
-"""Games to fit on, and their positions."""
+"""Playing the games to fit on."""
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
@@ -6,12 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from trio_env import Settings, make_agent
-from trio_env._native.structs import Array
 from trio_env.agents.base import check_table
-from trio_env.envs.lineup import Player
-from trio_env.games.many import Games
+from trio_env.games.players import Player
 from trio_env.records import GameRecord, self_play
-from trio_env.records.arrays import dealt
 
 MAX_TURNS = 100  # some players would never finish
 _GAMES_IN_LINEUP = 200
@@ -42,16 +39,3 @@ def played(
     for first, table in zip(range(0, count, at_once), itertools.cycle(tables)):
         seed = _FIRST_SEED + int(rng.integers(2**48))
         yield from self_play(lineup(table, rng), min(at_once, count - first), table, seed=seed)
-
-
-def replayed(records: Sequence[GameRecord], most_moves: int) -> Iterator[tuple[Games, Array]]:
-    """Before each step, yield the games and the indices of those that make it."""
-    games = dealt(records, keep_history=True)
-    lengths = np.minimum([len(record.moves) for record in records], most_moves)
-    moves = np.zeros((len(records), lengths.max()), np.int64)
-    for row, record, length in zip(moves, records, lengths, strict=True):
-        row[:length] = record.moves[:length]
-    for step in range(lengths.max()):
-        running = np.flatnonzero(lengths > step)
-        yield games, running
-        games.play(running, moves[running, step])

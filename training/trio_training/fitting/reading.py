@@ -22,7 +22,7 @@ from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import joined
 from trio_env.records import GameRecord
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 from trio_training.fitting.holdings import chances_of_holdings
 from trio_training.fitting.optimiser import Optimiser
 from trio_training.fitting.reading_features import choices_of, hands_of

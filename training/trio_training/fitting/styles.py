@@ -10,7 +10,7 @@ from trio_env._native.structs import Array
 from trio_env.agents.softmax import SoftmaxAgent
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
-from trio_env.envs.lineup import Player
+from trio_env.games.players import Player
 from trio_env.observation.scorer_v1 import ACTION_FEATURES, GAME_FEATURES, NUMBER_FEATURES
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import load_policy
@@ -31,7 +31,7 @@ _TASTES = ("shown", "near_low", "near_high", "loose", "own_at_end", "wins", "roo
 class Noisy(BatchAgent):
     """A good player, some of whose moves are random."""
 
-    name, reads_history = "noisy", False
+    name = "noisy"
 
     def __init__(self, rng: Rng) -> None:
         self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", _CHAMPION])))

@@ -14,7 +14,7 @@ from trio_env.knowledge.view import joined
 from trio_env.knowledge.win_features import features_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.records import GameRecord
-from trio_training.fitting.games import replayed
+from trio_env.records.arrays import replayed
 from trio_training.fitting.optimiser import Optimiser
 
 KIND, DEFAULT_TABLES = WIN_MODEL, tuple(TABLES)
