@@ -9,8 +9,8 @@ import pytest
 import uvicorn
 from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.support import host_for
-from tests.support.recorded import Script
+from tests.browser.support import dealer_for
+from tests.support.recorded import Script, Slow
 from trio_env import Game
 from trio_env.play import human_game
 from trio_env.web.server import make_app
@@ -34,12 +34,12 @@ def browser():
 
 @pytest.fixture
 def visit(browser):
-    """`visit(host, opening)` starts a server, and returns a page that has not loaded it yet."""
+    """`visit(dealer, opening)` starts a server, and returns a page that has not loaded it yet."""
     running, errors = [], []
 
-    def visit(host, opening=None, **options):
+    def visit(dealer, opening=None, **options):
         listener = socket.create_server(("127.0.0.1", 0))
-        config = uvicorn.Config(make_app(host, opening), log_level="warning", ws="none")
+        config = uvicorn.Config(make_app(dealer, opening), log_level="warning", ws="none")
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()
@@ -59,15 +59,25 @@ def visit(browser):
 
 
 @pytest.fixture
+def slow(visit):
+    """`Slow` holds its answers back. They go out before the server stops, which waits for them."""
+    Slow.hold()
+    yield Slow
+    Slow.go.set()
+
+
+@pytest.fixture
 def scripted(visit, monkeypatch):
     """A page on a record's deal, whose agents make the record's moves."""
 
-    def scripted(record, host_options=(), **page_options):
+    def scripted(record, dealer_options=(), **page_options):
         monkeypatch.setattr(Script, "record", record)
         monkeypatch.setattr(
-            human_game, "Game", lambda settings, seed: Game(settings, deal=record.deal)
+            human_game, "Game", lambda settings, seed: Game(record.settings, deal=record.deal)
         )
-        host = host_for(record.settings.name, "tests.support.recorded:Script", **dict(host_options))
-        return visit(host, **page_options)
+        dealer = dealer_for(
+            record.settings.name, "tests.support.recorded:Script", **dict(dealer_options)
+        )
+        return visit(dealer, **page_options)
 
     return scripted

@@ -3,13 +3,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.support import button_for, host_for, reach_move
+from tests.browser.support import button_for, dealer_for, reach_move
 from tests.support.recorded import SAMPLE, look_alike, played
 from trio_env.records import GameRecord, read_records
 from trio_env.records.files import RecordFile
 from trio_env.records.lines import to_line
 from trio_env.render.words import move_of
-from trio_env.web.server import Opening
+from trio_env.web.server import StartPosition
 
 PHONE = {"viewport": {"width": 360, "height": 740}}
 
@@ -80,7 +80,7 @@ def test_no_response_holds_a_hidden_card(scripted, table):
 
 
 def test_keyboard_reload_and_a_stale_tab(visit):
-    page = visit(host_for())
+    page = visit(dealer_for())
     page.goto("/")
     page.wait_for_selector("#hint")
     moves, table = int(page.get_attribute("#table", "data-moves")), page.inner_text("#table")
@@ -103,7 +103,7 @@ def test_keyboard_reload_and_a_stale_tab(visit):
 
 
 def test_the_card_that_ends_a_turn_stays_on_show_for_a_while(visit):
-    page = visit(host_for(agent="random", pace=3))
+    page = visit(dealer_for(agent="random", pace=3))
     page.clock.install()
     page.goto("/")
     page.wait_for_selector(".seat")
@@ -121,7 +121,7 @@ def test_the_card_that_ends_a_turn_stays_on_show_for_a_while(visit):
 
 
 def test_a_new_game_on_another_table_and_a_lost_game(visit):
-    page = visit(host_for(pace=3))
+    page = visit(dealer_for(pace=3))
     page.goto("/#play=gone")
     expect(page.locator("#problem")).to_contain_text("no longer open")
     page.keyboard.press("n")
@@ -135,10 +135,10 @@ def test_a_new_game_on_another_table_and_a_lost_game(visit):
 
 def test_stepping_through_a_replay(visit):
     with SAMPLE.open("rb") as file:
-        opening = Opening(RecordFile(file, "sample"))
-    host = host_for()
-    host.hint = "tests.support.recorded:Counting"
-    page, record = visit(host, opening), read_records(SAMPLE)[0]
+        opening = StartPosition(RecordFile(file, "sample"))
+    dealer = dealer_for()
+    dealer.hint = "tests.support.recorded:Counting"
+    page, record = visit(dealer, opening), read_records(SAMPLE)[0]
     page.goto("/")
     move = page.locator("#move")
     expect(move).to_contain_text("Move 0 of 39")
@@ -169,7 +169,7 @@ def test_stepping_through_a_replay(visit):
 
 
 def test_an_opened_file_shows_names_as_text_and_damage_by_line(visit):
-    page, record = visit(host_for()), played()
+    page, record = visit(dealer_for()), played()
     names = ["<img src=x>", "<b>Zoë</b>", "&amp;"]
     line = to_line(GameRecord(record.settings, record.deal, record.moves, names)).encode()
     page.goto("/")

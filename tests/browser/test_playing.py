@@ -5,64 +5,15 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.support import button_for, host_for, reach_move
-from tests.support.recorded import played
+from tests.browser.support import SORTED, button_for, dealer_for, moves_made, reach_move, stop_time
+from tests.support.recorded import BROKEN, SLOW, Broken, played
 from trio_env import Deal, Settings
 from trio_env.records import GameRecord, read_records
-
-CARDS = [number for number in range(1, 13) for _ in range(3)]
-SORTED = Deal(tuple(tuple(CARDS[start : start + 9]) for start in (0, 9, 18)), tuple(CARDS[27:]))
-
-
-def moves_made(page):
-    return page.request.get(f"/api/games/{page.url.split('=')[1]}").json()["moves"]
-
-
-def stop_time(page):
-    page.clock.install()
-    page.goto("/")
-    page.wait_for_selector(".seat")
-    page.clock.pause_at(page.evaluate("Date.now()") / 1000 + 1)
-
-
-def test_a_hint_keeps_the_focus_when_the_seen_cards_are_shown(scripted):
-    page = scripted(GameRecord(Settings(), SORTED, []), {"hint": "tests.support.recorded:Counting"})
-    page.goto("/")
-    page.wait_for_selector("#hint")
-    page.keyboard.press("h")
-    page.wait_for_selector(".hinted")
-    page.keyboard.press("m")
-    expect(page.locator(".hinted:focus")).to_have_attribute("title", "Reveal middle card 8")
-    page.keyboard.press("Enter")
-    expect(page.locator("#caption")).to_contain_text("You revealed middle card 8")
-
-    # That card now lies face up. The focus waits at its place, where Enter plays nothing.
-    expect(page.locator('.slot:focus > [data-key="middle-8"]')).to_be_visible()
-    page.keyboard.press("Enter")
-    page.keyboard.press("ArrowLeft")
-    page.keyboard.press("Enter")
-    expect(page.locator("#caption")).to_contain_text("You revealed middle card 7")
-    assert moves_made(page) == 2
-
-
-def test_enter_asks_the_same_end_again_and_deals_no_rematch(scripted):
-    page = scripted(GameRecord(Settings(), SORTED, []))
-    page.goto("/")
-    page.wait_for_selector("#hint")
-    address = page.url
-    button_for(page, 4, 3).focus()  # the low end of seat 2, which holds the 7s
-    for move in (1, 2, 3):
-        page.keyboard.press("Enter")
-        page.wait_for_selector(f'#table[data-moves="{move}"]')
-    expect(page.locator("#status")).to_have_text("You won with the trio of 7s.")
-    assert page.locator("button:focus").count() == 0
-    page.keyboard.press("Enter")
-    assert moves_made(page) == 3 and page.url == address
 
 
 @pytest.mark.parametrize("key", ["r", "n"])
 def test_agents_wait_behind_a_dialog(visit, key):
-    page = visit(host_for(pace=10))
+    page = visit(dealer_for(pace=10))
     stop_time(page)
     page.keyboard.press(key)
     page.clock.run_for(60_000)
@@ -74,7 +25,7 @@ def test_agents_wait_behind_a_dialog(visit, key):
 
 
 def test_a_pause_outlasts_a_reload(visit):
-    page = visit(host_for(pace=10))
+    page = visit(dealer_for(pace=10))
     stop_time(page)
     page.keyboard.press("p")
     page.reload()
@@ -104,7 +55,7 @@ def test_only_a_game_that_was_played_is_recorded_and_a_failure_is_explained(
 ):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     path = tmp_path / "games.jsonl"
-    page = visit(host_for(record_to=path))
+    page = visit(dealer_for(record_to=path))
 
     def deal_again(after_a_move):
         page.wait_for_selector("#hint")
@@ -129,9 +80,9 @@ def test_only_a_game_that_was_played_is_recorded_and_a_failure_is_explained(
 
 
 def test_the_partner_stays_the_partner_on_another_table(visit):
-    host = host_for("simple-4-teams", pace=10)
-    host.specs = ["memory", "bayes", "random"]
-    page = visit(host)
+    dealer = dealer_for("simple-4-teams", pace=10)
+    dealer.specs = ["memory", "bayes", "random"]
+    page = visit(dealer)
     page.goto("/")
     page.wait_for_selector(".seat")
     page.click("#new-game")
@@ -146,10 +97,10 @@ def test_the_partner_stays_the_partner_on_another_table(visit):
         ] == agents.split()
 
 
-@pytest.mark.parametrize("table", ["spicy-6", "simple-6-teams"])
-def test_six_seats_keep_their_places_on_a_phone(scripted, table):
-    record = played(table)
-    page = scripted(record, viewport={"width": 390, "height": 844})
+@pytest.mark.parametrize("table", ["spicy-6", "simple-6-teams", "simple-5", "simple-4"])
+def test_many_seats_keep_their_places_and_fit_a_phone(scripted, table):
+    record = played(table, max_turns=12)
+    page = scripted(record, viewport={"width": 390, "height": 720})
     page.goto("/")
     boxes = "(all) => all.map((one) => [one.offsetLeft, one.offsetTop, one.offsetWidth])"
     layouts = []
@@ -158,15 +109,60 @@ def test_six_seats_keep_their_places_on_a_phone(scripted, table):
             reach_move(page, move)
             layouts.append(page.locator(".seat").evaluate_all(boxes))
             assert min(box[2] for box in page.locator(".seat .card").evaluate_all(boxes)) >= 38
-            button_for(page, action, 6).click()
+            for part in ('.seat[data-place="0"]', "#pause"):
+                expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=1000)
+            assert page.evaluate("scrollY") == 0
+            button_for(page, action, record.settings.num_players).click()
     page.wait_for_selector("#rematch")
     assert layouts == [layouts[0]] * len(layouts)
     assert page.locator(".seat").evaluate_all(boxes)[1:] == layouts[0][1:]
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+def test_a_failing_agent_is_explained_also_after_a_reload_and_resume_tries_again(
+    visit, monkeypatch, caplog
+):
+    page = visit(dealer_for(agent=BROKEN))
+    page.goto("/")
+    for _ in range(2):
+        expect(page.locator("#problem")).to_have_text(
+            re.compile(rf"^The agent '{BROKEN}' failed in seat \d: .* Resume tries again\.")
+        )
+        expect(page.locator("#pause")).to_have_text("Resume")
+        page.reload()
+    assert caplog.text.count("Traceback") == 1
+    monkeypatch.setattr(Broken, "act", lambda self, view: view.legal_actions[-1])
+    page.get_by_role("button", name="Resume").click()
+    page.wait_for_selector("#hint")
+    page.reload()
+    page.wait_for_selector("#hint")
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_a_new_game_is_played_while_the_last_ones_agent_still_thinks(visit, slow):
+    page = visit(dealer_for(agent=SLOW))
+    page.goto("/")
+    page.wait_for_selector("#status[aria-busy=true]")
+    assert slow.asked.wait(60)
+    page.click("#new-game")
+    for select in page.locator("#new-agents select").all():
+        select.select_option("memory")
+    page.click("#deal")
+    page.wait_for_selector("#hint")
+    expect(page.locator(".seat .name")).to_have_text(["You", "memory 1", "memory 2"])
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_a_game_that_ends_before_the_first_move_is_not_recorded(scripted, tmp_path):
+    record = GameRecord(Settings(), Deal(SORTED.hands, SORTED.middle, first_player=2), [0, 0, 0])
+    page = scripted(record, {"record_to": tmp_path / "games.jsonl"})
+    page.goto("/")
+    expect(page.locator("#status")).to_contain_text("won with the trio of 7s")
+    assert not list(tmp_path.iterdir())
+
+
 def test_the_page_explains_its_marks(visit):
-    page = visit(host_for("spicy-3", pace=10))
+    page = visit(dealer_for("spicy-3", pace=10))
     page.goto("/")
     expect(page.get_by_text("“low 2” and “high 2” are the ends of seat 2's hand")).to_be_visible()
     page.click("#show-rules")

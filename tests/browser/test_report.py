@@ -1,6 +1,7 @@
 """A tournament's report on a phone."""
 
-from trio_env.arena import ratings, tournament
+from trio_env.arena import tournament
+from trio_env.arena.statistics import ratings
 
 WIDTH = 390
 RIGHT_EDGES = "cells => cells.map(cell => cell.getBoundingClientRect().right)"

@@ -5,13 +5,14 @@ import socket
 import pytest
 from PIL import Image
 
-from tests.support.recorded import COUNTING, SAMPLE, played
+from tests.support.recorded import COUNTING, SAMPLE, played, twins
 from trio_env import Settings
 from trio_env.agents.memory import MemoryBot
 from trio_env.cli.main import main
 from trio_env.cli.play import seated
-from trio_env.play.human_game import Host
-from trio_env.play.terminal import command_for, step_through
+from trio_env.play.human_game import Dealer
+from trio_env.play.terminal import command_for
+from trio_env.play.terminal_replay import step_through
 from trio_env.records import GameRecord, read_records, write_records
 from trio_env.render.words import Narrator
 
@@ -32,11 +33,11 @@ def typed(monkeypatch):
 @pytest.mark.parametrize("table", [[], ["--players", "4", "--teams"]])
 def test_a_whole_game_in_the_terminal_is_recorded(table, typed, tmp_path, capsys):
     settings = Settings(4, teams=True) if table else Settings()
-    rehearsal = Host(settings, seated(settings, ["memory"], None), "memory", seed=5).deal()
+    rehearsal = Dealer(settings, seated(settings, ["memory"], None), "memory", seed=5).deal()
     commands = []
     while rehearsal.waiting_for:
         if rehearsal.waiting_for == "agent":
-            rehearsal.let_agent_move()
+            rehearsal.play_for_agent(rehearsal.ask_agent())
         else:
             commands.append(command_for(rehearsal.hint().action, rehearsal.view))
             rehearsal.play(rehearsal.hint().action)
@@ -85,6 +86,20 @@ def test_replay_steps_both_ways_and_changes_seat(typed, capsys):
     assert "'seat 9' is not a command" in screens[6]
 
 
+@pytest.mark.parametrize("seat", [[], ["--seat", "3"]])
+def test_a_seats_replay_and_gif_are_the_same_for_twin_games(seat, tmp_path, capsys):
+    shown = []
+    for number, record in enumerate(twins(played("simple-4-teams"), 3, 10)):
+        file, gif = tmp_path / f"{number}.jsonl", tmp_path / f"{number}.gif"
+        write_records(file, [record])
+        words = ["replay", str(file), *seat, "--stop", "10"]
+        main([*words, "--gif", str(gif), "--start", "9", "--width", "240"])
+        capsys.readouterr()
+        main([*words, "--agent", COUNTING])
+        shown.append((capsys.readouterr().out, gif.read_bytes()))
+    assert [one == other for one, other in zip(*shown, strict=True)] == [bool(seat)] * 2
+
+
 def test_a_gif_lingers_on_the_card_that_ends_a_turn(tmp_path):
     path = tmp_path / "game.gif"
     main(["replay", str(SAMPLE), "--gif", str(path), "--start", "3", "--stop", "6"])
@@ -110,8 +125,8 @@ def test_a_gif_lingers_on_the_card_that_ends_a_turn(tmp_path):
         (["replay", "cut.jsonl", "--width", "1"], "--width must be"),
         (["replay", "cut.jsonl", "--port", "-1"], "--port must be"),
         (["replay", "cut.jsonl", "--web", "--host", ""], "--host needs an address"),
-        ([*PLAY, "--against", "memory", "memory", "memory"], "each of the 2 opponents"),
-        ([*PLAY, "--against", "memry"], "did you mean 'memory'"),
+        ([*PLAY, "--against", "memory", "memory"], "each of the 2 opponents"),
+        (["play", "--against", "memry"], "did you mean 'memory'"),
         ([*PLAY, "--against", "tests.support.recorded:Broken"], "action 99 is not"),
         ([*PLAY, "--partner", "memory"], "--partner needs --teams"),
         ([*PLAY, "--record", "."], "Is a directory"),
@@ -133,14 +148,13 @@ def test_bad_input_gets_one_line(words, cause, typed, tmp_path, monkeypatch, cap
     ("words", "flags"),
     [
         (
-            ["replay", str(SAMPLE), "--pace", "1", "--wi", "720", "--no"],
+            ["replay", str(SAMPLE), "--pace", "1", "--width", "720", "--no-browser"],
             "--no-browser --width --pace",
         ),
-        (["replay", str(SAMPLE), "--gif", "a.gif", "--stop", "0", "--ag", "bayes"], "--agent"),
+        (["replay", str(SAMPLE), "--gif", "a.gif", "--stop", "0", "--agent", "bayes"], "--agent"),
         (["replay", str(SAMPLE), "--web", "--stop", "3", "--pace", "2", "--port", "0"], "--stop"),
         ([*PLAY, "--host", "localhost", "--port", "0"], "--host --port"),
         ([*PLAY, "--hint", f"{__name__}:ForNoTable"], "--hint"),
-        ([*PLAY, "--against", "random"], "--against"),
         (PLAY, ""),
     ],
 )
@@ -183,7 +197,7 @@ def test_replay_says_which_game_it_is_and_stops_where_told(typed, tmp_path, caps
 
 @pytest.mark.parametrize("name", ["kept.gif", "link.gif"])
 @pytest.mark.parametrize(
-    "words", [[*PLAY, "--record"], [*PLAY, "--web", "--rec"], ["replay", str(SAMPLE), "--gif"]]
+    "words", [[*PLAY, "--record"], [*PLAY, "--web", "--record"], ["replay", str(SAMPLE), "--gif"]]
 )
 def test_no_command_writes_into_a_file_of_another_kind(words, name, tmp_path, capsys):
     (tmp_path / "kept.gif").write_bytes(POLICY.read_bytes())

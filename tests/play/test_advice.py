@@ -6,12 +6,12 @@ from fastapi.testclient import TestClient
 from tests.support.recorded import COUNTING, Counting, Script, look_alike, played
 from trio_env import Game, Settings, make_agent
 from trio_env.cli.main import main
-from trio_env.play import human_game, review, terminal
+from trio_env.play import human_game, terminal_replay
 from trio_env.play.advice import ask
-from trio_env.play.human_game import Host
+from trio_env.play.human_game import Dealer
 from trio_env.records import GameRecord, write_records
 from trio_env.records.lines import to_line
-from trio_env.web import boards, server
+from trio_env.web import board, server
 
 GOSSIP, TELLTALE = f"{__name__}:Gossip", f"{__name__}:Telltale"
 
@@ -42,13 +42,13 @@ def twins(request):
 
 
 def on_the_board(record, *_):
-    app = server.make_app(Host(Settings(), [GOSSIP, TELLTALE], COUNTING))
+    app = server.make_app(Dealer(Settings(), [GOSSIP, TELLTALE], COUNTING))
     with TestClient(app, base_url="http://127.0.0.1") as client:
         file = client.post("/api/files", content=to_line(record)).json()["id"]
         questions = [("", {"move": move}) for move in range(len(record.moves) + 1)]
         questions += [
-            ("/moves", {}),
-            *(("/next", {"kind": k}) for k in ("mistake", "disagreement")),
+            ("/moves", {"move": len(record.moves)}),
+            ("/next", {"move": len(record.moves), "after": 0, "kind": "disagreement"}),
         ]
         answers = [
             client.get(f"/api/files/{file}{route}", params={"agent": agent, "seat": 0} | query)
@@ -69,10 +69,10 @@ def as_hints(record, _, __, monkeypatch):
     monkeypatch.setattr(Script, "record", record)
     monkeypatch.setattr(human_game, "Game", lambda settings, seed: Game(settings, deal=record.deal))
     others = ["tests.support.recorded:Script"] * (record.settings.num_players - 1)
-    table, hints = Host(record.settings, others, GOSSIP).deal(), []
+    table, hints = Dealer(record.settings, others, GOSSIP).deal(), []
     for action in record.moves:
         if table.waiting_for == "agent":
-            table.let_agent_move()
+            table.play_for_agent(table.ask_agent())
         else:
             hints.append(table.hint())
             table.play(action)
@@ -80,7 +80,7 @@ def as_hints(record, _, __, monkeypatch):
 
 
 def plant_opinions_of_all_seats(monkeypatch):
-    for module in (boards, review, terminal):
+    for module in (board, terminal_replay):
         monkeypatch.setattr(module, "may_follow", lambda seat, mover: True)
 
 
@@ -94,7 +94,7 @@ def plant_a_look_at_the_next_hand(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("front", "plant_a_leak"),
+    ("interface", "plant_a_leak"),
     [
         (on_the_board, plant_opinions_of_all_seats),
         (in_a_pipe, plant_opinions_of_all_seats),
@@ -102,11 +102,11 @@ def plant_a_look_at_the_next_hand(monkeypatch):
     ],
 )
 def test_a_seat_is_shown_the_same_in_games_that_it_cannot_tell_apart(
-    twins, front, plant_a_leak, tmp_path, capsys, monkeypatch
+    twins, interface, plant_a_leak, tmp_path, capsys, monkeypatch
 ):
     def shown(record):
         Gossip.seen = 0
-        return front(record, tmp_path, capsys, monkeypatch)
+        return interface(record, tmp_path, capsys, monkeypatch)
 
     assert shown(twins[0]) == shown(twins[1])
     plant_a_leak(monkeypatch)
@@ -130,5 +130,5 @@ def test_an_agent_that_exits_is_named():
         def act(self, view):
             raise SystemExit
 
-    with pytest.raises(ValueError, match="agent 'mine' failed: SystemExit"):
+    with pytest.raises(ValueError, match=r"agent 'mine' failed in seat \d: SystemExit"):
         ask(Leaving(), "mine", Game(seed=0).view())

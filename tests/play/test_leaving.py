@@ -122,12 +122,13 @@ def test_on_the_server(serve, path, name, code):
     assert persons_moves(path) == [20]
 
 
-def test_a_second_ctrl_c_ends_a_server_whose_agent_is_stuck(serve, path, monkeypatch):
-    monkeypatch.setattr(Stuck, "signals", ["SIGINT", "SIGINT"])
+def test_ctrl_c_ends_a_server_whose_agent_is_stuck(serve, path, monkeypatch, capfd):
+    monkeypatch.setattr(Stuck, "signals", ["SIGINT"])
     child, client = serve()
-    with client, pytest.raises(httpx.TransportError):
+    with client, pytest.raises((httpx.TransportError, ValueError)):
         play_until_the_person_has_moved(client, 4)
-    assert exit_code(child) == 130
+    assert exit_code(child) == 0
+    assert "Traceback" not in capfd.readouterr().err
     assert persons_moves(path)[0] == 20
 
 
@@ -158,8 +159,8 @@ def test_a_console_that_windows_closes(monkeypatch):
 
 
 def test_a_game_can_be_saved_in_the_middle_of_a_move(path):
-    table = human_game.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=path).deal()
-    table.let_agent_move()
+    table = human_game.Dealer(Settings(), ["memory"] * 2, "memory", 1, record_to=path).deal()
+    table.play_for_agent(table.ask_agent())
     with table._game._lock:
         saving = threading.Thread(target=table.save, daemon=True)
         saving.start()
@@ -169,8 +170,8 @@ def test_a_game_can_be_saved_in_the_middle_of_a_move(path):
 
 def test_a_game_that_its_file_cannot_take_is_kept_elsewhere(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
-    table = human_game.Host(Settings(), ["memory"] * 2, "memory", 1, record_to=tmp_path).deal()
-    table.let_agent_move()
+    table = human_game.Dealer(Settings(), ["memory"] * 2, "memory", 1, record_to=tmp_path).deal()
+    table.play_for_agent(table.ask_agent())
     table.save()
     table.save()
     (kept,) = tmp_path.iterdir()

@@ -1,6 +1,8 @@
 """Games, agents and look-alike deals for the tests of rendering, records and the page."""
 
+import itertools
 import random
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ from trio_env import Deal, Game, Settings, make_agent
 from trio_env.records import GameRecord
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "records-v1.jsonl"
-COUNTING, BROKEN = f"{__name__}:Counting", f"{__name__}:Broken"
+COUNTING, BROKEN, SLOW = (f"{__name__}:{name}" for name in ("Counting", "Broken", "Slow"))
 
 
 def played(table="simple-3", seed=0, agent="memory", max_turns=10_000):
@@ -17,6 +19,13 @@ def played(table="simple-3", seed=0, agent="memory", max_turns=10_000):
     while not game.over:
         game.step(bot.act(game.view()))
     return GameRecord.from_game(game)
+
+
+def with_three_ones(*moves):
+    """Seat 0 moves first, and holds all three 1s."""
+    cards = [number for number in range(1, 13) for _ in range(3)]
+    hands = tuple(tuple(cards[start : start + 9]) for start in (0, 9, 18))
+    return GameRecord(Settings(), Deal(hands, tuple(cards[27:])), moves)
 
 
 def positions(record):
@@ -46,6 +55,44 @@ def look_alike(record, seat):
         if other.deal != record.deal and other.replay().view(seat) == wanted:
             twin = other
     return twin
+
+
+def twins(record, seat, move):
+    """Two records of one length that `seat` cannot tell apart after `move` moves.
+
+    They differ in unseen cards, in a secret offer if one is pending, and in the moves to come.
+    Only the first is finished.
+    """
+    settings, start = record.settings, list(record.moves[:move])
+    deal = look_alike(GameRecord(settings, record.deal, start), seat).deal
+    seen = record.replay(move).view(seat)
+    for last in range(35) if move else ():
+        game = GameRecord(settings, deal, start[:-1]).replay()
+        if last != record.moves[move - 1] and last in game.legal_actions:
+            game.step(last)
+            start[-1] = last if game.view(seat) == seen else start[-1]
+    own_move = [record.moves[move]] if seen.player == seat else []
+    for seed in itertools.count():
+        game, rng = GameRecord(settings, deal, start + own_move).replay(), random.Random(seed)
+        while not game.over and len(game.moves) < len(record.moves):
+            game.step(rng.choice(game.legal_actions))
+        if not game.over:
+            return record, GameRecord.from_game(game, record.agents)
+
+
+class Slow:
+    """It answers only once a test sets `go`."""
+
+    asked, go = threading.Event(), threading.Event()
+
+    @classmethod
+    def hold(cls):
+        cls.asked, cls.go = threading.Event(), threading.Event()
+
+    def act(self, view):
+        self.asked.set()
+        self.go.wait(120)
+        return view.legal_actions[-1]
 
 
 class Script:

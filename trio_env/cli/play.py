@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--against",
         nargs="+",
-        action="append",
+        action="extend",
         metavar="AGENT",
         help=f"one for all opponents, or one for each in seat order (default: {DEFAULT_AGENT})",
     )
@@ -54,14 +54,12 @@ def seated(settings: Settings, against: list[str], partner: str | None) -> list[
 
 def run(args: argparse.Namespace) -> None:
     settings = settings_from(args)
-    *overridden, against = args.against or [[DEFAULT_AGENT]]
-    if overridden:
-        warnings.warn("--against counts only the last time: list all agents after it", stacklevel=1)
+    against = args.against or [DEFAULT_AGENT]
     specs = seated(settings, against, args.partner)
     check_web_arguments(args)
 
     from trio_env.agents.base import check_table
-    from trio_env.play.human_game import Host
+    from trio_env.play.human_game import Dealer
     from trio_env.play.terminal import play_in_terminal
     from trio_env.records.writing import check_records_path, write_records
     from trio_env.registry import make_agent
@@ -70,8 +68,8 @@ def run(args: argparse.Namespace) -> None:
     if args.record:
         check_records_path(args.record)
     pace = pace_from(args)
-    host = Host(settings, specs, args.hint, args.seed, args.record, pace, args.memory_aid)
-    dataclasses.replace(host).deal()
+    dealer = Dealer(settings, specs, args.hint, args.seed, args.record, pace, args.memory_aid)
+    dataclasses.replace(dealer).deal()
     adviser = make_agent(args.hint)
     try:
         check_table(adviser, settings)
@@ -80,6 +78,6 @@ def run(args: argparse.Namespace) -> None:
     if args.record:
         write_records(args.record, [], append=True)
     if args.web:
-        serve_page(args, host)
+        serve_page(args, dealer)
     else:
-        play_in_terminal(host)
+        play_in_terminal(dealer)

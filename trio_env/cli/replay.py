@@ -60,9 +60,9 @@ def run(args: argparse.Namespace) -> None:
 
     from trio_env.agents.base import check_table
     from trio_env.play.analysis import positions
-    from trio_env.play.film import MAX_GIF_MOVES, write_gif
-    from trio_env.play.human_game import Host
-    from trio_env.play.terminal import print_game, step_through
+    from trio_env.play.gif import MAX_GIF_MOVES, write_gif
+    from trio_env.play.human_game import Dealer
+    from trio_env.play.terminal_replay import print_game, step_through
     from trio_env.records.files import RecordFile
     from trio_env.registry import make_agent
     from trio_env.render.scene import game_scene
@@ -83,19 +83,21 @@ def run(args: argparse.Namespace) -> None:
     agent = None if args.agent is None else make_agent(args.agent)
 
     if args.web:
-        from trio_env.web.server import Opening
+        from trio_env.web.server import StartPosition
 
         spec = args.agent or DEFAULT_AGENT
-        host = Host(settings, [spec] * (settings.num_players - 1), spec, pace=pace_from(args))
-        serve_page(args, host, Opening(file, number, start, args.seat))
+        dealer = Dealer(settings, [spec] * (settings.num_players - 1), spec, pace=pace_from(args))
+        serve_page(args, dealer, StartPosition(file, number, start, args.seat))
     elif args.gif:
         if stop - start > MAX_GIF_MOVES:
             raise ValueError(
                 f"a GIF holds at most {MAX_GIF_MOVES} moves, not {stop - start:,}: "
                 "choose a part with --start and --stop"
             )
-        film = [game_scene(now, args.seat, record.agents) for now in positions(record, start, stop)]
-        size = write_gif(args.gif, film, args.width or _GIF_WIDTH, pace_from(args))
+        scenes = [
+            game_scene(now, args.seat, record.agents) for now in positions(record, start, stop)
+        ]
+        size = write_gif(args.gif, scenes, args.width or _GIF_WIDTH, pace_from(args))
         print(f"Wrote {printable(str(args.gif))} ({size / 1000:,.0f} kB)")
     else:
         check_table(agent, settings)

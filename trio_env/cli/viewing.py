@@ -8,8 +8,8 @@ from trio_env._util.checks import check_int
 from trio_env._util.extras import require
 
 if TYPE_CHECKING:
-    from trio_env.play.human_game import Host
-    from trio_env.web.server import Opening
+    from trio_env.play.human_game import Dealer
+    from trio_env.web.server import StartPosition
 
 DEFAULT_AGENT = "champion"
 _PACE, _SLOWEST_PACE = 1.0, 10
@@ -65,9 +65,11 @@ def check_web_arguments(args: argparse.Namespace) -> None:
         require(module, "web")
 
 
-def serve_page(args: argparse.Namespace, host: "Host", opening: "Opening | None" = None) -> None:
+def serve_page(
+    args: argparse.Namespace, dealer: "Dealer", opening: "StartPosition | None" = None
+) -> None:
     from trio_env.web.server import make_app
     from trio_env.web.serving import serve
 
     address, port = args.host or _HOST, _PORT if args.port is None else args.port
-    serve(make_app(host, opening, address), address, port, not args.no_browser)
+    serve(make_app(dealer, opening, address), address, port, not args.no_browser)

@@ -1,5 +1,7 @@
 """What an agent would do in someone else's place."""
 
+import threading
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,13 @@ from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.view import View
 from trio_env.registry import make_agent
+
+# Instances of one agent may share a model, which need not be safe to call from two threads.
+_LOCKS: dict[str, threading.Lock] = {}
+
+
+class AgentError(ValueError):
+    """An agent raised, or chose an illegal action. That error is the cause of this one."""
 
 
 class Advice(NamedTuple):
@@ -26,37 +35,55 @@ def _acts_by_its_probabilities(agent: object) -> bool:
 
 
 def ask(agent: Any, spec: str, view: View, weigh: bool = False) -> Advice:
-    """The agent's legal choice, or a ValueError that names it.
+    """The agent's legal choice, or an AgentError that names it and its seat.
 
     An agent with a memory advances on every call, so it gets just one for each view.
     """
     try:
-        if weigh and _acts_by_its_probabilities(agent):
-            chances = np.asarray(agent.probabilities(view), float).reshape(NUM_ACTIONS)
-            legal = {action: float(chances[action]) for action in view.legal_actions}
-            if not all(0 <= chance <= 1 + 1e-6 for chance in legal.values()):
-                raise ValueError("its probabilities are not all from 0 to 1")
-            return Advice(max(legal, key=legal.__getitem__), legal)
-        action = as_action(agent.act(view))
-        if action not in view.legal_actions:
-            raise ValueError(explain_refusal(view, action))
+        with _LOCKS.setdefault(spec, threading.Lock()):
+            return _advice_of(agent, view, weigh)
     except (Exception, SystemExit) as error:
-        raise ValueError(f"agent {spec!r} failed: {type(error).__name__}: {error}") from error
+        cause = f"{type(error).__name__}: {error}"
+        raise AgentError(f"agent {spec!r} failed in seat {view.seat}: {cause}") from error
+
+
+def _advice_of(agent: Any, view: View, weigh: bool) -> Advice:
+    if weigh and _acts_by_its_probabilities(agent):
+        chances = np.asarray(agent.probabilities(view), float).reshape(NUM_ACTIONS)
+        legal = {action: float(chances[action]) for action in view.legal_actions}
+        if not all(0 <= chance <= 1 + 1e-6 for chance in legal.values()):
+            raise ValueError("its probabilities are not all from 0 to 1")
+        return Advice(max(legal, key=legal.__getitem__), legal)
+    action = as_action(agent.act(view))
+    if action not in view.legal_actions:
+        raise ValueError(explain_refusal(view, action))
     return Advice(action)
 
 
 class Adviser:
     """A fresh agent that follows one seat through one game, as if it had sat there."""
 
-    def __init__(self, spec: str, seat: int) -> None:
-        self._spec, self._seat = spec, seat
+    def __init__(self, spec: str, views: Iterable[View]) -> None:
+        """`views` gives the seat's decisions in order. It is read only as far as is needed."""
+        self._spec, self._views = spec, iter(views)
         self._agent: Agent | None = None
-        self.given: list[Advice] = []
+        self._unanswered: View | None = None  # if the agent fails, it gets this view again
+        self._given: list[Advice] = []
+        self._lock = threading.Lock()
 
-    def follow(self, view: View) -> None:
-        """Add to `given` the advice for the seat's next decision."""
+    def advice(self, decision: int) -> Advice:
+        """For the seat's decision of that number, counted from 0."""
+        while len(self._given) <= decision:
+            with self._lock:
+                if len(self._given) <= decision:
+                    self._follow()
+        return self._given[decision]
+
+    def _follow(self) -> None:
+        view = self._unanswered = self._unanswered or next(self._views)
         if self._agent is None:
-            agent = make_agent(self._spec, seed=self._seat)
+            agent = make_agent(self._spec, seed=view.seat)
             check_table(agent, view.settings)
             self._agent = agent
-        self.given.append(ask(self._agent, self._spec, view, weigh=True))
+        self._given.append(ask(self._agent, self._spec, view, weigh=True))
+        self._unanswered = None

@@ -1,4 +1,4 @@
-"""`Analysis`: any moment of a recorded game, with a seat's belief and an agent's opinion."""
+"""`Analysis`: any position of a recorded game, with a seat's belief and an agent's opinion."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,7 +8,7 @@ import numpy as np
 from trio_env.games.single import Game
 from trio_env.knowledge.belief import belief
 from trio_env.knowledge.view import View
-from trio_env.knowledge.winning import win_probability
+from trio_env.knowledge.winning import win_probability_of_each
 from trio_env.play.advice import Advice, Adviser
 from trio_env.records import GameRecord
 
@@ -56,12 +56,8 @@ def win_chances(
     """By side, for each of `positions`. A spectator gets each side's mean over its own seats."""
     settings = record.settings
     seats = range(settings.num_players) if seat is None else [seat]
-    chances = np.array(
-        [
-            [win_probability(game.view(one)) for one in seats]
-            for game in positions(record, start, stop)
-        ]
-    )
+    views = [game.view(one) for game in positions(record, start, stop) for one in seats]
+    chances = win_probability_of_each(views).reshape(-1, len(seats))
     sides = np.array(seats) % settings.num_sides
     return {int(side): chances[:, sides == side].mean(1).round(4).tolist() for side in sides}
 
@@ -71,20 +67,22 @@ def may_follow(seat: int | None, mover: int) -> bool:
     return seat is None or seat == mover
 
 
+def shows_as_unfinished(record: GameRecord, seat: int | None, move: int) -> bool:
+    """A seat learns that only at the end."""
+    return record.result is None and (seat is None or move == len(record.moves))
+
+
 class Analysis:
     def __init__(self, record: GameRecord) -> None:
         self.record = record
-        self._followers: dict[tuple[str, int], tuple[Adviser, Iterator[View]]] = {}
+        self._advisers: dict[tuple[str, int], Adviser] = {}
 
     def advice(self, spec: str, view: View) -> Advice:
         """What the agent would play in `view`, one of the record's. It sees no other seat's."""
-        seat = view.seat
-        # Put back only on success: an agent that failed has missed a view.
-        adviser, views = follower = self._followers.pop((spec, seat), None) or (
-            Adviser(spec, seat),
-            (seen for seen, _ in self.record.decisions() if seen.seat == seat),
-        )
-        while len(adviser.given) <= view.moves_made:
-            adviser.follow(next(views))
-        self._followers[spec, seat] = follower
-        return adviser.given[view.moves_made]
+        own = (seen for seen, _ in self.record.decisions() if seen.seat == view.seat)
+        adviser = self._advisers.setdefault((spec, view.seat), Adviser(spec, own))
+        try:
+            return adviser.advice(view.moves_made)
+        except ValueError:
+            self._advisers.pop((spec, view.seat), None)  # the failure may have spoilt its memory
+            raise

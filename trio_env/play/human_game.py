@@ -1,6 +1,7 @@
 """`HumanGame`: one game between a person and agents, for the terminal and the page alike."""
 
 import contextlib
+import itertools
 import os
 import secrets
 import tempfile
@@ -15,8 +16,9 @@ from trio_env.agents.base import check_table
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.play.advice import Advice, Adviser, ask
+from trio_env.play.advice import Advice, Adviser, AgentError, ask
 from trio_env.records import GameRecord, write_records
+from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
 from trio_env.registry import make_agent
 from trio_env.render.scene import Scene, seat_scene
@@ -43,17 +45,20 @@ class HumanGame:
         if len(specs) != settings.num_players - 1:
             raise ValueError(f"{settings.name} needs {settings.num_players - 1} agents")
         self._game = Game(settings, seed=seed)
-        self.names = (YOU, *specs)
-        self.hint_agent = hint
+        self.specs, names = tuple(specs), Names()
+        self.names = (names.add({YOU: object()}), *map(names.add, specs))
+        self._info = {"seed": seed} | names.info()
         agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
         self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
         for agent in self._agents.values():
             check_table(agent, settings)
-        self._seed, self._record_to = seed, record_to
+        self._record_to = record_to
         self._was_over_when_saved: bool | None = None
         self.problem: str | None = None  # why the game is not in the file of records
-        self._adviser = Adviser(hint, PERSON)
-        self._decided_views: list[View] = []
+        self.failure: str | None = None  # why the agent on move has not moved
+        self._views: list[View] = []  # of the person's decisions, the one at hand included
+        self._adviser = Adviser(hint, (self._views[n] for n in itertools.count()))
+        self._note_view()
 
     @property
     def view(self) -> View:
@@ -65,7 +70,7 @@ class HumanGame:
 
     @property
     def person_has_moved(self) -> bool:
-        return bool(self._decided_views)
+        return len(self._views) > (self.waiting_for == "person")
 
     @property
     def waiting_for(self) -> str | None:
@@ -83,27 +88,35 @@ class HumanGame:
 
     def play(self, action: int) -> None:
         self._require("person")
-        view = self.view
         self._step(action)
-        self._decided_views.append(view)
 
-    def let_agent_move(self) -> None:
+    def ask_agent(self) -> int:
+        """The choice of the agent on move. It changes no game, so any thread may wait for it."""
         self._require("agent")
-        seat = self._game.player
-        self._step(ask(self._agents[seat], self.names[seat], self._game.view()).action)
+        self.failure, view = None, self._game.view()
+        spec = self.specs[view.seat - 1]
+        try:
+            return ask(self._agents[view.seat], spec, view).action
+        except AgentError as error:
+            if view.phase == "swap":  # the cause may name its cards, as an illegal offer's does
+                error.args = (f"agent {spec!r} failed in seat {view.seat}, in a swap",)
+            self.failure = str(error).encode(errors="replace").decode()
+            raise
+
+    def play_for_agent(self, action: int) -> None:
+        self._require("agent")
+        self._step(action)
 
     def hint(self) -> Advice:
         self._require("person")
-        for view in (*self._decided_views, self.view)[len(self._adviser.given) :]:
-            self._adviser.follow(view)
-        return self._adviser.given[-1]
+        return self._adviser.advice(len(self._views) - 1)
 
     def record(self) -> GameRecord:
         """It holds every card, so the person may see it only after the game."""
         # Not `from_game`: a signal's handler may get here while a move holds the game's lock.
         game = self._game
         assert game.deal is not None
-        return GameRecord(game.settings, game.deal, game.moves, self.names, {"seed": self._seed})
+        return GameRecord(game.settings, game.deal, game.moves, self.names, self._info)
 
     def save(self) -> None:
         """Add the game, finished or not, to the file of records, once. A failure sets `problem`."""
@@ -127,12 +140,15 @@ class HumanGame:
 
     def _step(self, action: int) -> None:
         self._game.step(action)
-        if self._game.over:
-            self.save()
+        self._note_view()
+
+    def _note_view(self) -> None:
+        if self.waiting_for == "person":
+            self._views.append(self.view)
 
 
 @dataclass
-class Host:
+class Dealer:
     """What the command line chose. It deals each new game, on the next seed if it was given one."""
 
     settings: Settings
@@ -146,9 +162,10 @@ class Host:
     def deal(
         self, settings: Settings | None = None, specs: Sequence[str] | None = None
     ) -> HumanGame:
-        seed = secrets.randbits(48) if self.seed is None else self.seed
+        seed = self.seed
+        if seed is None:
+            seed = secrets.randbits(48)
+        else:
+            self.seed = seed + 1  # now, since another deal may begin while the agents load
         specs = self.specs if specs is None else specs
-        game = HumanGame(settings or self.settings, specs, self.hint, seed, self.record_to)
-        if self.seed is not None:
-            self.seed += 1
-        return game
+        return HumanGame(settings or self.settings, specs, self.hint, seed, self.record_to)

@@ -1,16 +1,15 @@
 """Which moves of a recorded game matter: plain mistakes, and those an agent would not make."""
 
-import itertools
-from collections.abc import Iterator
+import functools
 
 import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env.agents.base import plays_in_batches
-from trio_env.arena.mistakes import MISTAKES, find_mistakes, same_moves
+from trio_env.arena.diagnosis.mistakes import MISTAKES, find_mistakes, same_moves
 from trio_env.knowledge.view import View
 from trio_env.observation.views import ROW_KEYS, Memories, Views
-from trio_env.play.analysis import Analysis, may_follow
+from trio_env.play.analysis import Analysis
 from trio_env.registry import BOTS, make_agent, parse_spec
 
 _CLOSE_ENOUGH = 0.5  # of the probability of the agent's favourite move
@@ -24,6 +23,12 @@ def mistake_in(view: View, action: int) -> str | None:
     )
 
 
+def sound_moves(view: View) -> list[int]:
+    """The legal actions that are no mistake."""
+    wrong = np.any(list(find_mistakes(view).values()), axis=0)
+    return [action for action in view.legal_actions if not wrong[action]]
+
+
 def disagrees(analysis: Analysis, spec: str, view: View, action: int) -> bool:
     """Whether the agent would play neither `action`, nor its twin, nor a move that ties with it."""
     advice, same = analysis.advice(spec, view), same_moves(view)
@@ -35,6 +40,7 @@ def disagrees(analysis: Analysis, spec: str, view: View, action: int) -> bool:
     return bool(chances[same[action]] < _CLOSE_ENOUGH * chances.max())
 
 
+@functools.lru_cache(maxsize=1024)
 def _tied_actions(spec: str, view: View) -> Array:
     """A bot draws among its ties, and keeps no memory, so it can be asked many times over."""
     bot = make_agent(spec, seed=0) if parse_spec(spec).built_in in BOTS else None
@@ -43,13 +49,3 @@ def _tied_actions(spec: str, view: View) -> Array:
     row_keys, generator = np.zeros(_TRIES, ROW_KEYS), np.random.PCG64(0)
     row_keys["game_key"], row_keys["move_key"] = generator.random_raw((2, _TRIES))
     return np.asarray(bot.act_batch(Views(view._record.repeat(_TRIES), row_keys, Memories(1))))
-
-
-def followed_moves(
-    analysis: Analysis, seat: int | None, start: int
-) -> Iterator[tuple[int, View, int]]:
-    """From move `start` on, the number, view and action of each that `seat` may judge."""
-    decisions = itertools.islice(enumerate(analysis.record.decisions()), start, None)
-    return (
-        (move, view, action) for move, (view, action) in decisions if may_follow(seat, view.seat)
-    )

@@ -18,9 +18,16 @@ RENDER_MODES = ("ansi", "rgb_array", "human")
 
 
 class Renderer:
-    """`ansi` returns text, and `rgb_array` an array of [height, width, 3].
+    """Draws a game as text, as a picture or in a window, without an environment.
 
-    `human` shows a window at `fps` pictures a second, or prints the text where it cannot.
+    Args:
+        mode: With `"ansi"`, `render` returns text, and with `"rgb_array"` a picture. With
+            `"human"`, it shows a window, or prints the text where no window can be opened.
+            With `None`, it draws nothing.
+        fps: The most pictures that the window shows in a second. 0 sets no limit.
+
+    Raises:
+        ValueError: If `mode` is none of these, or `fps` is not a number of at least 0.
     """
 
     def __init__(self, mode: str | None, fps: float = 2) -> None:
@@ -37,7 +44,20 @@ class Renderer:
         return Renderer, (self.mode, self.fps)  # a copy opens its own window
 
     def render(self, subject: View | Game) -> Any:
-        """A view is drawn as its seat sees it, and a game as a spectator does."""
+        """Draw the table.
+
+        Args:
+            subject: A view, which is drawn as its seat sees it, or a game, which is drawn with
+                every card shown.
+
+        Returns:
+            Plain text in the mode `"ansi"`, a `uint8` array of shape `(656, 960, 3)` in the mode
+            `"rgb_array"`, and otherwise `None`.
+
+        Raises:
+            TypeError: If `subject` is neither a `View` nor a `Game`.
+            ValueError: If an invalid value has been assigned to `mode` or `fps`.
+        """
         if not isinstance(subject, View | Game):
             raise TypeError(
                 f"expected a View or a Game, not a {type(subject).__name__}: get one from "
@@ -72,6 +92,7 @@ class Renderer:
         return self._window is not None
 
     def close(self) -> None:
+        """Close the window, if one is open. A later `render` opens a new one."""
         if self._window:
             self._window.close()
         self._window, self._tried_window = None, False

@@ -7,10 +7,10 @@ from trio_env.engine.actions import DECLINE, OFFER
 from trio_env.engine.settings import MODES, Settings
 from trio_env.engine.state import FIRST_MIDDLE
 from trio_env.knowledge.view import OwnSwap, Reveal, SwapRound, View
+from trio_env.render.names import seat_names
 
 YOU = "You"  # the name of a person's seat
 TEAM_NAMES = ("Team A", "Team B", "Team C")
-_LONGEST_NAME = 18
 WINS = {
     "sevens": "the trio of 7s",
     "three_trios": "three trios",
@@ -68,24 +68,13 @@ def rules_in_words(settings: Settings) -> list[str]:
     return lines
 
 
-def shortened(name: str) -> str:
-    name = "".join(c if c.isprintable() else "?" for c in name)  # a terminal obeys control codes
-    # The end of a path or a module's name tells more than its start.
-    name = name.removesuffix(".safetensors").removesuffix("/policy")
-    return name if len(name) <= _LONGEST_NAME else f"...{name[3 - _LONGEST_NAME :]}"
-
-
 class Narrator:
     """Names the seats, and puts events and moves into sentences."""
 
     def __init__(self, settings: Settings, agents: Sequence[str] = ()) -> None:
         self.settings = settings
-        seats = range(settings.num_players)
-        short = [shortened(name) for name in agents] or [f"player_{seat}" for seat in seats]
-        self.names = [
-            name if name.strip() and short.count(name) == 1 else f"{name} {seat}".strip()
-            for seat, name in enumerate(short)
-        ]
+        default = tuple(f"player_{seat}" for seat in range(settings.num_players))
+        self.names = seat_names(tuple(agents) or default)
 
     def source(self, mover: int, move: Move | Reveal) -> str:
         if move.holder is None:

@@ -1,6 +1,6 @@
 """The web application.
 
-Every route is `async`, so requests run one at a time and no game needs a lock.
+Every route is `async`, so games change on one thread. Agents think on threads of their own.
 """
 
 import contextlib
@@ -9,21 +9,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from trio_env.engine.settings import TABLES
-from trio_env.play.human_game import Host
+from trio_env.play.human_game import Dealer
 from trio_env.records.files import RecordFile
 from trio_env.registry import BUILT_IN
 from trio_env.render.scene import COLOURS
 from trio_env.render.words import title_of
-from trio_env.web.boards import board_routes
+from trio_env.web import board
+from trio_env.web.board_routes import board_routes
+from trio_env.web.errors import error_response
 from trio_env.web.guard import MAX_UPLOAD_BYTES, Guard
-from trio_env.web.shelf import Shelf
-from trio_env.web.tables import OpenGames, table_routes
+from trio_env.web.open_files import OpenFiles
+from trio_env.web.open_games import OpenGames
+from trio_env.web.play_routes import play_routes
 
 _MEDIA_TYPES = {
     ".html": "text/html; charset=utf-8",
@@ -44,8 +46,8 @@ class _PageFiles(StaticFiles):
 
 
 @dataclass(frozen=True)
-class Opening:
-    """The moment of a record at which the page opens."""
+class StartPosition:
+    """The position of a record at which the page opens."""
 
     file: RecordFile
     game: int = 1
@@ -53,10 +55,12 @@ class Opening:
     seat: int | None = None
 
 
-def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.0.1") -> FastAPI:
+def make_app(
+    dealer: Dealer, opening: StartPosition | None = None, bound_to: str = "127.0.0.1"
+) -> FastAPI:
     # A request picks among these names. Paths and modules come only from the command line.
-    offered = list(dict.fromkeys((*BUILT_IN, *host.specs, host.hint)))
-    games, shelf = OpenGames(), Shelf(opening.file if opening else None)
+    offered = list(dict.fromkeys((*BUILT_IN, *dealer.specs, dealer.hint)))
+    games, files = OpenGames(), OpenFiles(opening.file if opening else None)
 
     @contextlib.asynccontextmanager
     async def saving_open_games(_: FastAPI) -> AsyncIterator[None]:
@@ -68,7 +72,7 @@ def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.
     app.state.games = games
     app.middleware("http")(Guard(bound_to))
     for kind in (ValueError, OSError, RequestValidationError):
-        app.add_exception_handler(kind, _explain)
+        app.add_exception_handler(kind, error_response)
 
     @app.get("/api/setup")
     async def setup() -> Any:
@@ -78,26 +82,18 @@ def make_app(host: Host, opening: Opening | None = None, bound_to: str = "127.0.
                 for name, t in TABLES.items()
             ],
             "offered": offered,
-            "table": host.settings.name,
-            "agents": host.specs,
-            "adviser": host.hint,
-            "pace": host.pace,
-            "memory_aid": host.memory_aid,
+            "table": dealer.settings.name,
+            "agents": dealer.specs,
+            "adviser": dealer.hint,
+            "pace": dealer.pace,
+            "memory_aid": dealer.memory_aid,
             "colours": COLOURS,
             "max_upload": MAX_UPLOAD_BYTES,
-            "opening": opening and vars(opening) | {"file": shelf.given_key},
+            "moves_per_page": board.MOVES_PER_PAGE,
+            "opening": opening and vars(opening) | {"file": files.given_key},
         }
 
-    app.include_router(table_routes(host, games, offered))
-    app.include_router(board_routes(shelf, games, offered))
+    app.include_router(play_routes(dealer, games, offered))
+    app.include_router(board_routes(files, games, offered))
     app.mount("/", _PageFiles(directory=Path(__file__).with_name("static"), html=True))
     return app
-
-
-async def _explain(_: Request, error: Exception) -> JSONResponse:
-    detail = str(error)
-    if isinstance(error, RequestValidationError):
-        fault = error.errors()[0]
-        detail = f"{fault['loc'][-1]!r}: {fault['msg']}"
-    status = 500 if isinstance(error, OSError) else 422
-    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status)

@@ -1,33 +1,23 @@
 """Serving the web application until it is told to stop."""
 
+import asyncio
 import contextlib
-import os
+import logging
 import socket
 import threading
 import webbrowser
-from collections.abc import Callable
-from types import FrameType
 
 import uvicorn
 from fastapi import FastAPI
 
 from trio_env._util.signals import saving_on_exit
 
-_SECONDS_FOR_LAST_REQUESTS = 3
+_SECONDS_FOR_LAST_REQUESTS = 1
 
 
-class _Server(uvicorn.Server):
-    """Saves at the first signal, since an agent that is stuck holds up the orderly end."""
-
-    def __init__(self, config: uvicorn.Config, save: Callable[[], None]) -> None:
-        super().__init__(config)
-        self._save_games = save
-
-    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
-        self._save_games()
-        if self.should_exit:
-            os._exit(128 + sig)  # uvicorn would catch any exception, and wait on
-        super().handle_exit(sig, frame)
+def _is_not_a_cancelled_request(entry: logging.LogRecord) -> bool:
+    """A request that still waits for an agent at the end is no fault to show a traceback for."""
+    return not (entry.exc_info and isinstance(entry.exc_info[1], asyncio.CancelledError))
 
 
 def serve(app: FastAPI, address: str, port: int, open_browser: bool) -> None:
@@ -47,6 +37,7 @@ def serve(app: FastAPI, address: str, port: int, open_browser: bool) -> None:
     config = uvicorn.Config(
         app, log_level="warning", ws="none", timeout_graceful_shutdown=_SECONDS_FOR_LAST_REQUESTS
     )
+    logging.getLogger("uvicorn.error").addFilter(_is_not_a_cancelled_request)
     save = app.state.games.save_all
     with listener, contextlib.suppress(KeyboardInterrupt), saving_on_exit(save):
-        _Server(config, save).run([listener])
+        uvicorn.Server(config).run([listener])

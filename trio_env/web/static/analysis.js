@@ -1,54 +1,37 @@
-// The analysis board: any moment of a record, with a seat's belief and an agent's opinion.
+// The analysis board: any position of a record, with a seat's belief and an agent's opinion.
 import { inSight, onSightChange } from "./attention.js";
-import { drawBelief } from "./belief.js";
-import { $, address, fillSelect, make, percent, query, request, setup, showProblem } from "./dom.js";
-import { listGames } from "./games.js";
-import { drawGraph, moveAt } from "./graph.js";
-import { drawMoves } from "./moves.js";
-import { drawHeading, drawTable } from "./table.js";
+import { clearBelief, drawBelief } from "./belief.js";
+import { $, address, fillSelect, query, request, setup, showProblem } from "./dom.js";
+import { listGames, seatIn } from "./games.js";
+import { clearGraph, drawGraph, moveAt } from "./graph.js";
+import { clearMoves, drawMoves } from "./moves.js";
+import { clearOpinion, drawOpinion } from "./opinion.js";
+import { dropRequests, latestOf } from "./requests.js";
+import { drawHeading, drawTable, faceDown } from "./table.js";
 
+const askNext = latestOf("/next");
 let wanted = null; // {file, game, move, seat, agent, reading}
 let shown = null; // the last of those that was drawn
 let position = null; // and the server's answer to it
-let loading = false;
+let loading = null; // a promise, while `shown` is catching up
 let playing = false;
 let timer;
 
-function verdictOn({ mistake, disagrees }) {
-  const agent = disagrees === null ? "" : disagrees ? "The agent disagrees." : "The agent agrees.";
-  return [mistake && `Mistake: ${mistake}.`, agent].filter(Boolean).join(" ");
-}
-
-function drawOpinion({ opinion, scene }) {
-  $("opinion-title").textContent = opinion
-    ? `What it would do next in seat ${opinion.mover} (${scene.seats[opinion.mover].name})`
-    : "The record ends here";
-  const rows = (opinion?.actions ?? []).map(({ label, probability, chosen, played }) =>
-    make(
-      "li",
-      { "--share": `${100 * (probability ?? chosen)}%`, title: label },
-      make("span", { class: "label" }, label),
-      played ? make("span", { class: "tag played" }, "played") : null,
-      probability !== null ? percent(probability) : chosen ? "its choice" : opinion.disagrees ? null : "as good",
-    ));
-  const hidden = opinion && !rows.length && `Not shown from seat ${scene.viewer}: it would give away the mover's cards.`;
-  const note = opinion?.problem ?? hidden;
-  $("opinion").replaceChildren(...(note ? [make("li", {}, note)] : rows));
-  $("opinion").scrollTop = 0;
-  $("verdict").textContent = opinion ? verdictOn(opinion) : "";
-  $("verdict").classList.toggle("fault", Boolean(opinion?.mistake || opinion?.disagrees));
-}
+export const currentView = () => wanted;
+const differ = (one, other, ...keys) => keys.some((key) => String(one?.[key]) !== String(other?.[key]));
 
 function draw() {
-  const { name, scene, moves, games, unfinished } = position;
+  const { name, scene, moves, games, unfinished, opinion } = position;
   const which = `game ${shown.game} of ${games}${unfinished ? ", unfinished" : ""}`;
+  const status = unfinished && shown.move === moves ? "The game was left unfinished here." : scene.status;
   drawHeading("analysis", `${name}, ${which}. ${scene.title}.`, position.rules);
-  drawTable(unfinished && shown.move === moves ? { ...scene, status: "The game was left unfinished here." } : scene);
-  drawOpinion(position);
+  drawTable({ ...scene, status }, { sound: opinion?.sound });
   drawBelief(position);
-  $("reading").checked = Boolean(wanted.reading);
+  drawOpinion(shown, position);
   drawGraph(shown);
   drawMoves(shown);
+  $("status").ariaBusy = false;
+  $("reading").checked = Boolean(wanted.reading);
   Object.assign($("scrub"), { max: moves, value: wanted.move });
   Object.assign($("game"), { max: games, value: wanted.game, defaultValue: wanted.game });
   $("move").value = `Move ${shown.move} of ${moves}, turn ${scene.turn}`;
@@ -57,55 +40,82 @@ function draw() {
   fillSelect($("agent"), setup.offered.map((name) => [name, name]), wanted.agent);
 }
 
-const ask = ({ file, ...moment }, route = "") => request(`files/${encodeURIComponent(file)}${route}?${query(moment)}`);
+/** What one viewer may see goes at once, before the server has answered for the next. */
+function clearFor(next) {
+  if (!differ(wanted, next, "file", "game", "seat", "agent")) return;
+  dropRequests();
+  clearOpinion();
+  clearMoves();
+  if (!differ(wanted, next, "file", "game", "seat")) return;
+  clearGraph();
+  clearBelief();
+  if (!shown || !next) return;
+  drawTable(faceDown(position.scene));
+  $("status").ariaBusy = true;
+}
 
 /** One request at a time, always for the latest wish, so that scrubbing builds no queue. */
 async function load() {
-  if (loading) return;
-  loading = true;
   try {
     while (wanted && shown !== wanted) {
       const asked = wanted;
-      const answer = await ask(asked).catch((error) => {
-        const lacksSeat = shown && asked.seat !== null && error.message.startsWith("seat must be");
-        if (!lacksSeat) throw error;
-        wanted &&= { ...wanted, seat: null }; // this game has fewer seats than the last
+      const { file, agent: _, ...fields } = asked;
+      const answer = await request(`files/${encodeURIComponent(file)}?${query(fields)}`).catch((error) => {
+        if (asked !== wanted) return;
+        if (!error.message.startsWith("seat must be")) throw error;
+        wanted = { ...wanted, seat: 0 }; // this game has fewer seats, which is no reason to show every card
       });
-      if (!wanted) return;
-      if (!answer) continue;
+      if (!answer || differ(asked, wanted, "file", "game", "seat", "agent")) continue;
       [shown, position] = [asked, answer];
       showProblem(null);
       draw();
     }
-    history.replaceState(null, "", address(shown));
-    setPlaying(playing);
+    setPlaying(Boolean(wanted) && playing);
   } catch (error) {
-    wanted &&= shown;
     setPlaying(false);
+    // The last position comes back, but not with every card shown if a seat has been chosen since.
+    if (!shown || shown.seat !== null || wanted.seat === null) {
+      wanted = shown;
+      if (shown) draw();
+    } else if (differ(wanted, shown, "file", "game", "move")) {
+      wanted = { ...shown, seat: wanted.seat };
+      await load();
+    }
     throw error;
   } finally {
-    loading = false;
+    if (wanted) history.replaceState(null, "", address(wanted));
   }
 }
 
 function change(fields) {
-  wanted = { ...wanted, ...fields };
-  return load();
+  const next = { ...wanted, ...fields };
+  clearFor(next);
+  wanted = next;
+  $("search").replaceChildren();
+  $("search").ariaBusy = false;
+  loading ??= load().finally(() => (loading = null));
+  return loading;
 }
 
 const goTo = (move) => change({ move: Math.min(Math.max(move, 0), position.moves) });
 
-const showGame = (game) => change({ game, move: 0 });
+const showGame = async (game) => change({ game, move: 0, seat: await seatIn(wanted.file, game, wanted.seat) });
 
-/** `kind` is "disagreement" or "mistake". */
+/** `kind` is "disagreement" or "mistake". A seat has to ask as one that has seen the game to its end. */
 async function goToNext(kind) {
   setPlaying(false);
   const from = wanted;
-  const { move } = await ask({ ...from, kind }, "/next");
-  if (wanted !== from) return;
-  if (move !== null) return goTo(move);
-  $("verdict").textContent = `No later ${kind}${from.seat === null ? "" : " in this seat's moves"}.`;
-  $("verdict").classList.remove("fault");
+  $("search").textContent = `Looking for a ${kind}`;
+  $("search").ariaBusy = true;
+  const found = await askNext({ ...from, kind, after: from.move, move: position.moves }).catch((error) => {
+    $("search").replaceChildren();
+    $("search").ariaBusy = false;
+    throw error;
+  });
+  if (!found || wanted !== from) return;
+  if (found.move !== null) return goTo(found.move);
+  $("search").textContent = `No later ${kind}${from.seat === null ? "" : " in this seat's moves"}.`;
+  $("search").ariaBusy = false;
 }
 
 function setPlaying(value) {
@@ -118,12 +128,14 @@ function setPlaying(value) {
 
 export function open({ file, game = 1, move = 0, seat = null, agent = setup.adviser, reading }) {
   setPlaying(false);
-  return change({ file, game, move: Number(move), seat, agent, reading: reading === "true" || null });
+  return change({ file, game, move: Number(move), seat, agent, reading: String(reading) === "true" || null });
 }
 
 export function leave() {
   setPlaying(false);
+  clearFor(null);
   wanted = shown = null;
+  $("status").ariaBusy = false;
 }
 
 export const keys = {
@@ -156,7 +168,7 @@ $("game").onchange = () => {
   $("game").value = $("game").defaultValue = Math.min(Math.max(Math.round(value), 1), max);
   return showGame($("game").value);
 };
-$("list-games").onclick = () => listGames(shown, showGame);
+$("list-games").onclick = () => listGames(wanted, showGame);
 $("next-disagreement").onclick = () => goToNext("disagreement");
 $("next-mistake").onclick = () => goToNext("mistake");
 $("moves").onclick = ({ target }) => {

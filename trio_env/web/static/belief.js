@@ -12,7 +12,7 @@ function beliefRow({ holder, place, chances, truth }, index, group, scene) {
         "--share": `${100 * chance ** 0.7}%`, // so that small chances still show
         title: `${column + 1}: ${percent(chance)}`,
       },
-      chance >= 0.005 ? Math.round(100 * chance) : chance > 0 ? "·" : null,
+      chance >= 0.005 ? Math.min(Math.round(100 * chance), chance < 1 ? 99 : 100) : chance > 0 ? "·" : null,
     ));
   return make(
     "tr",
@@ -21,6 +21,11 @@ function beliefRow({ holder, place, chances, truth }, index, group, scene) {
     make("th", { class: "place", scope: "row" }, holder === null ? place : end),
     ...cells,
   );
+}
+
+export function clearBelief() {
+  for (const id of ["belief", "belief-key"]) $(id).replaceChildren();
+  $("belief-title").textContent = "Belief";
 }
 
 export function drawBelief({ belief, believer, scene }) {

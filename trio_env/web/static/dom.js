@@ -30,11 +30,11 @@ export function showProblem(message) {
 }
 
 /** GET, or POST a file or JSON. A refusal throws an error with the server's words and `status`. */
-export async function request(path, body) {
+export async function request(path, body, signal) {
   const post = body instanceof Blob
     ? { method: "POST", body }
     : { method: "POST", body: JSON.stringify(body), headers: { "Content-Type": "application/json" } };
-  const response = await fetch(`api/${path}`, body === undefined ? {} : post).catch(() => {
+  const response = await fetch(`api/${path}`, { signal, ...(body === undefined ? {} : post) }).catch(() => {
     throw new Error("The server does not answer. Is the trio command still running?");
   });
   if (response.ok) return response.json();
@@ -47,6 +47,11 @@ export const query = (fields) => new URLSearchParams(Object.entries(fields).filt
 /** The address holds the game or the position, so a reload comes back to it. */
 export const address = (fields) => `#${query(fields)}`;
 
-export const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+/** Only what is certain reads as 0% or 100%. */
+export function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share < 1 && share > 0.99) return ">99%";
+  return `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+}
 
 export const setup = await request("setup");

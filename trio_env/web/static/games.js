@@ -1,7 +1,7 @@
 // The list of a file's games, with its filters.
 import { $, fillSelect, make, query, request } from "./dom.js";
 
-let current = null; // {file, game}
+let current = null; // {file, game, seat}
 let choose = null;
 let page = null; // the server's latest answer
 let asked = 0;
@@ -24,15 +24,19 @@ function row({ game, title, agents, winners, outcome }) {
   return make("li", {}, button);
 }
 
+const ask = (file, search) => request(`files/${encodeURIComponent(file)}/games?${query(search)}`);
+
 async function load(wish) {
   const number = ++asked;
   const chosen = Object.fromEntries(Object.entries(wish).filter(([, value]) => value !== ""));
-  const answer = await request(`files/${encodeURIComponent(current.file)}/games?${query(chosen)}`);
+  const seat = chosen.result ? null : current.seat; // whoever picks a result wants to know it
+  const answer = await ask(current.file, { ...chosen, seat });
   if (number !== asked) return;
   page = answer;
   for (const name of ["agent", "table", "result"]) {
     fillSelect($(`games-${name}`), [["", "Any"], ...page.choices[name]], wish[name] ?? "");
   }
+  $("games-note").hidden = seat === null;
   const end = page.first + page.games.length;
   $("games-count").value = page.matches ? `${page.first + 1} to ${end} of ${page.matches.toLocaleString("en")}` : "No game fits";
   $("games-earlier").disabled = !page.first;
@@ -42,12 +46,21 @@ async function load(wish) {
 }
 
 /** The filters stay as they were, unless the file is another one. */
-export async function listGames({ file, game }, onChoice) {
+export async function listGames({ file, game, seat }, onChoice) {
   const kept = current?.file === file ? filters() : {};
-  [current, choose] = [{ file, game }, onChoice];
+  [current, choose] = [{ file, game, seat }, onChoice];
   await load({ ...kept, near: game });
   $("games-dialog").showModal();
   $("games").querySelector("[aria-current=true]")?.focus();
+}
+
+/** The seat to keep in `game`: that of the agent by which the list is filtered, if it plays there. */
+export async function seatIn(file, game, seat) {
+  const { agent } = filters();
+  if (seat === null || !agent || current?.file !== file) return seat;
+  const { games } = await ask(file, { agent, near: game, seat });
+  const agents = games.find((row) => row.game === Number(game))?.agents ?? [];
+  return agents[seat] === agent || !agents.includes(agent) ? seat : agents.indexOf(agent);
 }
 
 $("games-agent").onchange = () => {

@@ -1,11 +1,12 @@
 // The chances of winning along a game, as a graph to click on.
-import { $, make, percent } from "./dom.js";
-import { pagedByMove } from "./pages.js";
+import { $, make, percent, setup } from "./dom.js";
+import { latestOf, pageStart } from "./requests.js";
 
 const COLOURS = ["#ffd166", "#8ecdff", "#ff8fa3", "#7be0ad", "#c9a7ff", "#fbf6ea"];
 
+const askChances = latestOf("/chances");
 let drawn = null; // {first, last}: the moves at its edges
-let furthest = { topic: null, move: 0 };
+let furthest = 0; // the latest move that was shown
 
 function shape(tag, attributes) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
@@ -13,14 +14,11 @@ function shape(tag, attributes) {
   return element;
 }
 
-function draw({ topic, first, sides }, { move, seat }) {
-  furthest = { topic, move: Math.max(move, furthest.topic === topic ? furthest.move : 0) };
-  drawn = { first, last: first + sides[0].chances.length - 1 };
-  const x = (index) => (100 * index) / Math.max(drawn.last - first, 1);
-  // A seat does not know how the game goes on, so its line ends at the latest move that was shown.
-  const stop = seat === null ? undefined : furthest.move - first + 1;
+function draw({ first, last, sides }, { move, seat }) {
+  drawn = { first, last };
+  const x = (index) => (100 * index) / Math.max(last - first, 1);
   const lines = sides.map(({ side, chances }) => shape("polyline", {
-    points: [chances[0], ...chances.slice(0, stop)]
+    points: [chances[0], ...chances]
       .map((chance, index) => `${x(Math.max(index - 1, 0))},${100 - 100 * chance}`).join(" "),
     stroke: COLOURS[side],
   }));
@@ -32,16 +30,32 @@ function draw({ topic, first, sides }, { move, seat }) {
   );
   $("graph-key").replaceChildren(...sides.map(({ side, name, chances }) =>
     make("li", { "--colour": COLOURS[side] }, make("span", {}, name), make("b", {}, percent(chances[move - first])))));
-  $("graph-title").textContent = `Chance to win, as ${seat === null ? "each side" : "this seat"} sees it`;
+  $("graph-title").textContent = `Chance to win, as ${seat === null ? "each side" : "this seat"} sees it, if champions play on`;
 }
 
-function clear() {
+function erase() {
   drawn = null;
   $("graph").replaceChildren();
   $("graph-key").replaceChildren();
 }
 
-export const drawGraph = pagedByMove("chances", ({ file, game, seat }) => [file, game, seat], clear, draw);
+export function clearGraph() {
+  furthest = 0;
+  erase();
+}
+
+/** A seat does not know how the game goes on, so its line ends at the latest move that was shown. */
+export async function drawGraph(position) {
+  const { file, game, seat, move } = position;
+  const first = pageStart(move);
+  furthest = Math.max(furthest, move);
+  if (drawn?.first !== first) erase();
+  const known = Math.min(furthest, first + setup.moves_per_page - 1);
+  const page = await askChances({ file, game, seat, move: seat === null ? first : known }).catch((error) => {
+    $("graph-title").textContent = `No chance to win can be given: ${error.message}`;
+  });
+  if (page) draw(page, position);
+}
 
 /** The move under the pointer, or null while there is no graph. */
 export function moveAt({ clientX }) {

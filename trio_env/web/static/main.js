@@ -1,6 +1,7 @@
 // Chooses between a game and the analysis board, and runs the header's buttons and the keys.
 import * as analysis from "./analysis.js";
 import { $, address, query, request, setup, showProblem } from "./dom.js";
+import { releaseCard } from "./focus.js";
 import * as play from "./play.js";
 import { chosenGame, fillForm } from "./seats.js";
 
@@ -11,24 +12,19 @@ async function followAddress() {
       await analysis.open(fields);
       return play.leave();
     }
-    if (fields.play) {
-      await play.resume(fields.play);
-      return analysis.leave();
-    }
+    if (fields.play) return await play.resume(fields.play, analysis.leave);
   } catch (error) {
-    if (document.body.dataset.mode) throw error;
-    await start();
-    return showProblem(`The page has started afresh, since this address cannot be opened: ${error.message}`);
+    const cause = error.status === 422 ? `That address cannot be opened: ${error.message}.` : error.message;
+    if (document.body.dataset.mode) return showProblem(cause);
+    await start(fields.seat && (parseInt(fields.seat) || 0));
+    return showProblem(`${cause} The page has started afresh.`);
   }
   await start();
 }
 
-const start = () => (setup.opening ? analysis.open(setup.opening) : deal(setup));
+const start = (seat) => (setup.opening ? analysis.open({ ...setup.opening, seat: seat ?? setup.opening.seat }) : deal(setup));
 
-async function deal({ table, agents }) {
-  await play.deal(table, agents);
-  analysis.leave();
-}
+const deal = ({ table, agents }) => play.deal(table, agents, analysis.leave);
 
 async function openRecord(file) {
   if (file.size > setup.max_upload) {
@@ -38,18 +34,24 @@ async function openRecord(file) {
     throw new Error(`The browser cannot read ${file.name}.`);
   });
   const { id, game, problem } = await request(`files?${query({ name: file.name })}`, new Blob([content]));
-  history.pushState(null, "", address({ file: id, game }));
+  const { seat, agent, reading } = analysis.currentView() ?? { seat: play.currentGame()?.scene.viewer };
+  history.pushState(null, "", address({ file: id, game, seat, agent, reading }));
   await followAddress();
-  showProblem(problem);
+  if (problem) showProblem(problem);
+}
+
+function showDialog(id) {
+  releaseCard(); // a dialog hands the focus back as it closes, where a second Enter would play the card
+  $(id).showModal();
 }
 
 $("new-game").onclick = () => {
   fillForm(play.currentGame() ?? setup);
-  $("new-dialog").showModal();
+  showDialog("new-dialog");
 };
 $("new-cancel").onclick = () => $("new-dialog").close();
 $("new-form").addEventListener("submit", () => deal(chosenGame()));
-$("show-rules").onclick = () => $("rules-dialog").showModal();
+$("show-rules").onclick = () => showDialog("rules-dialog");
 $("open-record").onclick = () => $("record-file").click();
 $("record-file").onchange = () => {
   const [file] = $("record-file").files;

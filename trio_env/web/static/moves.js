@@ -1,37 +1,56 @@
 // The list of a game's moves, with its mistakes and the agent's disagreements.
 import { $, make, setup } from "./dom.js";
-import { pagedByMove } from "./pages.js";
+import { latestOf, pageStart } from "./requests.js";
 
-function row({ move, who, label, card, mistake, disagrees }) {
+const [askMoves, askAgent] = [latestOf("/moves"), latestOf("/moves")];
+const differing = new Set(); // the moves that the agent would not make
+let drawn = null; // the server's answer that is on show
+
+function row({ move, who, label, card, mistake }) {
   const shown = card && make("b", { class: card.look, "--colour": setup.colours[card.number] }, card.number);
+  const mover = who && make("span", { class: "quiet" }, `${who}: `);
   return make("li", {}, make(
     "button",
-    { "data-move": move, title: `${who}: ${label}`, tabindex: -1 },
+    { "data-move": move, class: who ? "" : "quiet", tabindex: -1 },
     make("small", {}, move),
-    make("span", { class: "label" }, make("span", { class: "quiet" }, `${who}: `), label.replace(/^Reveal | card$/g, "")),
+    make("span", { class: "label" }, mover, label.replace(/^Reveal | card$/g, "")),
     mistake && make("span", { class: "tag mistake", title: mistake }, "mistake"),
-    disagrees ? make("span", { class: "tag differs" }, "differs") : null,
     shown,
   ));
 }
 
-/** A seat has not yet seen the cards of the moves to come. */
-function markPresent({ move, seat }) {
+function markRows({ move, seat }) {
   for (const button of $("moves").querySelectorAll("button")) {
     const number = Number(button.dataset.move);
     button.ariaCurrent = number === move;
-    button.querySelector("b")?.toggleAttribute("hidden", seat !== null && number >= move);
+    if (differing.has(number) && (seat === null || number <= move) && !button.querySelector(".differs")) {
+      button.querySelector(".label").after(make("span", { class: "tag differs" }, "differs"));
+    }
   }
   const present = $("moves").querySelector("[aria-current=true]") ?? $("moves").lastElementChild;
   if (present) $("moves").scrollTop = present.offsetTop - $("moves").clientHeight / 2 + present.offsetHeight / 2;
 }
 
-function draw({ moves }, moment) {
-  if (!$("moves").children.length) $("moves").replaceChildren(...moves.map(row));
-  markPresent(moment);
+export function clearMoves() {
+  drawn = null;
+  differing.clear();
+  $("moves").replaceChildren();
 }
 
-const clear = () => $("moves").replaceChildren();
-
-/** It comes after the table is drawn, since the agent has to weigh every move for it. */
-export const drawMoves = pagedByMove("moves", ({ file, game, seat, agent }) => [file, game, seat, agent], clear, draw);
+/** The agent's marks come after the rows, since it has to weigh every move for them. */
+export async function drawMoves(position) {
+  const { file, game, seat, agent } = position;
+  const asked = { file, game, seat, move: seat === null ? pageStart(position.move) : position.move };
+  const judging = askAgent({ ...asked, agent });
+  $("moves-title").ariaBusy = true;
+  const page = await askMoves(asked);
+  if (!page) return;
+  if (page !== drawn) $("moves").replaceChildren(...page.moves.map(row));
+  drawn = page;
+  markRows(position);
+  const judged = await judging;
+  if (!judged) return;
+  for (const { move, disagrees } of judged.moves) if (disagrees) differing.add(move);
+  $("moves-title").ariaBusy = false;
+  markRows(position);
+}

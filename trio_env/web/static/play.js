@@ -1,7 +1,7 @@
 // A game against agents. The page sets the pace: it asks the server for one move at a time.
 import { inSight, onSightChange } from "./attention.js";
 import { $, address, request, setup, showProblem } from "./dom.js";
-import { keepingFocus, moveFocus, playable } from "./focus.js";
+import { DOUBLE_PRESS, keepingFocus, moveFocus, playable, releaseCard } from "./focus.js";
 import { drawHeading, drawTable } from "./table.js";
 
 const TURN_END_PAUSE = 2; // times the pace
@@ -9,15 +9,21 @@ let frame = null; // the server's latest word on the game
 let lingering = false; // the cards that ended a turn are still on show
 let hinted = null; // the choice that was advised for this move
 let paused = false;
-let busy = false;
+let waiting = null; // in words, what the person has asked for and not yet got
+let stepping = null; // the id of the game whose move is on its way
+let requests = new AbortController(); // those of the game on show
+let deals = 0;
+let hasMovedOn = false; // since the hint was asked for, the person has turned to something else
+const DEALING = "Dealing";
 let timer;
 
 export const currentGame = () => frame;
-const choices = () => (frame && !lingering ? frame.choices : []);
+const choices = () => (frame && !lingering && waiting !== DEALING ? frame.choices : []);
 const decline = () => choices().find((choice) => !choice.cards.length);
 const buttonFor = (choice) => playable().find((card) => card.dataset.key === choice.cards[0]) ?? $("decline");
 
 function statusOf(scene) {
+  if (waiting) return waiting;
   if (hinted) return `Hint: ${hinted.label}.`;
   return paused && frame.waiting_for && !choices().length ? `Paused. ${scene.status}` : scene.status;
 }
@@ -33,14 +39,16 @@ function draw() {
     $("decline").classList.remove("hinted");
     if (hinted) buttonFor(hinted).classList.add("hinted");
     $("hint").hidden = !choices().length;
-    $("rematch").hidden = $("review").hidden = !over;
+    $("rematch").hidden = $("review").hidden = !over || waiting === DEALING;
+    $("pause").hidden = over;
+    $("status").ariaBusy = Boolean(waiting) || (stepping === frame.id && frame.waiting_for === "agent");
     $("table").dataset.moves = frame.moves;
   });
 }
 
 function schedule() {
   clearTimeout(timer);
-  if (!frame || paused || !inSight()) return;
+  if (!frame || paused || waiting === DEALING || !inSight()) return;
   const pace = $("pace").valueAsNumber * 1000;
   if (lingering) {
     timer = setTimeout(() => {
@@ -56,32 +64,38 @@ function schedule() {
 function show(next) {
   frame = next;
   hinted = null;
+  if (waiting !== DEALING) waiting = null;
   if (frame.problem) showProblem(frame.problem);
   lingering = frame.scene.lingering && frame.waiting_for !== null;
   draw();
   schedule();
 }
 
+function showFailure(failure) {
+  showProblem(`The ${failure.replace(/\.$/, "")}. Resume tries again. The terminal shows the traceback.`);
+  setPaused(true);
+}
+
 /** Play `action`, or without one let the agent on move play. */
 async function step(action) {
-  if (busy || !frame) return;
-  busy = true;
-  const { id, moves } = frame;
-  try {
-    const next = await request(`games/${id}/step`, { moves, action }).catch((error) => {
-      if (error.status !== 409) throw error;
-      return request(`games/${id}`); // another tab has moved
-    });
-    if (frame?.id !== id) return schedule(); // a new game has begun meanwhile
-    if (action !== undefined) showProblem(null); // not sooner, or nobody could read it
-    show(next);
-  } catch (error) {
-    if (frame?.id !== id) return schedule();
-    showProblem(error.message);
-    setPaused(action === undefined); // Resume then asks the agent again
-  } finally {
-    busy = false;
-  }
+  if (!frame || stepping === frame.id) return;
+  const [{ id, moves }, { signal }] = [frame, requests];
+  stepping = id;
+  $("status").ariaBusy = action === undefined;
+  const refusal = {};
+  const next = await request(`games/${id}/step`, { moves, action }, signal).catch((error) => {
+    if (error.status !== 409) refusal.message = error.message; // with 409, another tab has moved
+    return request(`games/${id}`, undefined, signal).catch(() => frame);
+  });
+  if (signal.aborted) return; // the game has been left meanwhile
+  stepping = null;
+  if (action !== undefined) showProblem(null); // not sooner, or nobody could read it
+  if (next.moves !== moves + 1) releaseCard();
+  show(next);
+  if (next.failure) return showFailure(next.failure);
+  if (!refusal.message) return;
+  showProblem(refusal.message);
+  if (action === undefined) setPaused(true);
 }
 
 function setPaused(value) {
@@ -93,41 +107,73 @@ function setPaused(value) {
   schedule();
 }
 
-async function hint() {
-  const { id } = frame;
-  const { action, moves } = await request(`games/${id}/hint`);
-  const choice = choices().find((each) => each.action === action);
-  if (!choice || frame.id !== id || moves !== frame.moves) return;
-  hinted = choice;
+/** The hinted card gets the focus after `delay`, unless the person has gone elsewhere by then. */
+async function hint(delay) {
+  if (waiting || !choices().length) return;
+  const [asked, { signal }] = [frame, requests];
+  const delayed = new Promise((resolve) => (delay ? setTimeout(resolve, delay) : resolve()));
+  const isWanted = () => frame === asked && waiting !== DEALING;
+  releaseCard(); // Enter is now meant for the hint
+  waiting = "Waiting for the hint";
   draw();
-  buttonFor(choice).focus();
+  hasMovedOn = false;
+  const { action, moves } = await request(`games/${asked.id}/hint`, undefined, signal).catch((error) => {
+    if (isWanted()) showProblem(`No hint: ${error.message}`);
+    return {};
+  });
+  if (!isWanted()) return;
+  waiting = null;
+  hinted = moves === asked.moves && choices().find((choice) => choice.action === action);
+  draw();
+  await delayed;
+  if (hinted && isWanted() && inSight() && !hasMovedOn) buttonFor(hinted).focus();
 }
 
-export async function deal(table, agents) {
-  const next = await request("games", { table, agents, replaces: frame?.id });
+/** `before` is called just before the game is shown. Of several deals, the last one counts. */
+export async function deal(table, agents, before) {
+  const number = ++deals;
+  setDealing(true);
+  const next = await request("games", { table, agents, replaces: frame?.id }).finally(() => {
+    if (number === deals) setDealing(false);
+  });
+  if (number !== deals) return;
   // Coming from the analysis board, the browser's Back button returns to it.
   history[location.hash.includes("file=") ? "pushState" : "replaceState"](null, "", address({ play: next.id }));
-  enter(next);
+  enter(next, before);
 }
 
-export async function resume(id) {
-  enter(await request(`games/${encodeURIComponent(id)}`));
+function setDealing(isDealing) {
+  waiting = isDealing ? DEALING : null;
+  $("new-game").ariaBusy = isDealing;
+  if (frame) draw();
+  schedule();
 }
 
-function enter(next) {
+export async function resume(id, before) {
+  enter(await request(`games/${encodeURIComponent(id)}`), before);
+}
+
+function enter(next, before) {
+  before?.();
+  leave();
   showProblem(null);
   show(next);
   setPaused(sessionStorage.paused === next.id);
+  if (next.failure) showFailure(next.failure);
 }
 
 export function leave() {
-  frame = null;
-  clearTimeout(timer);
+  releaseCard();
+  requests.abort();
+  requests = new AbortController();
+  frame = stepping = null;
+  deals += 1;
+  setDealing(false);
 }
 
 export const keys = {
-  h: () => choices().length && $("hint").click(),
-  p: () => $("pause").click(),
+  h: () => hint(0),
+  p: () => frame?.waiting_for && $("pause").click(),
   m: () => $("memory-aid").click(),
   arrowright: () => moveFocus(1),
   arrowleft: () => moveFocus(-1),
@@ -137,7 +183,7 @@ $("table").addEventListener("click", ({ target }) => {
   const button = target.closest("[data-actions]");
   if (button) step(parseInt(button.dataset.actions));
 });
-$("hint").onclick = hint;
+$("hint").onclick = () => hint(DOUBLE_PRESS); // or a second Enter on the button would play the card
 $("pause").onclick = () => {
   if (paused) showProblem(null); // an agent that failed is asked again
   if (frame) setPaused(!paused);
@@ -148,6 +194,8 @@ $("review").onclick = async () => {
   location.hash = address({ file: id, seat: frame.scene.viewer });
 };
 onSightChange(schedule);
+addEventListener("pointerdown", () => (hasMovedOn = true));
+addEventListener("keydown", ({ key }) => (hasMovedOn ||= !/^(enter|h|m|p| )$/i.test(key)));
 
 // A reload keeps these two settings, unless the command has been run again with other ones.
 const SETTINGS = `settings ${setup.pace} ${setup.memory_aid}`;

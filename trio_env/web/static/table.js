@@ -13,7 +13,7 @@ function cardFace(card, scene, tag = "div") {
   );
 }
 
-function slot(card, key, label, { scene, choices, remember, looks }) {
+function slot(card, key, label, { scene, choices, sound, remember, looks }) {
   if (card.look === "remembered" && !remember) card = { look: "down" };
   const offered = choices.filter((choice) => choice.cards.includes(key));
   const element = cardFace(card, scene, offered.length ? "button" : "div");
@@ -26,6 +26,11 @@ function slot(card, key, label, { scene, choices, remember, looks }) {
   } else {
     element.role = "img";
     element.ariaLabel = spoken;
+  }
+  if (sound.some((choice) => choice.cards.includes(key))) {
+    element.classList.add("sound");
+    element.ariaLabel += ", a sound move";
+    label ??= "sound";
   }
   element.dataset.key = key;
   looks.set(key, card.look);
@@ -87,8 +92,8 @@ function say(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
-export function drawTable(scene, { choices = [], remember = true } = {}) {
-  const context = { scene, choices, remember, looks: new Map() };
+export function drawTable(scene, { choices = [], sound = [], remember = true } = {}) {
+  const context = { scene, choices, sound, remember, looks: new Map() };
   const count = scene.seats.length;
   const clockwise = scene.seats.map((_, place) => scene.seats[((scene.viewer ?? 0) + place) % count]);
   $("table").dataset.players = count;
@@ -103,6 +108,13 @@ export function drawTable(scene, { choices = [], remember = true } = {}) {
   $("status").classList.toggle("urgent", choices.length > 0 || scene.seats.some((seat) => seat.winner));
   const log = scene.log.map(logLine).reverse();
   $("log").replaceChildren(...(log.length ? log : [make("li", { class: "quiet" }, "No card has been revealed yet.")]));
+}
+
+/** The same table, with nothing that one viewer may know and another may not. */
+export function faceDown(scene) {
+  const turned = (cards) => cards.map((card) => (card.look === "gone" ? card : { look: "down" }));
+  const seats = scene.seats.map((seat) => ({ ...seat, cards: turned(seat.cards) }));
+  return { ...scene, seats, middle: turned(scene.middle), face_up: [], log: [], caption: "", status: "Loading" };
 }
 
 export function drawHeading(mode, title, rules) {

@@ -30,6 +30,7 @@ class Search(BaseModel):
     result: str | None = None
     first: NonNegativeInt = 0  # among the games that fit
     near: int | None = None  # a game whose page is wanted instead
+    seat: int | None = None  # with one, the list does not tell how any game ends
 
     def fits(self, game: Summary) -> bool:
         if self.table not in (None, game.table) or self.agent not in (None, *game.agents):
@@ -44,6 +45,9 @@ def list_games(file: RecordFile, search: Search) -> dict[str, Any]:
     results = _ENDINGS if search.agent is None else _FOR_AN_AGENT | _ENDINGS
     check_choice("result", search.result, (None, *results))
     check_choice("table", search.table, (None, *TABLES))
+    spoilers = search.seat is None
+    if not spoilers and search.result is not None:
+        raise ValueError("a seat does not know the result: leave out either seat or result")
     games = file.summaries
     numbers = [number for number, game in enumerate(games, 1) if search.fits(game)]
     first = search.first
@@ -51,25 +55,27 @@ def list_games(file: RecordFile, search: Search) -> dict[str, Any]:
         place = min(bisect.bisect_left(numbers, search.near), len(numbers) - 1)
         first = place - place % PAGE_SIZE
     names = sorted({name for game in games for name in game.agents if name})[:_MOST_NAMES]
-    present = {game.table for game in games} | {game.ending for game in games} | set(_FOR_AN_AGENT)
+    tables = {game.table for game in games}
+    endings = {game.ending for game in games} | set(_FOR_AN_AGENT) if spoilers else set(results)
+    page = numbers[first : first + PAGE_SIZE]
     return {
         "choices": {
             "agent": [(name, name) for name in names],
-            "table": [(name, title_of(table)) for name, table in TABLES.items() if name in present],
-            "result": [(name, words) for name, words in results.items() if name in present],
+            "table": [(name, title_of(table)) for name, table in TABLES.items() if name in tables],
+            "result": [(name, words) for name, words in results.items() if name in endings],
         },
         "matches": len(numbers),
         "first": first,
         "size": PAGE_SIZE,
-        "games": [_row(number, games[number - 1]) for number in numbers[first : first + PAGE_SIZE]],
+        "games": [_row(number, games[number - 1], spoilers) for number in page],
     }
 
 
-def _row(number: int, game: Summary) -> dict[str, Any]:
+def _row(number: int, game: Summary, spoilers: bool) -> dict[str, Any]:
     return {
         "game": number,
         "title": game.table and title_of(TABLES[game.table]),
         "agents": game.agents,
-        "winners": game.winners,
-        "outcome": _ENDINGS[game.ending],
+        "winners": game.winners if spoilers else (),
+        "outcome": _ENDINGS[game.ending] if spoilers or game.ending == "damaged" else None,
     }

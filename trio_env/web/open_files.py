@@ -12,7 +12,7 @@ _GIVEN = "given"  # the command line's file, whichever that is
 _GIVEN_KEY = re.compile(rf"{_GIVEN}-(\d{{1,9}})-(\w+)")
 
 
-class Shelf:
+class OpenFiles:
     """The key of the command line's file tells its games, so a saved address opens no others."""
 
     def __init__(self, given: RecordFile | None) -> None:
@@ -33,9 +33,10 @@ class Shelf:
             return self._added[key]
         parts = _GIVEN_KEY.fullmatch(key)
         if self._given is None or not (parts or key == _GIVEN):
-            raise HTTPException(404, "that file is no longer open")
+            raise HTTPException(404, "That file is no longer open.")
         if parts and key not in self._given_keys:
             if self._given.fingerprint(int(parts[1])) != parts[2]:
-                raise HTTPException(404, f"it is for another file than {self._given.name}")
+                name = self._given.name
+                raise HTTPException(404, f"That address is for another file than {name}.")
             self._given_keys.add(key)
         return self._given

@@ -1,0 +1,8 @@
+import pytest
+
+from tests.web.support import connect
+
+
+@pytest.fixture
+def client():
+    return connect()
