@@ -9,6 +9,7 @@ from trio_env import TABLES, Settings, make_agent
 from trio_env.arena import AgentFailure, evaluate, tournament
 from trio_env.arena.running import matches
 from trio_env.engine.streams import Purpose
+from trio_env.records import read_records
 
 
 @pytest.mark.parametrize("table", TABLES)
@@ -56,6 +57,7 @@ def test_deals_depend_on_seed_and_purpose_but_not_on_agents(tmp_path):
         assert not deals(**other) & usual
 
 
+@pytest.mark.slow
 def test_an_agent_against_itself_is_covered_in_about_95_percent_of_seeds():
     results = [evaluate("memory", "memory", deals=100, seed=seed) for seed in range(200)]
     covered = sum(result.ci95[0] <= 1 / 3 <= result.ci95[1] for result in results)
@@ -139,6 +141,15 @@ def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_p
     with pytest.raises(ValueError, match=message):
         evaluate(**{"agent": "memory", "against": "memory"} | options)
     assert not list(tmp_path.iterdir())
+
+
+def test_records_replace_no_file_that_appears_during_the_games(tmp_path):
+    path = tmp_path / "games.jsonl"
+    with pytest.raises(FileExistsError, match=r"games-2\.jsonl"):
+        evaluate(
+            "memory", "memory", deals=1, records=path, progress=lambda *_: path.write_text("1")
+        )
+    assert (path.read_text(), len(read_records(tmp_path / "games-2.jsonl"))) == ("1", 3)
 
 
 def test_memory_stays_flat_at_ten_times_the_games():

@@ -123,6 +123,13 @@ def test_the_games_around_a_damaged_line_can_be_read(path, records, caplog):
     assert "line 4: not valid JSON" in caplog.text and "line 5: not UTF-8" in caplog.text
 
 
+def test_a_file_that_appears_while_records_are_made_is_kept(path, records):
+    made = (record for record in records if path.write_text("Buy milk"))
+    with pytest.raises(FileExistsError, match=r"games-2\.jsonl"):
+        write_records(path, made)
+    assert (path.read_text(), read_records(path.with_stem("games-2"))) == ("Buy milk", records)
+
+
 def test_a_file_can_be_appended_to_itself(path):
     path.write_bytes(CONTENT)
     first_few = (record for _, record in zip(range(9), iter_records(path), strict=False))

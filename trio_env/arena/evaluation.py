@@ -18,7 +18,6 @@ def evaluate(
     settings: Settings | str = "simple-3",
     deals: int = 1000,
     seed: int = 0,
-    purpose: Purpose = Purpose.EVALUATION,
     *,
     partner: Named | None = None,
     max_turns: int | None = None,
@@ -28,6 +27,7 @@ def evaluate(
     resume: bool = False,
     records: PathLike | None = None,
     progress: Progress | None = None,
+    purpose: Purpose = Purpose.EVALUATION,
 ) -> Evaluation:
     """Measure how often an agent wins.
 
@@ -41,7 +41,6 @@ def evaluate(
         settings: The table, as a `Settings` or its name.
         deals: The number of deals.
         seed: The seed that chooses the deals and the agents' random draws.
-        purpose: The stream of deals. Training validates on its own, apart from the default one.
         partner: The agent in the team's other seat. By default the agent is its own partner.
         max_turns: The number of turns after which a game is truncated. By default the table's.
         workers: The number of processes that play. None takes every core that this process may
@@ -52,6 +51,7 @@ def evaluate(
             confirm that these agents still play the same.
         records: A file to which a record of every game is written.
         progress: A function that is called with the games played so far and the games in all.
+        purpose: The stream that the deals come from. The trainer validates on a stream of its own.
 
     Returns:
         The win rate with its interval, and how the games went.

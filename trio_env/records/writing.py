@@ -42,17 +42,31 @@ def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = 
         OSError: If the file cannot be written.
     """
     target = user_path(path)
-    if target.exists() and not target.is_file():  # such as a pipe
-        with target.open("ab") as stream:
-            return _write(stream.write, records)
     _holds_games(target)
-    target = Path(os.path.realpath(target))
-    target.parent.mkdir(parents=True, exist_ok=True)
-    if not append:
-        with replacing(target) as draft:
-            return _write(draft.write, records)
-    with target.open("a+b", buffering=0) as file:
+    if not append or _is_stream(target):
+        return replace_records(target, records, _is_for_records)
+    with _real_path(target).open("a+b", buffering=0) as file:
         return _write(functools.partial(_append, file), records)
+
+
+def replace_records(
+    path: Path, records: Iterable[GameRecord], may_replace: Callable[[Path], bool]
+) -> int:
+    """`may_replace` is asked at the end, since a file may appear while the games are played."""
+    with path.open("ab") if _is_stream(path) else replacing(_real_path(path), may_replace) as file:
+        return _write(file.write, records)
+
+
+def _is_stream(path: Path) -> bool:
+    """Such as a pipe."""
+    return path.exists() and not path.is_file()
+
+
+def _real_path(path: Path) -> Path:
+    """What a link points to. Its folder is made."""
+    real = Path(os.path.realpath(path))
+    real.parent.mkdir(parents=True, exist_ok=True)
+    return real
 
 
 def check_records_path(path: PathLike) -> bool:
@@ -65,9 +79,7 @@ def check_records_path(path: PathLike) -> bool:
         if target.is_file() or target.is_dir():
             target.open("ab").close()
         elif not target.exists():
-            folder = Path(os.path.realpath(target)).parent
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
+            tempfile.TemporaryFile(dir=_real_path(target).parent).close()
         return _holds_games(target)
     except OSError as error:
         raise cannot_write(path, error) from None
@@ -81,20 +93,28 @@ def _holds_games(path: Path) -> bool:
     """False for a missing or blank file, and a ValueError for one of another kind."""
     if not path.is_file():
         return False
+    if not _is_for_records(path):
+        raise ValueError(
+            f"{path} is not a file of game records, so it is left as it is: choose another name"
+        )
+    return bool(_first_lines(path))
+
+
+def _is_for_records(path: Path) -> bool:
+    """Whether the file is blank or holds records, even damaged ones."""
+    try:
+        head = _first_lines(path)
+    except ValueError:  # a line too long for any record
+        return False
+    # A lone brace could be a record's start, but it is how other JSON files begin.
+    has_record = any(text != b"{" and looks_like_record(text) for text in head)
+    return not head or (head[0].startswith(b"{") and has_record)
+
+
+def _first_lines(path: Path) -> list[bytes]:
     with path.open("rb") as file:
-        lines = (text for _, text in numbered_lines(file, str(path)))
-        try:
-            if (first := next(lines, None)) is None:
-                return False
-            head = itertools.islice(itertools.chain([first], lines), _LINES_TO_TELL_BY)
-            # A lone brace could be a record's start, but it is how other JSON files begin.
-            if first[:1] == b"{" and any(text != b"{" and looks_like_record(text) for text in head):
-                return True
-        except ValueError:  # a line too long for any record
-            pass
-    raise ValueError(
-        f"{path} is not a file of game records, so it is left as it is: choose another name"
-    )
+        lines = numbered_lines(file, str(path))
+        return [text for _, text in itertools.islice(lines, _LINES_TO_TELL_BY)]
 
 
 def _append(file: BinaryIO, line: bytes) -> None:

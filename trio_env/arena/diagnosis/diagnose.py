@@ -15,7 +15,7 @@ from trio_env.arena.diagnosis.review import (
 )
 from trio_env.arena.reports.exports import to_json, write_over_our_own
 from trio_env.arena.running.matches import Match, Outcomes, Shard, table_of
-from trio_env.arena.running.recording import check_replaceable, record_of
+from trio_env.arena.running.recording import check_replaceable, record_of, write_games
 from trio_env.arena.running.roster import Roster
 from trio_env.arena.running.run import Progress, Run
 from trio_env.arena.running.tally import Tally
@@ -26,7 +26,7 @@ from trio_env.arena.statistics.results import (
 )
 from trio_env.engine.actions import ACTION_NAMES
 from trio_env.engine.settings import Settings
-from trio_env.records import GameRecord, write_records
+from trio_env.records import GameRecord
 from trio_env.records.files import PathLike
 from trio_env.records.names import Named
 
@@ -126,7 +126,7 @@ def diagnose(
     ]
     diagnosis = _summary([alone, coachs, *coached], parts, mistakes)
     if run.out is not None:
-        write_records(run.out / EXAMPLES, examples.records)
+        write_games(run.out / EXAMPLES, examples.records)
         write_over_our_own(run.out, [(DIAGNOSIS, '"coach"', f"{to_json(diagnosis)}\n")])
     return diagnosis
 

@@ -1,7 +1,7 @@
 """The arena's games as records, written over no games but its own."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from trio_env.arena.running.matches import Match
 from trio_env.arena.running.store import FOLDER_NAMES, Store
 from trio_env.records import GameRecord
 from trio_env.records.files import numbered_lines
-from trio_env.records.writing import check_records_path
+from trio_env.records.writing import check_records_path, replace_records
 
 _OUR_INFO = {"seed", "deal", "side"}
 
@@ -44,18 +44,21 @@ def check_replaceable(path: Path, out: Path | None = None, writes: Sequence[str]
             raise ValueError(f"cannot write records to {path}: the run's folder needs that name")
     if path.is_dir():
         raise ValueError(f"cannot write records to {path}: it is a folder")
-    if not check_records_path(path):
-        return
-    with path.open("rb") as file:
-        if not all(_is_ours(text) for _, text in numbered_lines(file, str(path))):
-            raise ValueError(
-                f"{path} holds games that the arena did not play, and its records would replace "
-                "them: choose another name"
-            )
+    if check_records_path(path) and not _holds_only_ours(path):
+        raise ValueError(
+            f"{path} holds games that the arena did not play, and its records would replace "
+            "them: choose another name"
+        )
 
 
-def _is_ours(line: bytes) -> bool:
+def write_games(path: Path, records: Iterable[GameRecord]) -> None:
+    replace_records(path, records, _holds_only_ours)
+
+
+def _holds_only_ours(path: Path) -> bool:
     try:
-        return bool(json.loads(line)["info"].keys() >= _OUR_INFO)
+        with path.open("rb") as file:
+            lines = numbered_lines(file, str(path))
+            return all(json.loads(text)["info"].keys() >= _OUR_INFO for _, text in lines)
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return False

@@ -13,11 +13,10 @@ from trio_env._util.checks import check_choice, check_int
 from trio_env._util.files import user_path
 from trio_env._util.processes import MAX_WORKERS
 from trio_env.arena.running.matches import Match, Outcomes, Shard
-from trio_env.arena.running.recording import check_replaceable, stored_records
+from trio_env.arena.running.recording import check_replaceable, stored_records, write_games
 from trio_env.arena.running.store import Store
 from trio_env.arena.running.tally import Tally
 from trio_env.arena.running.workers import play_shards
-from trio_env.records import write_records
 from trio_env.records.files import PathLike
 
 MAX_DEALS = 100_000_000  # of all matches together
@@ -104,7 +103,7 @@ class Run:
                     count(shard, outcomes)
                     self._progress(played, total)
             if store and self._records is not None:
-                write_records(self._records, stored_records(matches, store))
+                write_games(self._records, stored_records(matches, store))
         return list(tallies.values())
 
     @contextlib.contextmanager
