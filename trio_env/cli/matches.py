@@ -99,10 +99,9 @@ def running(args: argparse.Namespace, kind: str | None = None) -> Iterator[dict[
     """
     if args.resume and args.out is None:
         raise ValueError("--resume needs the folder of the run: add --out DIR")
-    out, added = args.out, ["--resume"] * (not args.resume)
-    if has_new_folder := out is None and kind is not None:
-        out = _new_folder(str(kind))
-        added += ["--out", out]
+    new_folder = _new_folder(kind) if kind and args.out is None else None
+    out = new_folder or args.out
+    added = [*["--resume"] * (not args.resume), *(["--out", out] if new_folder else [])]
     # Flags go first, since any word after a `--` is an agent.
     again = shell_command([*args.command_line[:2], *added, *args.command_line[2:]])
     console = Console(stderr=True)
@@ -132,9 +131,9 @@ def running(args: argparse.Namespace, kind: str | None = None) -> Iterator[dict[
             error.add_note(f"Finished games are kept. To resume: {again}")
         elif bar.task_ids and isinstance(error, KeyboardInterrupt):
             error.add_note("Nothing was kept. With --out DIR, a run can be resumed.")
-        if has_new_folder:
+        if new_folder:
             with contextlib.suppress(OSError):  # it goes only if it is still empty
-                os.removedirs(out)
+                os.removedirs(new_folder)
         raise
 
 

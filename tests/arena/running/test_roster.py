@@ -34,3 +34,10 @@ def test_an_object_with_a_bots_name_is_not_taken_for_that_bot(monkeypatch):
     monkeypatch.setitem(suites.SUITES, "tiny", suites.Suite(("simple-3",), 1, ("memory",)))
     (match,) = score({"memory": Picky()}, "tiny").matches
     assert (match.agent, match.against) == ("memory", "memory (2)")
+
+
+def test_each_record_of_a_diagnosis_says_which_champion_coached():
+    diagnose("memory", "memory", TABLE, 1, records="games.jsonl")
+    records = [one for one in read_records("games.jsonl") if "champion" in str(one.agents)]
+    assert len(records) == 2 * 7
+    assert all(one.info["stands_for"] == {"champion": "champion-v2"} for one in records)

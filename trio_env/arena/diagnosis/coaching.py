@@ -80,6 +80,9 @@ class Coached(Entrant):
     def instance(self, seed: int) -> Agent:
         return _Takeover(self.pupil.instance(seed), self.coach.instance(seed), KINDS[self.kind])
 
+    def meanings(self) -> dict[str, str]:
+        return self.pupil.meanings() | self.coach.meanings()
+
     def identity(self) -> Any:
         return self.kind, self.pupil.identity(), self.coach.identity()
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,6 +93,10 @@ def _shared_start(lists: Iterable[list[str]]) -> int:
     return len(list(itertools.takewhile(lambda column: len(set(column)) == 1, columns)))
 
 
+def _truncation(row: Any, before: str = "") -> str:
+    return figures.truncation(row.truncated, row.games, before)
+
+
 def html_report(standings: Standings) -> str:
     names = split_names(standings.agents)
     return render("report.html", run=standings, names=names, average=AVERAGE_RATING)
@@ -114,7 +118,7 @@ def render(template: str, **values: object) -> str:
         "points": lambda share: figures.points(share).replace("-", _MINUS),
         "in_points": lambda ends: figures.interval_in_points(ends).replace("-", _MINUS),
         "interval": figures.interval,
-        "truncation": lambda row, before="": figures.truncation(row.truncated, row.games, before),
+        "truncation": _truncation,
         "printable": lambda text: "".join(filter(str.isprintable, text)),  # XML takes no others
     }
     templates.globals |= {"Axis": Axis, "length_bars": length_bars, "shade": shade}

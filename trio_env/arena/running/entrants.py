@@ -89,6 +89,10 @@ class Entrant:
                 f"({error}): name it as module:factory instead"
             ) from error
 
+    def meanings(self) -> dict[str, str]:
+        """What its name stands for, if that is not its spec."""
+        return {self.name: self.stands_for} if self.stands_for else {}
+
     def identity(self) -> Any:
         """JSON that changes with its name, its files and the user's module."""
         return self.name, self.policy_sha256, None if self.is_ours else [self.module_sha256]
@@ -151,4 +155,4 @@ def _reseeded_copy(agent: Agent, seed: int) -> Agent:
 
 
 def what_names_stand_for(entrants: Iterable[Entrant]) -> dict[str, str]:
-    return {one.name: one.stands_for for one in entrants if one.stands_for}
+    return {name: spec for one in entrants for name, spec in one.meanings().items()}
