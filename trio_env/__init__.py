@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from trio_env.observation.layout import observation_layout as observation_layout
     from trio_env.observation.views import Views as Views
     from trio_env.registry import make_agent as make_agent
+    from trio_env.toolkits.saving import save_policy as save_policy
 
 __version__ = "0.2.0"
 
@@ -55,6 +56,7 @@ _HOMES = {
     "observation_layout": "observation.layout",
     "observe": "observation.encoders",
     "sample_deals": "knowledge.belief",
+    "save_policy": "toolkits.saving",
     "win_probability": "knowledge.winning",
 }
 __all__ = ["trio_v0", *_HOMES]  # noqa: PLE0604

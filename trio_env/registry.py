@@ -37,8 +37,8 @@ _RATE = re.compile(r"forgetful@(-?\d*\.?\d+)")
 _FIRST_ARGUMENT, _NEXT_ARGUMENT = re.compile(r"@(?=\w+\s*=)"), re.compile(r",\s*(?=\w+\s*=)")
 _CONSTANTS = {"True": True, "False": False, "None": None}
 _OWN_NETWORKS = (
-    "For a Stable-Baselines3 model use as_agent(model) from trio_env.toolkits.sb3, and for any "
-    "other network NetworkAgent from trio_env.toolkits.agent"
+    "For a Stable-Baselines3 model use as_agent(model) from trio_env.toolkits.sb3, for a torch "
+    "module save_policy, and for any other network NetworkAgent from trio_env.toolkits.agent"
 )
 
 
@@ -110,10 +110,10 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
     if parsed.factory is not None:
         return _call_factory(parsed.factory, arguments, "seed" in parsed.arguments)
     if parsed.policy is not None:
-        from trio_env.policies.agent import load_agent
+        from trio_env.policies.agent import open_policy
 
-        _check_arguments(spec, load_agent, arguments)
-        return load_agent(parsed.policy, **arguments)
+        _check_arguments(spec, open_policy, arguments)
+        return open_policy(parsed.policy, **arguments)
     bot = BOTS[str(parsed.built_in)]
     _check_arguments(spec, bot, arguments)
     return bot(**arguments)

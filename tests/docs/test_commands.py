@@ -18,7 +18,8 @@ from sb3_contrib import MaskablePPO
 
 from tests.docs.test_examples import BLOCK, PAGES, ROOT, text_of
 from tests.support.recorded import SAMPLE
-from trio_env.arena import SUITES, ratings
+from trio_env.arena import SUITES
+from trio_env.arena.statistics import ratings
 from trio_env.toolkits.sb3 import TrioVecEnv
 
 COMMAND = re.compile(r"(?:^|`)((?:trio(?:-\w+)?|python benchmarks/\S+\.py)\b[^`#\n]*)", re.M)

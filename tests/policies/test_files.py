@@ -59,7 +59,7 @@ def test_a_file_alone_never_imports_the_network_that_it_names(tmp_path, monkeypa
     (tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     path = altered(tmp_path, network="trap:make")
     for spec in (path, f"{path}@network=mlp", f"{path}@any_table=true"):
-        with pytest.raises(ValueError, match=r"never runs code.*safetensors@network=trap:make"):
+        with pytest.raises(ValueError, match=r"has no graph.*safetensors@network=trap:make"):
             make_agent(spec)
     with pytest.raises(ValueError, match="elsewhere:make"):
         make_agent(f"{path}@network=elsewhere:make")
@@ -76,7 +76,7 @@ def test_a_built_in_network_is_not_swapped_for_a_users():
     [
         ({"env_version": "trio_v1"}, "trained on trio_v1"),
         ({"observation": "table"}, "not for the 'table' level"),
-        ({"format_version": 3}, "format_version"),
+        ({"format_version": 4}, "format_version"),
         ({"network": "tree"}, "the network must be one of"),
         ({"network": "scorer", "observation": "belief"}, "weights are incomplete"),
         ({"weights": {"first.weight": np.full(3, np.nan, "f4")}}, "not finite"),

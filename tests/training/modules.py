@@ -51,3 +51,59 @@ class Hungry(nn.Linear):
         if self.training:
             torch.empty(2**58)
         return super().forward(observations)
+
+
+class Gru(nn.Module):
+    memory_shape = (5,)  # odd, while RecurrentPPO keeps a pair of states
+
+    def __init__(self, size):
+        super().__init__()
+        self.cell, self.logits = nn.GRUCell(size, 5), nn.Linear(5, 35)
+
+    def forward(self, rows, memory):
+        memory = self.cell(rows, memory)
+        return self.logits(memory), memory
+
+
+class Mixing(nn.GRU):
+    def __init__(self, size):
+        super().__init__(size, 35)
+
+    def forward(self, rows):
+        return super().forward(rows)[0]
+
+
+def MixingBehindZeros(size):
+    last = nn.Linear(35, 35)
+    nn.init.zeros_(last.weight)
+    return nn.Sequential(Mixing(size), last)
+
+
+class Projecting(nn.Linear):
+    def __init__(self, size):
+        super().__init__(8, 35)
+        self.projection = torch.randn(size, 8)
+
+    def forward(self, rows):
+        return super().forward(rows @ self.projection)
+
+
+class Counting(nn.Linear):
+    def __init__(self, size):
+        super().__init__(size, 35)
+        self.mean = 0.0
+
+    def forward(self, rows):
+        if self.training:
+            self.mean = rows.mean(0)
+        return super().forward(rows - self.mean)
+
+
+class Branching(nn.Linear):
+    """The sample positions never take its first branch."""
+
+    def __init__(self, size):
+        super().__init__(size, 35)
+
+    def forward(self, rows):
+        return super().forward(-rows if rows.max() > 100 else rows)

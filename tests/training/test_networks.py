@@ -19,7 +19,7 @@ def decisions(agent, table, seed=0):
         view = game.view()
         if view.seat == 0:
             inputs = INPUTS[description.inputs].encode(view)
-            rows.append((inputs, agent.logits(agent._batch_of(view))[0]))
+            rows.append((inputs, agent._for_one(agent.logits, view)))
         game.step(bot.act(view))
     return map(np.array, zip(*rows, strict=True))
 

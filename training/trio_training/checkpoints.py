@@ -11,14 +11,18 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from trio_env._native.structs import Array
 from trio_env._util.files import atomic_write
 from trio_env.policies.file import Policy, reader_among, reader_tensors
 from trio_training.config import Config
+from trio_training.exporter import check_same_code
 from trio_training.learner import Learner
 from trio_training.named_agents import NamedAgents, aliases_in
 from trio_training.policies import Diverged
 
 _KEY = "trio_checkpoint"
+_ANSWERS = "answers"  # of a user's network to fixed positions; since format 3
+_ILLEGAL = torch.finfo(torch.float32).min  # stands for -inf among the answers
 _ALIASES_IN_FORMAT_1 = {"champion": "champion-v1"}
 
 
@@ -37,7 +41,7 @@ class Progress(pydantic.BaseModel):
 
 
 class _Header(Progress):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     agents: dict[str, str] | None = None  # each named agent's fingerprint; format 1 has none
 
 
@@ -46,9 +50,12 @@ class Checkpoint(NamedTuple):
     tensors: dict[str, Tensor]
 
     @classmethod
-    def of(cls, learner: Learner, progress: Progress) -> Self:
+    def of(cls, learner: Learner, progress: Progress, answers: Array | None) -> Self:
         header = _Header(**dict(progress), agents=learner.agents.fingerprints)
-        return cls(header.model_dump_json(), tensors_of(learner))
+        tensors = tensors_of(learner)
+        if answers is not None:
+            tensors[_ANSWERS] = torch.tensor(answers).nan_to_num(neginf=_ILLEGAL)
+        return cls(header.model_dump_json(), tensors)
 
     def save(self, path: Path) -> None:
         if not all(tensor.isfinite().all() for tensor in self.tensors.values()):
@@ -62,14 +69,15 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
             header, names = _Header.model_validate_json(file.metadata()[_KEY]), file.keys()
             tensors = {name: file.get_tensor(name).clone() for name in names}
         stored = header.agents
+        answers = tensors.pop(_ANSWERS, None)
         aliases = _ALIASES_IN_FORMAT_1 if stored is None else aliases_in(stored)
     except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
-        raise ValueError(f"{path} is damaged, or not a checkpoint of format 1 or 2") from error
+        raise ValueError(f"{path} is damaged, or not a checkpoint of format 1, 2 or 3") from error
     agents = NamedAgents(config, aliases)
-    if changed := set((stored or agents.fingerprints).items()) ^ agents.fingerprints.items():
+    if changed := agents.changed_since(stored or agents.fingerprints):
         raise ValueError(
             f"an opponent or partner has changed since {path} was saved: "
-            f"{', '.join(sorted(dict(changed)))}. Put it back, or start a new run from this one "
+            f"{', '.join(changed)}. Put it back, or start a new run from this one "
             f"with init={path.parent}"
         )
     with _blaming(path):
@@ -77,6 +85,8 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
     learner = Learner(config, agents, header.steps, reader=reader)
     with _blaming(path):
         restore(learner, tensors)
+    if answers is not None:
+        check_same_code(learner.export(), answers.where(answers > _ILLEGAL, -torch.inf).numpy())
     return learner, Progress(steps=header.steps, seconds=header.seconds, curve=header.curve)
 
 

@@ -9,7 +9,7 @@ from trio_env._util.factories import names_a_factory
 from trio_env.observation import scorer_v2
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import Policy, read_description
-from trio_env.policies.kinds import kind_of
+from trio_env.policies.kinds import KINDS, kind_of
 from trio_env.registry import make_agent, parse_spec
 from trio_training.config import Config, NetworkConfig
 
@@ -21,8 +21,14 @@ def load_init(spec: str, kind: object = None) -> Policy:
         if parsed.policy is None:
             raise ValueError("it has no weights: give a saved policy, a run folder or a champion")
         arguments = {}
-        is_users = names_a_factory(read_description(parsed.policy).network)
-        if is_users and names_a_factory(str(kind)) and "network" not in parsed.arguments:
+        stored = read_description(parsed.policy).network
+        if stored not in KINDS and "network" not in parsed.arguments:
+            if not names_a_factory(str(kind)):
+                factory = stored if names_a_factory(stored) else "MODULE:FACTORY"
+                raise ValueError(
+                    "training goes on in the torch module, which a policy file never imports. If "
+                    f"you trust that module, name it too: {spec}@network={factory}"
+                )
             arguments["network"] = kind
         agent = make_agent(spec, 0, **arguments)
     except ValueError as error:
@@ -44,12 +50,12 @@ def network_settings(policy: Policy) -> dict[str, Any]:
 
 
 def _on_the_read_belief(policy: Policy) -> Policy:
-    """A scorer gets zeros for the facts that `scorer-v2` adds. Other networks stay as they are."""
+    """A scorer gets zeros for the features that `scorer-v2` adds. Other networks stay the same."""
     if policy.description.network != "scorer":
         return policy
     first = policy.weights["number_first.weight"]
     names = dict(observation="scorer-v2", inputs="scorer-v2")
-    widened = np.pad(first, ((0, 0), (0, scorer_v2.FACTS.number_facts - first.shape[1])))
+    widened = np.pad(first, ((0, 0), (0, scorer_v2.SHAPE.number_features - first.shape[1])))
     return Policy(
         policy.description.model_copy(update=names),
         policy.weights | {"number_first.weight": widened},

@@ -1,14 +1,23 @@
 """The agents that a config names, held as they were when the run began."""
 
+import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 
-from trio_env.agents.base import Agent
-from trio_env.arena.entrants import Entrant
-from trio_env.engine.settings import TABLES
+from stable_baselines3.common.utils import set_random_seed
+
+from trio_env import TABLES, Agent, Settings, make_agent
+from trio_env.agents.base import check_table
+from trio_env.arena.running.hashes import factory_sha256, files_sha256
 from trio_env.policies.agent import PolicyAgent
-from trio_env.registry import CHAMPIONS
+from trio_env.records import self_play
+from trio_env.records.names import resolved
+from trio_env.registry import CHAMPIONS, Spec, parse_spec
 from trio_training.config import Config
+from trio_training.process import keeping_random_state
+
+_TRIAL_GAMES, _TRIAL_TURNS = 8, 30  # by which a change to an agent's play is noticed
 
 
 class NamedAgents:
@@ -31,21 +40,65 @@ class NamedAgents:
             played = [table for table in tables if table.teams or key != "partner"]
             for spec in sorted(specs):
                 try:
-                    entrant = Entrant.of(spec, played)
-                    if (began_as := (aliases or {}).get(spec)) not in (None, entrant.stands_for):
-                        entrant, self._held[spec] = Entrant.of({spec: began_as}, played), began_as
+                    meant = (aliases or {}).get(spec, spec)
+                    self._add(spec, meant, played, key != "evaluation.final_against")
                 except ValueError as error:
                     raise ValueError(f"{key}: {error}") from error
-                if entrant.policy_sha256 and isinstance(entrant.source, PolicyAgent):
-                    entrant.source.name = spec
-                    self._held.setdefault(spec, entrant.source)
-                if key != "evaluation.final_against":
-                    marks = entrant.stands_for, entrant.policy_sha256, entrant.modules
-                    self.fingerprints.setdefault(spec, json.dumps(marks))
+
+    def _add(self, spec: str, meant: str, tables: Sequence[Settings], is_trained_on: bool) -> None:
+        parsed = parse_spec(meant)
+        files, agent = _files_sha256(parsed), make_agent(meant, 0)
+        while parsed.policy and files != (now := _files_sha256(parsed)):  # it was saved just now
+            files, agent = now, make_agent(meant, 0)
+        for table in tables:
+            check_table(agent, table)
+        if isinstance(agent, PolicyAgent) and files and not parsed.factory:
+            agent.name = spec
+            self._held.setdefault(spec, agent)
+        elif meant != spec:
+            self._held[spec] = meant
+        if is_trained_on and spec not in self.fingerprints:
+            factory = parsed.factory or parsed.arguments.get("network")
+            play = _play_sha256(meant, factory, tables) if factory and tables else {}
+            marks = None if resolved(meant) == spec else resolved(meant), files, play
+            self.fingerprints[spec] = json.dumps(marks)
 
     def __getitem__(self, spec: str) -> str | Agent:
         """What an env or the arena takes. They make any other agent anew for each seat."""
         return self._held.get(spec, spec)
+
+    def changed_since(self, fingerprints: Mapping[str, str]) -> list[str]:
+        def differs(spec: str) -> bool:
+            then, now = (
+                json.loads(one.get(spec, "[]")) for one in (fingerprints, self.fingerprints)
+            )
+            has_play = then and isinstance(then[2], str)  # format 2 did not note it
+            return bool(then != now if has_play else then[:2] != now[:2])
+
+        return sorted(filter(differs, {*fingerprints, *self.fingerprints}))
+
+
+def _files_sha256(parsed: Spec) -> str | None:
+    """Of its policy file, and of any file that an argument names."""
+    texts = [os.path.expanduser(one) for one in parsed.arguments.values() if isinstance(one, str)]
+    return None if parsed.built_in else files_sha256([parsed.policy or "", *texts])
+
+
+def _play_sha256(spec: str, factory: str, tables: Sequence[Settings]) -> str:
+    """Of its moves on some fixed deals, or of its module if those moves do not repeat."""
+
+    def moves() -> str:
+        with keeping_random_state():
+            set_random_seed(0)
+            games = [
+                record.moves
+                for table in (Settings.from_name(one.name, _TRIAL_TURNS) for one in tables)
+                for record in self_play(spec, max(_TRIAL_GAMES // len(tables), 1), table, seed=0)
+            ]
+        return hashlib.sha256(json.dumps(games).encode()).hexdigest()
+
+    first = moves()
+    return first if first == moves() else str(factory_sha256(factory))
 
 
 def aliases_in(fingerprints: Mapping[str, str]) -> dict[str, str]:

@@ -9,14 +9,14 @@ from torch.nn.functional import max_pool2d, relu
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
 from trio_env.observation import scorer_v1, scorer_v2, sightings_v1
-from trio_env.observation.features import ROWS, Facts
+from trio_env.observation.features import ROWS, FeatureShape
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.observation.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
 from trio_env.policies.networks import MEMORY_SHAPE, UNCONSIDERED
 
 # Every part of the env's `hidden_cards` is rows of 12, one value for each number.
 _SECRETS_PER_NUMBER = HIDDEN_CARDS_LAYOUT.size // TOP_NUMBER
-_FACTS_BY_SIZE = {facts.size: facts for facts in (scorer_v1.FACTS, scorer_v2.FACTS)}
+_SHAPES_BY_SIZE = {features.size: features for features in (scorer_v1.SHAPE, scorer_v2.SHAPE)}
 # A summary is the game as a whole, and each number's embedding if the actor has them.
 Summary = tuple[Tensor, Tensor | None]
 
@@ -77,24 +77,24 @@ class Mlp(Actor, kind="mlp"):
 
 
 class Scorer(Actor, kind="scorer"):
-    """One net embeds each number. Another scores each action, from its own facts and the
+    """One net embeds each number. Another scores each action, from its own features and the
     embeddings of the numbers that it may show or collect."""
 
-    def __init__(self, inputs: int, width: int, facts: Facts | None = None) -> None:
+    def __init__(self, inputs: int, width: int, features: FeatureShape | None = None) -> None:
         super().__init__()
-        self._facts = facts = facts or _FACTS_BY_SIZE[inputs]
+        self._shape = features = features or _SHAPES_BY_SIZE[inputs]
         half = width // 2
-        self.number_first = hidden_layer(facts.number_facts, width)
+        self.number_first = hidden_layer(features.number_features, width)
         self.number_second = hidden_layer(width, half)
-        self.context = hidden_layer(2 * half + facts.game_facts, width)
-        self.action_first = hidden_layer(2 * half + facts.action_facts, width)
+        self.context = hidden_layer(2 * half + features.game_features, width)
+        self.action_first = hidden_layer(2 * half + features.action_features, width)
         self.context_to_action = nn.Linear(width, width)
         self.action_second = hidden_layer(width, half)
-        self.score = _output_layer(half + facts.action_facts, 1)
+        self.score = _output_layer(half + features.action_features, 1)
         self.summary_sizes = width, half
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Summary]:
-        return self._score(*self._facts.split(inputs))
+        return self._score(*self._shape.split(inputs))
 
     def _score(
         self, numbers: Tensor, links: Tensor, actions: Tensor, game: Tensor
@@ -105,11 +105,11 @@ class Scorer(Actor, kind="scorer"):
         context = self.context(torch.cat([*_pooled(embedded), game], 1)).relu_()
         # Only the considered actions are scored, which is under half of the rows.
         games, rows = torch.nonzero(actions[..., 0], as_tuple=True)
-        picked, facts = games * ROWS + rows, actions[games, rows]
+        picked, features = games * ROWS + rows, actions[games, rows]
         linked = torch.bmm(links.flatten(1, 2), embedded).view(len(game) * ROWS, -1)
-        hidden = self.action_first(torch.cat([linked.index_select(0, picked), facts], 1))
+        hidden = self.action_first(torch.cat([linked.index_select(0, picked), features], 1))
         hidden = (hidden + self.context_to_action(context).index_select(0, games)).relu_()
-        scored = self.score(torch.cat([self.action_second(hidden).relu_(), facts], 1))[:, 0]
+        scored = self.score(torch.cat([self.action_second(hidden).relu_(), features], 1))[:, 0]
         scores = scored.new_full((len(game) * ROWS,), UNCONSIDERED).index_copy(0, picked, scored)
         scores = scores.view(-1, ROWS)
         return torch.cat([scores, scores[:, : NUM_ACTIONS - ROWS]], 1), (context, embedded)
@@ -126,9 +126,11 @@ class RememberingScorer(Scorer, kind="recurrent"):
     remembers = True
 
     def __init__(self, inputs: int, width: int) -> None:
-        numbers, actions, game = sightings_v1.FACTS
+        numbers, actions, game = sightings_v1.SHAPE
         channels = MEMORY_SHAPE[-1]
-        super().__init__(inputs, width, Facts(numbers + channels, actions + 2 * channels, game))
+        super().__init__(
+            inputs, width, FeatureShape(numbers + channels, actions + 2 * channels, game)
+        )
         self.keep, self.write = nn.Linear(3, channels), nn.Linear(3, channels)
         # Like an LSTM's forget bias: cells start out holding on until their source is seen again.
         with torch.no_grad():
@@ -141,7 +143,7 @@ class RememberingScorer(Scorer, kind="recurrent"):
         self, inputs: Tensor, memory: Tensor, starts: Tensor
     ) -> tuple[Tensor, Summary, Tensor]:
         """`inputs` and `starts` hold one sequence after another, one for each row of `memory`."""
-        numbers, links, actions, game = sightings_v1.FACTS.split(inputs)
+        numbers, links, actions, game = sightings_v1.SHAPE.split(inputs)
         cues = (links[:, :, 0], links[:, :, 1], actions[..., JUST_SEEN, None])
         cells = torch.stack(torch.broadcast_tensors(*cues), -1)
         keep, in_play = 0.5 + 0.5 * torch.tanh(self.keep(cells)), numbers[:, None, :, IN_PLAY, None]

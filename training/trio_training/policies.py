@@ -129,14 +129,16 @@ class MaskedRecurrentPolicy(RecurrentActorCriticPolicy):
     ) -> None:
         _equip(self, (observation_space, action_space), actor, critic)
         # RecurrentPPO keeps a pair of states of this size, so the memory is cut in two.
-        half = math.prod(self.actor.memory_shape) // 2
+        half = math.ceil(math.prod(self.actor.memory_shape) / 2)
         self.lstm_actor: Any = SimpleNamespace(num_layers=1, hidden_size=half)
         self.lstm_hidden_state_shape = (1, 1, half)
 
     def _judge(self, obs: Any, pair: Any, starts: Tensor) -> tuple[Any, Tensor, Any]:
-        memory = torch.cat(list(pair), -1).view(-1, *self.actor.memory_shape)
+        shape = self.actor.memory_shape
+        size = math.prod(shape)
+        memory = torch.cat(list(pair), -1)[0, :, :size].reshape(-1, *shape)
         logits, summary, memory = self.actor.unroll(obs["observation"], memory, starts)
-        pair = memory.view(1, len(memory), -1).chunk(2, -1)
+        pair = nn.functional.pad(memory.reshape(1, -1, size), (0, size % 2)).chunk(2, -1)
         return _Masked(logits, obs), self.critic(summary, obs.get("hidden_cards")), pair
 
     def forward(  # type: ignore[override]

@@ -4,7 +4,9 @@ import contextlib
 import ctypes
 import platform
 import random
+import threading
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,6 +14,8 @@ import torch
 from trio_training.config import Config
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# Stable-Baselines3 and users' modules draw from the global generators, which threads share.
+_one_run_at_a_time = threading.RLock()
 
 
 def find_device(name: str) -> torch.device:
@@ -30,17 +34,30 @@ def find_device(name: str) -> torch.device:
 
 
 @contextlib.contextmanager
-def tuned_for_training(config: Config) -> Iterator[None]:
-    """Afterwards the caller has its thread count and its global generators back."""
-    if platform.libc_ver()[0] == "glibc":
-        # By default each large tensor is mapped afresh, and page faults take much of the time.
-        for parameter in (_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD):
-            ctypes.CDLL(None).mallopt(parameter, 2**28)
+def keeping_random_state() -> Iterator[None]:
+    """Afterwards the global generators are as they were."""
     with contextlib.ExitStack() as undo:
-        undo.callback(torch.set_num_threads, torch.get_num_threads())
         undo.callback(torch.set_rng_state, torch.get_rng_state())
         undo.callback(np.random.set_state, np.random.get_state())
         undo.callback(random.setstate, random.getstate())
+        yield
+
+
+def keep_large_blocks(libc: Any) -> None:
+    """By default glibc maps each large tensor afresh, and page faults take much of the time."""
+    # Either setting turns glibc's own tuning off, so one must not take effect without the other.
+    # Before 2.35, it refuses the larger threshold.
+    if any(libc.mallopt(_M_MMAP_THRESHOLD, size) for size in (2**28, 2**25)):
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**28)
+
+
+@contextlib.contextmanager
+def tuned_for_training(config: Config) -> Iterator[None]:
+    """Afterwards the caller has its thread count and its global generators back."""
+    if platform.libc_ver()[0] == "glibc":
+        keep_large_blocks(ctypes.CDLL(None))
+    with _one_run_at_a_time, keeping_random_state(), contextlib.ExitStack() as undo:
+        undo.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(max(config.threads // config.workers, 1))
         yield
 

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from stable_baselines3.common.logger import configure
 
 from trio_env._util.console import shell_command
-from trio_env._util.factories import names_a_factory
 from trio_env._util.files import atomic_write
 from trio_env._util.signals import deferred_stop, saving_on_exit
 from trio_env.arena import Evaluation
@@ -20,10 +19,11 @@ from trio_training.checkpointer import Checkpointer
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
 from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves
+from trio_training.exporter import Exporter, check_same_code
 from trio_training.init import fitting_init
 from trio_training.learner import Learner, Schedule
 from trio_training.named_agents import NamedAgents
-from trio_training.process import plain_memory_errors, tuned_for_training
+from trio_training.process import keeping_random_state, plain_memory_errors, tuned_for_training
 from trio_training.run_folder import RunFolder, write_json
 from trio_training.scoring import check_deals, final_scores, validate
 from trio_training.tuned_reader import tuned_reader
@@ -40,17 +40,20 @@ class Finished(NamedTuple):
 
 def run(config: Config, out: Path, resume: bool, report: Report | None = None) -> Finished:
     """Train to `config.steps` in the folder `out`; `report` is called after every rollout."""
-    folder = RunFolder(out)
+    folder, exporter = RunFolder(out), Exporter()
+    checkpointer = Checkpointer(folder, exporter)
     with tuned_for_training(config), plain_memory_errors():
-        learner, progress = _prepare(config, folder, resume)
+        learner, progress = _prepare(config, folder, resume, exporter)
         with folder.opened(config):
             try:
                 if config.tunes_its_reader and not folder.checkpoint.exists():
                     learner = learner.with_reader(
                         tuned_reader(learner.inputs.reader, config, learner.agents)
                     )
-                _learn(learner, progress, folder, report or (lambda _: None))
-                return _finish(learner, progress, folder)
+                # Whatever `report` draws must not change the run.
+                tell = keeping_random_state()(report or (lambda _: None))
+                _learn(learner, progress, folder, checkpointer, tell)
+                return _finish(learner, progress, folder, checkpointer)
             except (KeyboardInterrupt, OSError) as stop:
                 command = shell_command(["trio-train", "--resume", "--out", out])
                 stop.add_note(f"To go on: {command}")
@@ -60,10 +63,12 @@ def run(config: Config, out: Path, resume: bool, report: Report | None = None) -
 def check_run(config: Config, out: Path, resume: bool) -> None:
     """Raise whatever `run` would raise before it trains. Nothing is written."""
     with tuned_for_training(config), plain_memory_errors():
-        _prepare(config, RunFolder(out), resume)
+        _prepare(config, RunFolder(out), resume, Exporter())
 
 
-def _prepare(config: Config, folder: RunFolder, resume: bool) -> tuple[Learner, Progress]:
+def _prepare(
+    config: Config, folder: RunFolder, resume: bool, exporter: Exporter
+) -> tuple[Learner, Progress]:
     folder.check_usable(config, resume)
     check_deals(config)
     check_workers(config)
@@ -72,13 +77,26 @@ def _prepare(config: Config, folder: RunFolder, resume: bool) -> tuple[Learner, 
     if folder.checkpoint.exists():
         learner, progress = load_checkpoint(folder.checkpoint, config)
         folder.check_resumable(config, progress.steps)
-        return learner, progress
-    init = None if config.init is None else fitting_init(config.init, config.network)
-    return Learner(config, NamedAgents(config), init=init), Progress()
+    else:
+        init = None if config.init is None else fitting_init(config.init, config.network)
+        if init is not None and init.graph is not None:
+            try:
+                check_same_code(init)
+            except ValueError as error:
+                raise ValueError(f"init = {config.init!r}: {error}") from error
+        learner, progress = Learner(config, NamedAgents(config), init=init), Progress()
+    exporter.try_out(learner.export())
+    return learner, progress
 
 
-def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Report) -> None:
-    config, checkpointer = learner.config, Checkpointer(folder)
+def _learn(
+    learner: Learner,
+    progress: Progress,
+    folder: RunFolder,
+    checkpointer: Checkpointer,
+    report: Report,
+) -> None:
+    config = learner.config
 
     def is_due(every: int, before: int) -> bool:
         return learner.steps // every > before // every or learner.steps >= config.steps
@@ -115,7 +133,7 @@ def _learn(learner: Learner, progress: Progress, folder: RunFolder, report: Repo
 def _validate(
     learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
 ) -> None:
-    config, policy = learner.config, learner.export()
+    config, policy = learner.config, checkpointer.policy
     score = validate(PolicyAgent(policy), config, learner.agents)
     if all(score.times_fair_share > earlier.times_fair_share for earlier in progress.curve):
         atomic_write(folder.best_policy, policy.to_bytes())
@@ -128,13 +146,14 @@ def _validate(
     plot_curves(folder.curve, {"validation": curve}, f"Against {config.evaluation.against}")
 
 
-def _finish(learner: Learner, progress: Progress, folder: RunFolder) -> Finished:
-    config, policy = learner.config, learner.export()
-    atomic_write(folder.policy, policy.to_bytes())
+def _finish(
+    learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
+) -> Finished:
+    checkpointer.keep(learner, progress)
+    checkpointer.save()
     if not progress.curve or progress.curve[-1].steps < learner.steps:  # it was cut short
-        _validate(learner, progress, folder, Checkpointer(folder))
-    kind = config.network.kind
-    spec = f"{folder.policy}@network={kind}" if names_a_factory(kind) else str(folder.policy)
-    scores = list(final_scores(PolicyAgent(policy, name=spec), config, learner.agents))
+        _validate(learner, progress, folder, checkpointer)
+    agent = PolicyAgent(checkpointer.policy, name=str(folder.policy))
+    scores = list(final_scores(agent, learner.config, learner.agents))
     write_json(folder.results, progress.model_dump() | {"scores": list(map(asdict, scores))})
-    return Finished(progress, scores, spec)
+    return Finished(progress, scores, agent.name)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from trio_env.arena import Evaluation, evaluate
-from trio_env.arena.running import MAX_DEALS
+from trio_env.arena.running.run import MAX_DEALS
 from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
 from trio_env.policies.agent import PolicyAgent

@@ -3,7 +3,6 @@
 import os
 import secrets
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,9 +16,6 @@ if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
     from trio_training.run import Finished
 
-# Bundled configs whose settings were others in format 1.
-_RETUNED = ("champion", "exploit", "mlp", "quick", "recurrent")
-
 
 def train(
     config: Source | None = None,
@@ -28,11 +24,27 @@ def train(
     report: Callable[["Progress"], object] | None = None,
     **settings: Any,
 ) -> "Finished":
-    """Train a policy in the folder `out`, and score it.
+    """Train a policy with PPO and score it, as the command `trio-train` does.
 
-    `config` is a bundled name, a TOML file or a dict. Without one, a resumed run keeps its own and
-    a new run takes the defaults. `settings` replace single keys, as in `steps=1e5` or
-    `ppo={"epochs": 2}`. `report` is called with the progress after every rollout.
+    Runs that are started in several threads of one process take turns.
+
+    Args:
+        config: The name of a bundled config, the path of a TOML file, or a dict. Without one, a
+            resumed run keeps its own config and a new run takes the defaults.
+        out: The run's folder. The default is a new folder in `runs/`.
+        resume: Whether to go on with the run in `out`.
+        report: A function that gets the run's progress at the start and after every rollout.
+        **settings: Any keys of a config, such as `steps=1e5` or `ppo={"epochs": 2}`. A dict for a
+            section replaces only the keys that it has. A function or class at the top of a module
+            stands for its `module:factory`.
+
+    Returns:
+        An object with `agent`, the path of the policy file; `scores`, a list of the final
+        `Evaluation`s; and `progress`, which has `steps`, `seconds` and the validation `curve`.
+
+    Raises:
+        ValueError: If a setting is wrong, the network cannot be saved, or the folder holds other
+            work. Nothing is written then.
     """
     folder = folder_for(out, config, resume)
     chosen = config_for(config, overrides_of(settings), folder, resume)
@@ -56,13 +68,8 @@ def config_for(
 ) -> Config:
     """The config of a run that starts, or goes on, in `out`."""
     stored = out / "config.toml"
-    if resume and stored.is_file():
-        if source is None:
-            source = stored
-        elif source in _RETUNED and load_config(stored).version == 1:
-            message = f"{source!r} has other settings now, so the run in {out} keeps its own"
-            warnings.warn(message, stacklevel=1)
-            source = stored
-    elif resume and source is None:
-        raise ValueError(f"{out} holds no run to resume: it has no {stored.name}")
+    if resume and source is None:
+        if not stored.is_file():
+            raise ValueError(f"{out} holds no run to resume: it has no {stored.name}")
+        source = stored
     return load_config({} if source is None else source, overrides)

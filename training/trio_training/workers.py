@@ -7,36 +7,52 @@ weights stay equal without being sent again.
 import contextlib
 import multiprocessing
 import pickle
+import re
 import signal
 import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import cloudpickle
 import safetensors.torch
 import torch
 from torch import Tensor
 
+from trio_env._util.processes import can_start_processes, inherited_by_workers
 from trio_env._util.signals import STOP_SIGNALS
-from trio_env.arena.workers import inherited_by_workers
 from trio_training.checkpoints import restore, tensors_of
 from trio_training.config import Config
 from trio_training.learner import Learner, Schedule
 from trio_training.process import tuned_for_training
 
-_LOST = (
-    "a training worker has ended, perhaps for lack of memory, or because a script that defines "
-    'the network or an agent trains outside `if __name__ == "__main__":`'
-)
+_LOST = "a training worker has ended, perhaps for lack of memory"
 _SECONDS_BETWEEN_SIGNAL_CHECKS = 0.2  # on Windows, Ctrl-C does not end every wait
 
 
 def check_workers(config: Config) -> None:
-    if config.workers > 1 and multiprocessing.current_process().daemon:
+    if config.workers > 1 and not can_start_processes():
         raise ValueError(
             "a daemonic process, such as a worker of Dask or multiprocessing.Pool, can start no "
             "others: set workers=1"
         )
+    if config.workers > 1:
+        _factories_of_the_script(config)
+
+
+def _factories_of_the_script(config: Config) -> bytes:
+    """What the config names in a script or a notebook, which a worker cannot import."""
+    script = sys.modules["__main__"]
+    names = re.findall(r"\b__main__:(\w+)", config.model_dump_json())
+    try:
+        return bytes(
+            cloudpickle.dumps({n: getattr(script, n) for n in names if hasattr(script, n)})
+        )
+    except Exception as error:
+        raise ValueError(
+            f"{', '.join(names)} cannot be sent to a worker ({type(error).__name__}: {error}). "
+            "Define it in a module of its own, or set workers=1"
+        ) from error
 
 
 def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
@@ -49,6 +65,7 @@ def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config):
         try:
+            vars(sys.modules["__main__"]).update(pickle.loads(leader.recv()))
             agents, reader, tensors = leader.recv()
             learner = Learner(config, agents, steps, worker, reader=reader)
             restore(learner, safetensors.torch.load(tensors))
@@ -86,11 +103,10 @@ def _hear(follower: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _script_left_out(config: Config) -> Iterator[None]:
-    """A spawned process runs the caller's script again. Spare that, unless a spec names it."""
+def _script_left_out() -> Iterator[None]:
+    """A spawned process would run the caller's script again."""
     script = sys.modules["__main__"]
-    if "__main__:" not in config.model_dump_json():
-        sys.modules["__main__"] = types.ModuleType("__main__")
+    sys.modules["__main__"] = types.ModuleType("__main__")
     try:
         yield
     finally:
@@ -116,7 +132,7 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
         for worker in range(1, config.workers):
             near, far = context.Pipe()
             process = context.Process(target=_follow, args=(far, config, learner.steps, worker))
-            with inherited_by_workers(), _script_left_out(config):
+            with inherited_by_workers(), _script_left_out():
                 process.start()
             far.close()
             for undo in (near.close, process.join, process.kill):
@@ -124,6 +140,7 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
             followers.append(near)
         if followers:
             tensors = safetensors.torch.save(tensors_of(learner))
+            _tell(followers, _factories_of_the_script(config))
             _tell(followers, (learner.agents, learner.reader, tensors))
             for follower in followers:
                 _hear(follower)  # it is ready

@@ -3,10 +3,14 @@
 from typing import Any
 
 import numpy as np
+import safetensors.numpy
 from gymnasium import spaces
 
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.observation.inputs import InputSet
+from trio_env.observation.inputs import INPUTS, InputSet
+from trio_env.policies.file import reader_among, reader_tensors
+
+_NOTE = "trio_inputs"
 
 
 def unit_box(size: int) -> spaces.Box:
@@ -14,9 +18,18 @@ def unit_box(size: int) -> spaces.Box:
 
 
 def box_of(inputs: InputSet) -> spaces.Box:
-    if inputs.is_level:
-        return unit_box(inputs.size)
-    return spaces.Box(-np.inf, np.inf, (inputs.size,), np.float32)
+    """It notes the inputs as plain data, so that a saved SB3 model still knows its reader."""
+    low, high = (0.0, 1.0) if inputs.is_level else (-np.inf, np.inf)
+    box = spaces.Box(low, high, (inputs.size,), np.float32)
+    vars(box)[_NOTE] = inputs.name, safetensors.numpy.save(reader_tensors(inputs))
+    return box
+
+
+def inputs_noted_in(space: Any) -> InputSet | None:
+    name, reader = getattr(space, _NOTE, (None, b""))
+    if (inputs := INPUTS.get(name)) and inputs.reads_choices:
+        return inputs.with_reader(reader_among(safetensors.numpy.load(reader)))
+    return inputs
 
 
 def mask_space() -> spaces.Box:

@@ -2,18 +2,33 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
-from trio_env.agents.softmax import SoftmaxAgent
+from trio_env.agents.recurrent import RecurrentAgent
 from trio_env.engine.settings import Settings
+from trio_env.observation.inputs import InputSet
 from trio_env.observation.views import Views
 from trio_env.policies.file import Policy, load_policy
+from trio_env.policies.networks import Network
 
 
-class PolicyAgent(SoftmaxAgent):
-    """A recurrent policy must see each of a seat's views on move once, in order."""
+class NetworkPlayer(RecurrentAgent):
+    """Plays a network on a set of inputs."""
+
+    _network: Network
+    _inputs: InputSet
+
+    def blank_memory(self) -> Array | None:
+        blank = self._network.blank_memory(1)
+        return None if blank is None else blank[0]
+
+    def step(self, views: Views, memory: Array | None) -> tuple[Array, Array | None]:
+        masks = views.action_mask if self._network.reads_masks else None
+        return self._network.step(self._inputs.encode(views), masks, memory)
+
+
+class PolicyAgent(NetworkPlayer):
+    """A saved policy."""
 
     def __init__(
         self, policy: Policy, seed: int | None = None, name: str = "policy", any_table: bool = False
@@ -24,7 +39,6 @@ class PolicyAgent(SoftmaxAgent):
 
     def set_policy(self, policy: Policy) -> None:
         self._network, self._inputs = policy.network(), policy.inputs
-        self.reads_history = self._inputs.reads_choices
         self.policy, self.temperature = policy, policy.description.temperature
 
     def check_table(self, settings: Settings) -> None:
@@ -35,17 +49,8 @@ class PolicyAgent(SoftmaxAgent):
                 "To try it there anyway, add @any_table=true to its name"
             )
 
-    def logits(self, views: Views) -> Array:
-        inputs, network = self._inputs.encode(views), self._network
-        if network.memory_shape is None:
-            return np.nan_to_num(network.logits(inputs))
-        memory = views.memory(self, np.zeros(network.memory_shape, np.float32))
-        logits, memory = network.step(inputs, memory)
-        views.remember(self, memory)
-        return np.nan_to_num(logits)
 
-
-def load_agent(
+def open_policy(
     path: Path,
     seed: int | None = None,
     temperature: float | None = None,

@@ -1,4 +1,4 @@
-"""Saved policies: safetensors with a JSON description. Loading one runs no code that it names."""
+"""Policy files: safetensors with a JSON description. Loading one runs no code that it names."""
 
 import contextlib
 import os
@@ -19,26 +19,28 @@ from trio_env.agents.softmax import MAX_TEMPERATURE
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.settings import ENV_VERSION, TABLES
 from trio_env.knowledge.reading.reader import READER, Reader
-from trio_env.observation.inputs import INPUTS, InputSet
-from trio_env.policies.kinds import inputs_of, kind_of
+from trio_env.observation.inputs import INPUTS, InputSet, input_set
+from trio_env.policies.kinds import KINDS, inputs_of, kind_of
 from trio_env.policies.networks import Network
 
 MAX_POLICY_BYTES = 256 * 2**20
 _ROOM_FOR_THE_HEADER = 2**20
 _KEY = "trio_policy"
 _READER = "reader/"  # before the names of its weights
+_GRAPH = "graph/onnx"
+GRAPH_ONLY = "graph"  # the `network` of a policy that trio-train did not make
 # Format 1 did not name the inputs. Its other networks read their observation as it is.
 _INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
 # A user's module may also save counters and masks. By safetensors' name, NumPy's.
-_USER_DTYPES = dict(
+USER_DTYPES = dict(
     F32="float32", F64="float64", F16="float16", I64="int64", I32="int32", U8="uint8", BOOL="bool"
 )
 
 
 class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 2  # 3 has a graph
     env_version: str = ENV_VERSION
-    network: str  # a kind, or the module:factory that it was trained with
+    network: str  # a kind, the module:factory that it was trained with, or GRAPH_ONLY
     observation: str
     inputs: str = ""  # what it reads; by default, what its kind now reads of that observation
     tables: tuple[str, ...] = pydantic.Field(min_length=1)  # those it was trained on
@@ -51,6 +53,8 @@ class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
         if not isinstance(values, dict) or "inputs" in values:
             return values
         network, observation = str(values.get("network")), str(values.get("observation"))
+        if network == GRAPH_ONLY:
+            return values | {"inputs": observation}
         if values.get("format_version") == 1:
             return values | {"inputs": _INPUTS_IN_FORMAT_1.get(network, observation)}
         return values | {"inputs": inputs_of(network, observation).name}
@@ -60,6 +64,7 @@ class Policy(NamedTuple):
     description: Description
     weights: dict[str, Array]
     reader: Reader | None = None  # with inputs that read choices; it is saved with the weights
+    graph: bytes | None = None  # the ONNX model of a user's network
 
     @property
     def inputs(self) -> InputSet:
@@ -67,12 +72,18 @@ class Policy(NamedTuple):
         return inputs if self.reader is None else inputs.with_reader(self.reader)
 
     def network(self) -> Network:
-        """Its forward pass. For a user's network, this imports the module that is described."""
+        """Its forward pass. For a user's network without a graph, this imports the user's code."""
+        if self.graph is not None:
+            from trio_env.policies.graph.network import GraphNetwork  # onnx is slow to import
+
+            return GraphNetwork(self.graph, self.weights, self.inputs.size)
         return kind_of(self.description.network).forward(self.weights, self.inputs)
 
     def to_bytes(self) -> bytes:
-        description = self.description.model_copy(update={"format_version": 2})
-        tensors = self.weights | reader_tensors(self.inputs)
+        tensors, version = self.weights | reader_tensors(self.inputs), 2
+        if self.graph is not None:
+            tensors[_GRAPH], version = np.frombuffer(self.graph, np.uint8), 3
+        description = self.description.model_copy(update={"format_version": version})
         return safetensors.numpy.save(tensors, {_KEY: description.model_dump_json()})
 
 
@@ -90,7 +101,7 @@ def reader_among(tensors: Mapping[str, Any]) -> Reader:
 def load_policy(path: Path, network: str | None = None) -> Policy:
     """Read and check a policy, or raise a ValueError that names the file and the cause.
 
-    A user's network is imported only as the caller's `network`, never by the name in the file.
+    A user's network in format 2 is imported as the caller's `network`, never by the file's word.
     """
     with _naming_the_file(path):
         policy = _with_network(_read(path), network, path)
@@ -106,17 +117,20 @@ def read_description(path: Path) -> Description:
 
 def check_storable(policy: Policy) -> None:
     """Raise a ValueError if `load_policy` would refuse these weights once they are saved."""
-    size = sum(weight.nbytes for weight in policy.weights.values())
+    size = sum(weight.nbytes for weight in policy.weights.values()) + len(policy.graph or b"")
     if size > MAX_POLICY_BYTES - _ROOM_FOR_THE_HEADER:
         raise ValueError(
             f"the network is too large to load again: its weights take {size / 2**20:,.0f} MB, "
             f"and the limit for a policy is {MAX_POLICY_BYTES // 2**20} MB"
         )
     for name, weight in policy.weights.items():
-        if weight.dtype.name not in _USER_DTYPES.values():
+        if weight.dtype.name not in USER_DTYPES.values():
             raise ValueError(f"a policy cannot hold the network's {name}, of type {weight.dtype}")
         if not np.isfinite(weight).all():
-            raise ValueError(f"the network's {name} is not finite")
+            raise ValueError(
+                f"the network's {name} is not finite. If it is a fixed mask, register it as a "
+                "buffer with persistent=False"
+            )
 
 
 @contextlib.contextmanager
@@ -133,8 +147,12 @@ def _naming_the_file(path: Path) -> Iterator[None]:
         if zipfile.is_zipfile(path):
             cause = (
                 "it is a zip archive, as Stable-Baselines3 and torch save, and opening one can run "
-                "code. For an SB3 model that you trust, name trio_env.toolkits.sb3:load_agent"
-                f"@path={path}; for any other network, a module:factory that makes a NetworkAgent"
+                "code. Write a policy file with trio_env.save_policy, or for an SB3 model that you "
+                f"trust, name trio_env.toolkits.sb3:load_agent@path={path}"
+            )
+        elif path.suffix == ".onnx":
+            cause = (
+                "an ONNX model does not say what it reads: give it to trio_env.save_policy first"
             )
     except (KeyError, IndexError) as error:
         cause = f"its weights are incomplete ({error})"
@@ -151,33 +169,41 @@ def _read(path: Path) -> Policy:
         if _KEY not in metadata:
             raise ValueError("it is not a trio-env policy; a run's policy is policy.safetensors")
         description = Description.model_validate_json(metadata[_KEY])
-        dtypes = _USER_DTYPES if names_a_factory(description.network) else ("F32",)
+        dtypes = ("F32",) if description.network in KINDS else USER_DTYPES
         if any(file.get_slice(name).get_dtype() not in dtypes for name in names):
             raise ValueError("its weights are not float32")
         weights = {name: file.get_tensor(name) for name in names}
     if description.env_version != ENV_VERSION:
         raise ValueError(f"it was trained on {description.env_version}, and this is {ENV_VERSION}")
-    reads = inputs_of(description.network, description.observation).name
+    graph = weights.pop(_GRAPH).tobytes() if description.format_version == 3 else None
+    if graph is None:
+        reads = inputs_of(description.network, description.observation).name
+    else:
+        reads = input_set(description.observation).name
     check_choice("its inputs", description.inputs, [reads])
     for table in description.tables:
         check_choice("its table", table, TABLES)
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise ValueError("some of its weights are not finite")
     if not INPUTS[reads].reads_choices:
-        return Policy(description, weights)
+        return Policy(description, weights, None, graph)
     own = {name: weight for name, weight in weights.items() if not name.startswith(_READER)}
-    return Policy(description, own, reader_among(weights))
+    return Policy(description, own, reader_among(weights), graph)
 
 
 def _with_network(policy: Policy, network: str | None, path: Path) -> Policy:
     stored = policy.description.network
-    if not names_a_factory(stored):
+    if policy.graph is not None and network is None:
+        return policy
+    if stored in KINDS:
         if network not in (None, stored):
             raise ValueError(f"its network is the built-in {stored!r}, not {network!r}")
         return policy
     if not (isinstance(network, str) and names_a_factory(network)):
+        if policy.graph is not None:
+            raise ValueError(f"network must be a module:factory, not {network!r}")
         raise ValueError(
-            f"it was trained with the network {stored}, and a policy file alone never runs code. "
+            f"it was trained with the network {stored}, and a file of format 2 has no graph of it. "
             f"If you trust that module, name it too: {path}@network={stored}"
         )
     return policy._replace(description=policy.description.model_copy(update={"network": network}))
@@ -185,8 +211,11 @@ def _with_network(policy: Policy, network: str | None, path: Path) -> Policy:
 
 def _check_forward_pass(policy: Policy) -> None:
     network, inputs = policy.network(), policy.inputs
+    if policy.graph is not None:
+        return  # making a graph's network has run it
     try:
-        logits = network.logits(np.ones((1, inputs.size), np.float32))
+        rows, masks = np.ones((1, inputs.size), np.float32), np.ones((1, NUM_ACTIONS), np.int8)
+        logits, _ = network.step(rows, masks, network.blank_memory(1))
         if logits.shape != (1, NUM_ACTIONS):
             raise ValueError(f"they give {logits.shape[-1]} actions")
     except ValueError as error:

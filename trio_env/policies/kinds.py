@@ -15,7 +15,7 @@ from trio_env.policies.networks import (
     Scorer,
     Weights,
 )
-from trio_env.policies.user_network import UserNetwork
+from trio_env.policies.torch_network import UserNetwork
 
 
 class Kind(NamedTuple):

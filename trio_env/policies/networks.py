@@ -2,6 +2,7 @@
 
 import abc
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -22,14 +23,18 @@ Weights = Mapping[str, Array]  # named and shaped as in the torch model's `actor
 
 class Network(abc.ABC):
     memory_shape: tuple[int, ...] | None = None  # of what it carries from move to move
+    reads_masks = False
 
     @abc.abstractmethod
-    def logits(self, inputs: Array) -> Array:
-        """[rows, 35] before masking. A network with a memory starts from a blank one."""
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        """The logits as [rows, 35], before masking, and the new memory.
 
-    def step(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        """The logits, and the new memory."""
-        return self.logits(inputs), memory
+        `masks` and `memory` may be None for a network that does not read them.
+        """
+
+    def blank_memory(self, rows: int) -> Array | None:
+        shape = self.memory_shape
+        return None if shape is None else np.zeros((rows, *shape), np.float32)
 
 
 class _Layers(Network):
@@ -49,39 +54,38 @@ class _Layers(Network):
 
 
 class Mlp(_Layers):
-    def logits(self, inputs: Array) -> Array:
-        hidden = self._layer("second", self._layer("first", inputs))
-        return self._layer("logits", hidden, rectify=False)
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        hidden = self._layer("second", self._layer("first", rows))
+        return self._layer("logits", hidden, rectify=False), None
 
 
 class Scorer(_Layers):
-    def logits(self, inputs: Array) -> Array:
-        parts = np.array_split(inputs, 1 + len(inputs) // _GAMES_AT_ONCE)
-        return np.concatenate([self._score(**self._split(part)) for part in parts])
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        parts = np.array_split(rows, 1 + len(rows) // _GAMES_AT_ONCE)
+        return np.concatenate([self._score(**self._split(part)) for part in parts]), None
 
     def _score(self, numbers: Array, links: Array, actions: Array, game: Array) -> Array:
         embedded = self._layer("number_second", self._layer("number_first", numbers))
         context = self._layer("context", np.concatenate([*mean_and_max(embedded), game], 1))
         games, rows = np.nonzero(actions[..., 0])
         linked = mixes(links[games, rows], games, embedded)
-        facts = actions[games, rows]
-        inputs = np.concatenate([linked[:, 0], linked[:, 1], facts], 1)
+        features = actions[games, rows]
+        inputs = np.concatenate([linked[:, 0], linked[:, 1], features], 1)
         hidden = self._layer("action_first", inputs, rectify=False)
         hidden += self._layer("context_to_action", context, rectify=False)[games]
         hidden = self._layer("action_second", np.maximum(hidden, 0))
         scores = np.full((len(game), ROWS), UNCONSIDERED, np.float32)
-        scores[games, rows] = self._layer("score", np.hstack([hidden, facts]), rectify=False)[:, 0]
+        scores[games, rows] = self._layer("score", np.hstack([hidden, features]), rectify=False)[
+            :, 0
+        ]
         return np.hstack([scores, scores[:, : NUM_ACTIONS - ROWS]])
 
 
 class RememberingScorer(Scorer):
     memory_shape: tuple[int, ...] | None = MEMORY_SHAPE
 
-    def logits(self, inputs: Array) -> Array:
-        return self.step(inputs, np.zeros((1, *MEMORY_SHAPE), np.float32))[0]
-
-    def step(self, inputs: Array, memory: Array) -> tuple[Array, Array]:
-        numbers, links, actions, game = self._split(inputs).values()
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        numbers, links, actions, game = self._split(rows).values()
         cues = (links[:, :, 0], links[:, :, 1], actions[..., JUST_SEEN, None])
         cells = np.stack(np.broadcast_arrays(*cues), -1)
         keep = 0.5 + 0.5 * np.tanh(self._layer("keep", cells, rectify=False))
@@ -104,3 +108,6 @@ class MemorylessScorer(RememberingScorer):
     """Its memory is wiped before every move."""
 
     memory_shape = None
+
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        return super().step(rows, masks, np.zeros((1, *MEMORY_SHAPE), np.float32))[0], None

@@ -13,11 +13,20 @@ from trio_env.observation.views import Views
 
 
 class NetworkAgent(SoftmaxAgent):
-    """Draws among the legal actions by the softmax of `logits(observations) / temperature`.
+    """An agent around a function from observations to logits, for a network of any toolkit.
 
-    `logits` maps a NumPy array [rows, size] of the inputs `observation` to [rows, 35]. The draws
-    come from the game's own random stream, so a seeded match gives the same result every time.
-    `greedy=True` is a temperature of 0.
+    It draws among the legal actions by `softmax(logits / temperature)`. The draws come from each
+    game's own random stream, so a seeded match gives the same result every time.
+
+    Args:
+        logits: A function from a NumPy array `[rows, size]` to an array or a tensor `[rows, 35]`.
+        observation: What the function reads: a name in `INPUTS`, or one of its values.
+        seed: The seed of its random draws in `act`.
+        greedy: Whether it always plays its best action, which is a temperature of 0.
+        temperature: A number from 0 to 100. The default is 1.
+
+    Raises:
+        ValueError: If `logits` is not a function, or another argument is not one of these.
     """
 
     def __init__(
@@ -33,7 +42,6 @@ class NetworkAgent(SoftmaxAgent):
             raise ValueError(f"logits must be a function of observations, not {logits!r:.60}")
         super().__init__(seed, temperature_of(greedy, temperature))
         self._logits, self._inputs = logits, input_set(observation)
-        self.reads_history = self._inputs.reads_choices
 
     def logits(self, views: Views) -> Array:
         logits = self._logits(self._inputs.encode(views))

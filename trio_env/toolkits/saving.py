@@ -1,0 +1,190 @@
+"""`save_policy`: any trained network as one policy file."""
+
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx
+import onnx.inliner
+import onnx.version_converter
+
+from trio_env._util.checks import check_choice, check_real
+from trio_env._util.files import replacing, user_path
+from trio_env.agents.softmax import MAX_TEMPERATURE
+from trio_env.engine.settings import TABLES, Settings
+from trio_env.observation.inputs import InputSet, Observation, input_set
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.file import (
+    GRAPH_ONLY,
+    MAX_POLICY_BYTES,
+    Description,
+    Policy,
+    check_storable,
+    read_description,
+)
+from trio_env.policies.graph import limits
+from trio_env.policies.kinds import KINDS
+from trio_env.policies.torch_network import TorchNetwork
+from trio_env.toolkits.comparison import check_rows_apart, real_positions
+
+
+def save_policy(
+    model: Any,
+    path: str | os.PathLike[str],
+    observation: Observation | None = None,
+    *,
+    tables: str | Settings | Sequence[str | Settings] | None = None,
+    temperature: float | None = None,
+) -> Path:
+    """Save a trained network as one policy file, which plays without torch and without your code.
+
+    The file holds the network's graph, its normaliser, its reader and the shape of its memory.
+    Before it is written, its moves are compared with the model's on positions from real games.
+
+    Args:
+        model: One of these. A Stable-Baselines3 model, which is saved with its `VecNormalize`.
+            A torch module that maps observations `[rows, size]` to logits `[rows, 35]`; with a
+            `memory_shape` attribute it is recurrent, and maps `(rows, memory)` to
+            `(logits, memory)`. The path of an ONNX model with the same inputs and outputs.
+            Or an agent that `make_agent` loaded from a policy file.
+        path: The file to write, usually with the ending `.safetensors`. An earlier policy file is
+            replaced, and any other file is not.
+        observation: What the network reads: a name in `INPUTS`, or one of its values. A torch
+            module and an ONNX model need it. The others know it already.
+        tables: The table or tables that it was trained on. It refuses to play others, unless it
+            is loaded with `any_table=True`. The default is the tables of the model's environment,
+            or all tables if there is none.
+        temperature: It draws its moves from `softmax(logits / temperature)`, and 0 is greedy. The
+            default is 0 for a Stable-Baselines3 model, as in `as_agent`, and 1 for a module or an
+            ONNX model, as in `NetworkAgent`.
+
+    Returns:
+        The path of the file, which names the agent in `make_agent`, the arena and the commands.
+
+    Raises:
+        ValueError: If the file would not make the model's own moves, for example because the
+            network cannot be exported or mixes the rows of a batch. Nothing is written then.
+    """
+    target = _checked_target(path)
+    policy, network = _policy_of(model, observation)
+    changes: dict[str, Any] = {} if tables is None else {"tables": _names_of(tables)}
+    if temperature is not None:
+        changes["temperature"] = check_real("temperature", temperature, 0, MAX_TEMPERATURE)
+    policy = policy._replace(description=policy.description.model_copy(update=changes))
+    positions = real_positions(policy.inputs, policy.description.tables)
+    if isinstance(network, TorchNetwork):
+        from trio_env.toolkits.export import with_graph
+
+        policy = with_graph(policy, network.module, positions, check_rows_apart(network, positions))
+    elif policy.description.network not in KINDS:
+        check_storable(policy)
+        check_rows_apart(network, positions)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(target, may_replace=_is_replaceable) as file:
+        file.write(policy.to_bytes())
+    return target
+
+
+def _checked_target(path: str | os.PathLike[str]) -> Path:
+    target = user_path(path)
+    if target.is_dir():
+        raise ValueError(f"{target} is a folder: name a file, such as policy.safetensors")
+    if not _is_replaceable(target):
+        raise ValueError(f"{target} is not a policy file, so it is not replaced")
+    return target
+
+
+def _is_replaceable(path: Path) -> bool:
+    try:
+        return not (path.exists() and path.stat().st_size) or bool(read_description(path))
+    except ValueError:
+        return False
+
+
+def _names_of(tables: Any) -> tuple[str, ...]:
+    tables = [tables] if isinstance(tables, str | Settings) else list(tables)
+    names = list(TABLES) if tables == ["all"] else [getattr(one, "name", one) for one in tables]
+    for name in names or [None]:
+        check_choice("a table", name, TABLES)
+    return tuple(dict.fromkeys(names))
+
+
+def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any]:
+    """The policy, which lacks its graph if it comes from torch, and the network to compare with."""
+    if isinstance(model, PolicyAgent):
+        _check_same_inputs(observation, model.policy.inputs)
+        about = model.policy.description.model_copy(update={"temperature": model.temperature})
+        return model.policy._replace(description=about), model.policy.network()
+    if _is_from_sb3(model):
+        from trio_env.toolkits.sb3.trained import TrainedModel
+
+        trained = TrainedModel.of(model, observation)
+        steps = getattr(model, "num_timesteps", 0)
+        policy = _blank(trained.inputs, tables=trained.tables, temperature=0, steps=steps)
+        return policy, TorchNetwork(trained.module)
+    is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+    if not (is_module or isinstance(model, str | os.PathLike | onnx.ModelProto)):
+        raise ValueError(
+            "save_policy takes a Stable-Baselines3 model, a torch module or the path of an ONNX "
+            f"model, not a {type(model).__name__}"
+        )
+    if observation is None:
+        raise ValueError('say what the network reads, as in observation="odds"')
+    policy = _blank(input_set(observation), tables=tuple(TABLES))
+    if is_module:
+        from trio_env.toolkits.export import weights_of
+
+        network = TorchNetwork(getattr(model, "_orig_mod", model))  # of `torch.compile`
+        network.check_outputs(policy.inputs.size, type(network.module).__name__)
+        return policy._replace(weights=weights_of(network.module)), network
+    try:
+        policy = policy._replace(graph=_graph_of(model))
+        return policy, policy.network()
+    except (ValueError, RuntimeError, OSError, onnx.checker.ValidationError) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise ValueError(f"cannot save the ONNX model: {cause}") from error
+
+
+def _blank(inputs: InputSet, **about: Any) -> Policy:
+    description = Description(network=GRAPH_ONLY, observation=inputs.name, **about)
+    return Policy(description, {}, inputs.reader if inputs.reads_choices else None)
+
+
+def _check_same_inputs(observation: Observation | None, inputs: InputSet) -> None:
+    if observation not in (None, inputs.name, inputs):
+        raise ValueError(f"this policy reads {inputs.name!r}: leave observation out")
+
+
+def _is_from_sb3(model: Any) -> bool:
+    model = getattr(model, "_orig_mod", model)
+    return any(
+        kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__
+    ) and (hasattr(model, "predict"))
+
+
+def _graph_of(source: Any) -> bytes:
+    """An ONNX model in the plain form that a policy holds."""
+    model = _read_onnx(user_path(source)) if isinstance(source, str | os.PathLike) else source
+    if model.functions:
+        model = onnx.inliner.inline_local_functions(model)
+    if 0 < limits.opset_of(model) < limits.OLDEST_OPSET:
+        model = onnx.version_converter.convert_version(model, limits.OLDEST_OPSET)
+    return bytes(model.SerializeToString())
+
+
+def _read_onnx(path: Path) -> onnx.ModelProto:
+    if path.suffix in (".zip", ".pt", ".pth"):
+        raise ValueError(f"{path} holds a pickle. Load it yourself, and give save_policy the model")
+    # By default, torch writes a model's weights to this file. No other one is read.
+    beside = path.with_name(f"{path.name}.data")
+    if sum(one.stat().st_size for one in (path, beside) if one.exists()) > MAX_POLICY_BYTES:
+        raise ValueError(f"it is larger than the limit of {MAX_POLICY_BYTES // 2**20} MB")
+    model = limits.parse(path.read_bytes())
+    for tensor in model.graph.initializer:
+        if [one.value for one in tensor.external_data if one.key == "location"] == [beside.name]:
+            onnx.external_data_helper.load_external_data_for_tensor(tensor, str(path.parent))
+            tensor.ClearField("data_location")
+            tensor.ClearField("external_data")
+    return model
