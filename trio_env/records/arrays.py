@@ -1,6 +1,5 @@
 """Many records as arrays, to learn from."""
 
-import itertools
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,7 +13,7 @@ from trio_env.engine.state import MAX_SEATS
 from trio_env.games.many import Games
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.records.files import PathLike, iter_records
-from trio_env.records.names import meaning_of
+from trio_env.records.names import meanings_of
 from trio_env.records.record import GameRecord, checked_records
 from trio_env.registry import ALIASES
 
@@ -69,8 +68,7 @@ def read_arrays(
         source = iter_records(source)
     records = list(checked_records(source))
     is_wanted = _wanted_seats(records, agent)
-    lengths = np.array([len(record.moves) for record in records], np.int64)
-    actions = np.fromiter(itertools.chain.from_iterable(one.moves for one in records), np.int64)
+    actions, lengths = _joined([record.moves for record in records])
     games, seats = np.arange(len(records)).repeat(lengths), np.empty_like(actions)
     # A first, cheap pass finds the movers, so that the large array is made once, at its size.
     for batch, running, moves in _steps(records, lengths):
@@ -92,10 +90,10 @@ def _wanted_seats(records: Sequence[GameRecord], agent: str | Iterable[str] | No
     if agent is None:
         return is_wanted
     wanted = {agent} if isinstance(agent, str) else set(agent)
+    seatings = [(tuple(one.agents), meanings_of(one.agents, one.info)) for one in records]
     meanings = defaultdict(set)  # a name -> the agents that it stands for
-    for record in records:
-        for name in record.agents:
-            meanings[name].add(meaning_of(name, record.info))
+    for name, spec in (pair for seating in set(seatings) for pair in zip(*seating, strict=True)):
+        meanings[name].add(spec)
     if unknown := wanted.difference(meanings, *meanings.values()):
         raise ValueError(
             f"no seat of these games has the agent {min(map(repr, unknown))}; "
@@ -109,10 +107,8 @@ def _wanted_seats(records: Sequence[GameRecord], agent: str | Iterable[str] | No
                 "pass the records of one of them"
             )
     specs = wanted - meanings.keys()
-    for row, record in zip(is_wanted, records, strict=True):
-        row[: len(record.agents)] = [
-            name in wanted or meaning_of(name, record.info) in specs for name in record.agents
-        ]
+    for row, (names, meant) in zip(is_wanted, seatings, strict=True):
+        row[: len(names)] = [a in wanted or b in specs for a, b in zip(names, meant, strict=True)]
     return is_wanted
 
 
@@ -140,9 +136,11 @@ def replayed(
     records: Sequence[GameRecord], most_moves: int | None = None
 ) -> Iterator[tuple[Games, Array]]:
     """Play these games side by side. Before each step, yield them and those that still run."""
-    games, moves = dealt(records), [record.moves[:most_moves] for record in records]
-    lengths = np.array([len(some) for some in moves])
-    actions = np.fromiter(itertools.chain.from_iterable(moves), np.int64)
+    games = Games(len(records), [record.settings for record in records])
+    games.table_of[:] = games.all
+    for index, record in enumerate(records):
+        games.set_up(index, record.deal)
+    actions, lengths = _joined([record.moves[:most_moves] for record in records])
     starts = lengths.cumsum() - lengths
     for step in range(lengths.max()):
         running = np.flatnonzero(lengths > step)
@@ -150,10 +148,7 @@ def replayed(
         games.play(running, actions[starts[running] + step])
 
 
-def dealt(records: Sequence[GameRecord], keep_history: bool = False) -> Games:
-    """These games side by side, before their first moves."""
-    batch = Games(len(records), [record.settings for record in records])
-    batch.table_of[:] = batch.all
-    for index, record in enumerate(records):
-        batch.set_up(index, record.deal)
-    return batch
+def _joined(moves: list[Sequence[int]]) -> tuple[Array, Array]:
+    """All these games' moves in one array, and how many each game has."""
+    actions = np.frombuffer(b"".join(map(bytes, moves)), np.uint8).astype(np.int64)
+    return actions, np.array(list(map(len, moves)), np.int64)

@@ -52,10 +52,11 @@ class Names:
         return {"stands_for": dict(self.stands_for)} if self.stands_for else {}
 
 
-def meaning_of(name: str, info: Mapping[str, Any]) -> str:
-    """The spec that a record's `info` gives for this name, or else the name."""
-    stands_for = info.get("stands_for")
-    return str(stands_for.get(name, name)) if isinstance(stands_for, Mapping) else name
+def meanings_of(names: Iterable[str], info: Mapping[str, Any]) -> tuple[str, ...]:
+    """For each name, the spec that a record's `info` gives for it, or else the name."""
+    if not isinstance(stands_for := info.get("stands_for"), dict):
+        return tuple(names)
+    return tuple(str(stands_for.get(name, name)) for name in names)
 
 
 def listed(agents: Named | Iterable[Named]) -> list[Named]:

@@ -1,11 +1,11 @@
 """Writing files of records, so that no other file and no earlier game is spoilt."""
 
-import functools
+import contextlib
 import itertools
 import logging
 import os
 import tempfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -46,7 +46,10 @@ def write_records(path: PathLike, records: Iterable[GameRecord], append: bool = 
     if not append or _is_stream(target):
         return replace_records(target, records, _is_for_records)
     with _real_path(target).open("a+b", buffering=0) as file:
-        return _write(functools.partial(_append, file), records)
+        if isinstance(records, Sequence):
+            return _append(file, _lines(records))
+        # These may still have to be played, and no other writer should wait for that.
+        return sum(_append(file, [line]) for line in _lines(records))
 
 
 def replace_records(
@@ -54,7 +57,11 @@ def replace_records(
 ) -> int:
     """`may_replace` is asked at the end, since a file may appear while the games are played."""
     with path.open("ab") if _is_stream(path) else replacing(_real_path(path), may_replace) as file:
-        return _write(file.write, records)
+        count = 0
+        for line in _lines(records):
+            file.write(line)
+            count += 1
+        return count
 
 
 def _is_stream(path: Path) -> bool:
@@ -93,42 +100,43 @@ def _holds_games(path: Path) -> bool:
     """False for a missing or blank file, and a ValueError for one of another kind."""
     if not path.is_file():
         return False
-    if not _is_for_records(path):
-        raise ValueError(
-            f"{path} is not a file of game records, so it is left as it is: choose another name"
-        )
-    return bool(_first_lines(path))
+    with path.open("rb") as file, contextlib.suppress(ValueError):  # a line too long for a record
+        lines = (text for _, text in numbered_lines(file, str(path)))
+        if (first := next(lines, None)) is None:
+            return False
+        head = itertools.islice(itertools.chain([first], lines), _LINES_TO_TELL_BY)
+        # A lone brace could be a record's start, but it is how other JSON files begin.
+        if first[:1] == b"{" and any(text != b"{" and looks_like_record(text) for text in head):
+            return True
+    raise ValueError(
+        f"{path} is not a file of game records, so it is left as it is: choose another name"
+    )
 
 
 def _is_for_records(path: Path) -> bool:
-    """Whether the file is blank or holds records, even damaged ones."""
     try:
-        head = _first_lines(path)
-    except ValueError:  # a line too long for any record
+        _holds_games(path)
+    except ValueError:
         return False
-    # A lone brace could be a record's start, but it is how other JSON files begin.
-    has_record = any(text != b"{" and looks_like_record(text) for text in head)
-    return not head or (head[0].startswith(b"{") and has_record)
+    return True
 
 
-def _first_lines(path: Path) -> list[bytes]:
-    with path.open("rb") as file:
-        lines = numbered_lines(file, str(path))
-        return [text for _, text in itertools.islice(lines, _LINES_TO_TELL_BY)]
-
-
-def _append(file: BinaryIO, line: bytes) -> None:
-    """The lock is held for one line only, so that no writer waits for another's games."""
+def _append(file: BinaryIO, lines: Iterable[bytes]) -> int:
+    """Under a lock on the file. A line that cannot be written whole is taken back."""
     filelock.lock_descriptor(file.fileno(), poll_interval=0.001)
     try:
-        size = _end_last_line(file)
-        try:
-            while line:
-                line = line[file.write(line) :]
-        except OSError as error:
-            file.truncate(size)
-            error.filename = file.name
-            raise
+        size, count = _end_last_line(file), 0
+        for line in lines:
+            try:
+                rest = line
+                while rest:
+                    rest = rest[file.write(rest) :]
+            except OSError as error:
+                file.truncate(size)
+                error.filename = file.name
+                raise
+            size, count = size + len(line), count + 1
+        return count
     finally:
         filelock.unlock_descriptor(file.fileno())
 
@@ -150,11 +158,9 @@ def _end_last_line(file: BinaryIO) -> int:
     return file.truncate(size - len(tail))
 
 
-def _write(put: Callable[[bytes], object], records: Iterable[GameRecord]) -> int:
-    count = 0
-    for count, record in enumerate(checked_records(records), 1):
+def _lines(records: Iterable[GameRecord]) -> Iterator[bytes]:
+    for number, record in enumerate(checked_records(records), 1):
         line = f"{to_line(record)}\n".encode()
         if len(line) > MAX_LINE_BYTES:
-            raise ValueError(f"record {count} is over the limit of {MAX_LINE_BYTES >> 20} MiB")
-        put(line)
-    return count
+            raise ValueError(f"record {number} is over the limit of {MAX_LINE_BYTES >> 20} MiB")
+        yield line
