@@ -59,7 +59,7 @@ def visit(browser):
 
 
 @pytest.fixture
-def slow(visit):
+def slow_agent(visit):
     """`Slow` holds its answers back. They go out before the server stops, which waits for them."""
     Slow.hold()
     yield Slow

@@ -31,7 +31,8 @@ def board(visit):
 
 
 def test_a_saved_address_opens_only_its_own_file(board):
-    page = board(*LINES, address="file=given&seat=1")
+    page = board(*LINES)
+    page.select_option("#seat", "1")
     page.fill("#game", "2")
     page.keyboard.press("Enter")
     page.wait_for_url(re.compile("game=2"))
@@ -187,7 +188,7 @@ def test_a_seat_jumps_to_its_own_next_mistake(board):
     expect(page.locator("#move")).to_contain_text("Move 2 of")
 
 
-def test_the_cards_turn_over_at_once_and_nothing_waits_for_a_slow_agent(board, slow):
+def test_the_cards_turn_over_at_once_and_nothing_waits_for_a_slow_agent(board, slow_agent):
     page = board(LINES[0], agent=SLOW, address="file=given&move=2")
     expect(page.locator("#opinion")).to_have_text("Waiting for the agent")
     held = []
@@ -201,7 +202,7 @@ def test_the_cards_turn_over_at_once_and_nothing_waits_for_a_slow_agent(board, s
     expect(page.locator("#table .card.private")).to_have_count(8)
     expect(page.locator("#moves li")).to_have_count(39)
     expect(page.locator("#opinion")).to_have_text("Waiting for the agent")
-    slow.go.set()
+    slow_agent.go.set()
     expect(page.locator("#opinion")).to_contain_text("its choice")
 
 

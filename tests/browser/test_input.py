@@ -79,21 +79,21 @@ def test_a_second_enter_after_a_dialog(my_move, key, button):
     assert_nothing_was_played(page)
 
 
-def test_enter_while_a_hint_is_on_its_way(my_move, slow):
+def test_enter_while_a_hint_is_on_its_way(my_move, slow_agent):
     page = my_move(hint=SLOW)
     for key in ("ArrowRight", "h", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#status")).to_have_text("Waiting for the hint")
-    slow.go.set()
+    slow_agent.go.set()
     expect(page.locator(".hinted")).to_be_focused()
     assert_nothing_was_played(page)
 
 
-def test_a_late_hint_leaves_the_focus_on_a_card_that_was_picked_since(my_move, slow):
+def test_a_late_hint_leaves_the_focus_on_a_card_that_was_picked_since(my_move, slow_agent):
     page = my_move(hint=SLOW)
     page.keyboard.press("h")
     page.keyboard.press("ArrowRight")
-    slow.go.set()
+    slow_agent.go.set()
     page.wait_for_selector(".hinted")
     page.keyboard.press("Enter")
     expect(page.locator("#caption")).to_contain_text("You revealed your lowest card")

@@ -139,11 +139,11 @@ def test_a_failing_agent_is_explained_also_after_a_reload_and_resume_tries_again
     expect(page.locator("#problem")).to_be_hidden()
 
 
-def test_a_new_game_is_played_while_the_last_ones_agent_still_thinks(visit, slow):
+def test_a_new_game_is_played_while_the_last_ones_agent_still_thinks(visit, slow_agent):
     page = visit(dealer_for(agent=SLOW))
     page.goto("/")
     page.wait_for_selector("#status[aria-busy=true]")
-    assert slow.asked.wait(60)
+    assert slow_agent.asked.wait(60)
     page.click("#new-game")
     for select in page.locator("#new-agents select").all():
         select.select_option("memory")
