@@ -1,13 +1,13 @@
 """This version's speed beside another's, on the paths that learners use.
 
-    git worktree add ../other e3c21b1
+    git worktree add ../other 1eff6e9
     python -m venv ../other/.venv
     ../other/.venv/bin/pip install -c constraints.txt "../other[train]"
     pip install psutil
     python benchmarks/against_checkout.py ../other
 
 The versions take turns, and each figure is the median of its rounds. Training gets two cores, and
-all else one.
+all else one. Rates other than training's are for a second of CPU time.
 """
 
 import argparse
@@ -29,7 +29,7 @@ from typing import Any
 import numpy as np
 import psutil
 
-PARTS = ("steps", "arena", "calls", "share", "first-run", "training")
+PARTS = ("steps", "learners", "arena", "calls", "share", "first-run", "training")
 PLAYERS = (3, 6)
 TRAINING_STEPS = 262_144
 
@@ -100,20 +100,28 @@ Row = tuple[Any, ...]  # what, the other version's figure or None, and this one'
 
 
 def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -> Iterator[Row]:
-    def rates(job: str, *arguments: str) -> Any:
-        older = ["belief" if word == "odds" else word for word in arguments]
-        theirs = partial(other.ask, "rate", job, players, *older)
-        return medians(args.rounds, theirs, partial(this.ask, "rate", job, players, *arguments))
+    def rates(job: str, *arguments: Any) -> Any:
+        timings = (partial(one.ask, "rate", job, players, *arguments) for one in (other, this))
+        return medians(args.rounds, *timings)
 
     if part == "steps":
         with tempfile.TemporaryDirectory() as folder:
             np.save(moves := f"{folder}/moves.npy", this.ask("batch_moves", players))
             for level in ("odds", "belief", "recall"):
-                name = f"`{level}`" + (" (the other on `belief`)" if level == "odds" else "")
-                yield f"`BatchEnv(1024)` on {name}, steps/s", *rates("batch_steps", level, moves)
-                yield f"AEC env on {name}, steps/s", *rates("aec_steps", level)
+                yield f"`BatchEnv(1024)` on `{level}`, steps/s", *rates("batch_steps", level, moves)
+                yield f"AEC env on `{level}`, steps/s", *rates("aec_steps", level)
+    elif part == "learners":
+        for rival, games in (("memory", 8), ("memory", 256), ("champion-v2", 32)):
+            name = f"`TrioVecEnv({games})` against `{rival}`, steps/s"
+            yield name, *rates("vec_env_steps", rival, games)
+        yield "`Trio-v0` against `memory`, steps/s", *rates("gymnasium_steps")
+        for level in ("odds", "recall"):
+            yield (
+                f"`TrajectoryCollector(256)` on `{level}`, moves/s",
+                *rates("collected_moves", level),
+            )
     elif part == "arena":
-        for agent in ("bayes", "champion"):
+        for agent in ("bayes", "champion-v1", "champion-v2"):
             yield f"Arena, `{agent}` against `bayes`, games/s", *rates("arena_games", agent)
     elif part == "calls":
         yield "`belief(view, exact=False)`, calls/s", *rates("single_calls", "belief")

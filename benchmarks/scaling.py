@@ -52,7 +52,7 @@ def print_row(*cells: str) -> None:
 
 
 def levels_and_players(seconds: float) -> None:
-    columns = [f"{front}, {n} players" for front in ("AEC", "Batch") for n in (3, 6)]
+    columns = [f"{env}, {n} players" for env in ("AEC", "Batch") for n in (3, 6)]
     print_header("Steps a second by level", "Level", "Floats", *columns)
     levels, series = ("table", "recall", "belief", "odds"), []
     for level in levels:

@@ -1,20 +1,20 @@
 """The jobs that against_checkout.py times. It runs this file once with each version of trio-env.
 
-Each line on stdin names a job, and the answer on stdout is its rate. The jobs use only what every
-version has. Moves are the `memory` bot's, recorded first and replayed with the clock running.
+Each line on stdin names a job, and the answer on stdout is its rate. The jobs use only the public
+interface. Moves are the `memory` bot's, recorded first and replayed with the clock running.
 """
 
 import functools
 import json
 import sys
 from collections.abc import Callable
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Any
 
+import gymnasium
 import numpy as np
 
-import trio_env
-from trio_env import BatchEnv, Game, Settings, belief, make_agent, trio_v0
+from trio_env import BatchEnv, Game, Settings, TrajectoryCollector, belief, make_agent, trio_v0
 from trio_env.arena import evaluate
 
 GAMES, BATCH_STEPS = 1024, 60
@@ -22,7 +22,7 @@ Job = Callable[[], int]  # returns how many steps, games or calls it did
 
 
 def batch_moves(players: int) -> list[list[int]]:
-    """Only the newer version is asked for these, and both replay them."""
+    """Only this version is asked for these, and both replay them."""
     batch, bot, moves = BatchEnv(GAMES, players, observation="table"), make_agent("memory"), []
     batch.reset(seed=0)
     for _ in range(BATCH_STEPS):
@@ -64,9 +64,48 @@ def aec_steps(players: int, level: str) -> Job:
     return job
 
 
+def vec_env_steps(players: int, opponents: str, games: int) -> Job:
+    from trio_env.toolkits.sb3 import TrioVecEnv
+
+    env = TrioVecEnv(games, players, opponents=opponents, trio_reward=0.3)
+
+    def job() -> int:
+        env.seed(0)
+        seen = env.reset()
+        for _ in range(BATCH_STEPS):
+            seen = env.step(greedy(seen, env.action_masks()))[0]
+        return games * BATCH_STEPS
+
+    return job
+
+
+def gymnasium_steps(players: int) -> Job:
+    env = gymnasium.make("trio_env:Trio-v0", num_players=players, observation="odds")
+
+    def job() -> int:
+        seen, _ = env.reset(seed=0)
+        for _ in range(GAMES):
+            seen, _, *ended, _ = env.step(greedy(seen["observation"], seen["action_mask"]))
+            seen = env.reset()[0] if any(ended) else seen
+        return GAMES
+
+    return job
+
+
+def collected_moves(players: int, level: str) -> Job:
+    def job() -> int:
+        collector = TrajectoryCollector(256, players, observation=level, max_turns=50, seed=0)
+        return sum(len(one.actions) for one in collector.collect(greedy))
+
+    return job
+
+
+def greedy(observation: Any, mask: Any, _player: Any = None) -> Any:
+    """On `odds`, the best chance of a trio. On other levels it is just a legal move."""
+    return (mask[..., :22] * (1 + observation[..., :22])).argmax(-1)
+
+
 def arena_games(players: int, agent: str) -> Job:
-    if agent == "champion" and hasattr(trio_env, "INPUTS"):  # the same network in every version
-        agent = "champion-v1"
     return lambda: evaluate(agent, "bayes", f"simple-{players}", deals=250).games
 
 
@@ -117,8 +156,8 @@ def warmed_up(name: str, *arguments: Any) -> Job:
 
 
 def rate(name: str, *arguments: Any) -> float:
-    job, started = warmed_up(name, *arguments), perf_counter()
-    return job() / (perf_counter() - started)
+    job, started = warmed_up(name, *arguments), process_time()
+    return job() / (process_time() - started)
 
 
 if __name__ == "__main__":

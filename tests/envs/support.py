@@ -1,10 +1,34 @@
-"""The fronts that seat agents, behind one way of playing them."""
+"""One way of playing all the environments that seat agents, and what else their tests share."""
+
+import copy
+import pickle
 
 import gymnasium
 import numpy as np
 
 from trio_env import TrajectoryCollector
 from trio_env.toolkits.sb3 import TrioVecEnv
+
+COPIERS = [copy.deepcopy, lambda thing: pickle.loads(pickle.dumps(thing))]
+
+
+class Script:
+    shareable = True  # one list of moves for all seats
+
+    def __init__(self, moves):
+        self.moves = iter(moves)
+
+    def act(self, view):
+        return next(self.moves)
+
+
+def snapshot(env):
+    views = [env.view(agent) for agent in env.possible_agents]
+    return views, env.state().tobytes(), env.agent_selection, list(env.agents), dict(env.rewards)
+
+
+def same_step(first, second):
+    return all(map(np.array_equal, first, second))
 
 
 def last_legal(masks):

@@ -19,6 +19,7 @@ def test_a_batch_gives_agents_the_views_that_a_game_would(name):
         views = batch.views()
         np.testing.assert_array_equal(views.observe("odds"), now.observation)
         np.testing.assert_array_equal(views.action_mask, now.action_mask)
+        assert views[0] == game.view()
         for inputs in INPUTS.values():
             np.testing.assert_array_equal(inputs.encode(views)[0], inputs.encode(game.view()))
         actions = agent.act_batch(views)

@@ -30,14 +30,14 @@ ENVS = {
     "single": lambda **given: Single(**given).env,
     "vector": lambda **given: Vector(**given).env,
 }
-FRONTS = ENVS | {
+ALL_ENVS = ENVS | {
     "batch": lambda **given: BatchEnv(2, **given),
     "collector": lambda: TrajectoryCollector(2),
     "sb3": lambda **given: TrioVecEnv(2, **given),
 }
 
 
-@pytest.mark.parametrize("front", ENVS)
+@pytest.mark.parametrize("kind", ENVS)
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -49,8 +49,8 @@ FRONTS = ENVS | {
         ({"seed": 1}, r"reset\(seed="),
     ],
 )
-def test_our_own_names_among_the_options_are_never_dropped(front, options, message):
-    env = ENVS[front]()
+def test_our_own_names_among_the_options_are_never_dropped(kind, options, message):
+    env = ENVS[kind]()
     env.reset(seed=0, options={"options": 1, "model": "mine", "speed": 2})
     state = env.state()
     with pytest.raises(ValueError, match=message):
@@ -58,17 +58,17 @@ def test_our_own_names_among_the_options_are_never_dropped(front, options, messa
     np.testing.assert_array_equal(env.state(), state)
 
 
-@pytest.mark.parametrize("front", ENVS)
-def test_a_deal_object_is_an_option(front):
-    deal, env, plain = Game(seed=5).deal, ENVS[front](), ENVS[front]()
+@pytest.mark.parametrize("kind", ENVS)
+def test_a_deal_object_is_an_option(kind):
+    deal, env, plain = Game(seed=5).deal, ENVS[kind](), ENVS[kind]()
     env.reset(seed=0, options={"deal": deal, "first_player": 0})
     plain.reset(seed=0, options=vars(deal) | {"first_player": 0})
     np.testing.assert_array_equal(env.state(), plain.state())
 
 
-@pytest.mark.parametrize("front", FRONTS)
-def test_assigning_what_is_fixed_is_refused(front):
-    env = FRONTS[front]()
+@pytest.mark.parametrize("kind", ALL_ENVS)
+def test_assigning_what_is_fixed_is_refused(kind):
+    env = ALL_ENVS[kind]()
     env.settings = Settings()
     sizes = [name for name in ("num_games", "num_envs", "render_mode") if hasattr(env, name)]
     for name in ("settings", "inputs", "layout", "max_turns", "observation", *sizes):
@@ -77,24 +77,15 @@ def test_assigning_what_is_fixed_is_refused(front):
     assert (env.num_players, env.inputs) == (3, INPUTS[env.observation])
 
 
-@pytest.mark.parametrize("front", FRONTS)
-def test_assigning_what_can_change_names_the_method(front):
-    env = FRONTS[front]()
+@pytest.mark.parametrize("kind", ALL_ENVS)
+def test_assigning_what_can_change_names_the_method(kind):
+    env = ALL_ENVS[kind]()
     for name in ("trio_reward", "opponents", "partner"):
         advice = f"set_{name}" if hasattr(env, f"set_{name}") else "you play every seat"
         with pytest.raises(AttributeError, match=advice):
             setattr(env, name, 0.1)
     env.set_trio_reward(0.1)
     assert env.trio_reward == 0.1
-
-
-def test_a_game_takes_a_tables_name_and_names_the_place_of_a_seed():
-    assert Game("spicy-4", seed=0).settings == Settings(4, "spicy")
-    for misplaced in (0, 7, Game(seed=0).deal):
-        with pytest.raises(TypeError, match=r"Game\(seed=...\)"):
-            Game(misplaced)
-    with pytest.raises(AttributeError, match="settings is fixed"):
-        Game().settings = Settings(6)
 
 
 @pytest.mark.parametrize(
@@ -118,21 +109,21 @@ def test_transitions_say_what_to_do_with_a_records_episodes():
         Transitions.of(GameRecord.from_game(Game(seed=0)).episodes())
 
 
-@pytest.mark.parametrize("front", sorted(FRONTS.keys() - {"collector"}))
-def test_an_illegal_move_names_forfeit(front):
-    env = FRONTS[front](illegal_action="raise")
+@pytest.mark.parametrize("kind", sorted(ALL_ENVS.keys() - {"collector"}))
+def test_an_illegal_move_names_forfeit(kind):
+    env = ALL_ENVS[kind](illegal_action="raise")
     env.reset()
     actions = {"aec": 34, "single": 34, "vector": [34] * 3, "batch": [34] * 2, "sb3": [34] * 2}
     with pytest.raises(ValueError, match='illegal_action="forfeit"'):
-        env.step(actions.get(front) or dict.fromkeys(env.agents, 34))
+        env.step(actions.get(kind) or dict.fromkeys(env.agents, 34))
 
 
-@pytest.mark.parametrize("front", ["single", "vector"])
-def test_np_random_tells_and_decides_the_deals(front):
+@pytest.mark.parametrize("kind", ["single", "vector"])
+def test_np_random_tells_and_decides_the_deals(kind):
     def states(env, **reset):
         return [env.reset(**given) and env.state().tobytes() for given in (reset, {})]
 
-    first, second = ENVS[front](), ENVS[front]()
+    first, second = ENVS[kind](), ENVS[kind]()
     assert states(first) == states(second, seed=first.np_random_seed)
     first.np_random, second.np_random = np.random.default_rng(1), np.random.default_rng(1)
     first.reset()
@@ -183,10 +174,10 @@ def test_two_threads_take_turns_at_a_game(in_two_threads):
     assert len(game.moves) > 100 and GameRecord.from_game(game).replay().view(0) == game.view(0)
 
 
-@pytest.mark.parametrize("front", ["batch", "vector"])
+@pytest.mark.parametrize("kind", ["batch", "vector"])
 @pytest.mark.filterwarnings("ignore:an illegal action")
-def test_two_threads_take_turns_at_a_batch(front, in_two_threads):
-    shared, alone = (FRONTS[front](illegal_action="forfeit") for _ in range(2))
+def test_two_threads_take_turns_at_a_batch(kind, in_two_threads):
+    shared, alone = (ALL_ENVS[kind](illegal_action="forfeit") for _ in range(2))
     shared.reset(seed=0), alone.reset(seed=0)
     actions = np.zeros(len(shared.state()), int)
     in_two_threads(lambda: [shared.step(actions) for _ in range(150)])
@@ -212,11 +203,11 @@ def test_a_game_that_is_interrupted_in_a_move_goes_on_rightly(interrupted_after_
     assert game.moves == (12,) and len(game.view().history) == 1
 
 
-@pytest.mark.parametrize("front", ["aec", "parallel"])
-def test_an_env_that_is_interrupted_in_a_move_asks_for_a_reset(front, interrupted_after_the_move):
-    env = ENVS[front]()
+@pytest.mark.parametrize("kind", ["aec", "parallel"])
+def test_an_env_that_is_interrupted_in_a_move_asks_for_a_reset(kind, interrupted_after_the_move):
+    env = ENVS[kind]()
     env.reset(seed=0)
-    action = 12 if front == "aec" else dict.fromkeys(env.agents, 12)
+    action = 12 if kind == "aec" else dict.fromkeys(env.agents, 12)
     with pytest.raises(KeyboardInterrupt):
         env.step(action)
     with pytest.raises(RuntimeError, match="half done"):
@@ -225,13 +216,13 @@ def test_an_env_that_is_interrupted_in_a_move_asks_for_a_reset(front, interrupte
     env.step(action)
 
 
-@pytest.mark.parametrize("front", STEPPED)
-def test_a_refused_action_is_no_half_done_step(front):
-    refused = front(illegal_action="raise")
+@pytest.mark.parametrize("kind", STEPPED)
+def test_a_refused_action_is_no_half_done_step(kind):
+    refused = kind(illegal_action="raise")
     refused.reset()
     with pytest.raises(ValueError):
-        refused.env.step(34 if front is Single else [34] * 3)
-    untouched = front()
+        refused.env.step(34 if kind is Single else [34] * 3)
+    untouched = kind()
     untouched.reset()
     np.testing.assert_array_equal(refused.step(), untouched.step())
 

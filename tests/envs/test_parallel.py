@@ -1,10 +1,11 @@
 import copy
+import inspect
 import warnings
 
 import numpy as np
 import pytest
 
-from trio_env import make_agent, trio_v0
+from trio_env import make_agent, observation_layout, trio_v0
 
 with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
@@ -64,3 +65,24 @@ def test_misuse_is_named_and_changes_nothing():
     assert all(truncations.values()) and env.agents and not twin.agents
     with pytest.raises(ValueError, match="the game is over"):
         twin.step({"player_1": 0})
+
+
+def test_the_reset_after_an_ending_does_not_hide_its_payoff():
+    env = trio_v0.parallel_env(trio_reward=0.3, illegal_action="forfeit")
+    assert env.reset(seed=0)[1]["player_0"]["payoff"] == 0
+    _, rewards, _, _, infos = env.step(dict.fromkeys(env.agents, 34))
+    merged = infos["player_0"] | env.reset()[1]["player_0"]  # as a vector env with autoreset does
+    assert merged["payoff"] == rewards["player_0"] != 0
+
+
+@pytest.mark.parametrize("make", [trio_v0.env, trio_v0.parallel_env])
+def test_wrappers_find_a_seeded_generator_and_tools_find_the_rules(make):
+    env = make()
+    for _ in range(2):
+        env.reset(seed=5)
+        assert env.unwrapped.np_random.random() == np.random.default_rng(5).random()
+    page = inspect.getmodule(env.unwrapped).__doc__
+    assert page == trio_v0.__doc__ and "## Rules" in page
+    assert all(f"`{name}`" in page for name in inspect.signature(make).parameters)
+    for level in ("table", "recall", "belief", "odds"):
+        assert f"| `{level}` | {observation_layout(level).size:,} |" in page

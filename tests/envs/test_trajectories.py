@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -112,3 +114,13 @@ def test_a_bad_action_is_named_and_the_collector_goes_on(actions, message):
     with pytest.raises(ValueError, match=message):
         collector.collect(lambda *_: actions)
     assert len(collector.collect(greedy)) == 6
+
+
+def test_it_holds_little_more_than_its_data_at_any_time():
+    collector = TrajectoryCollector(8, observation="table", max_turns=150, seed=0)
+    collector.collect(first_legal := lambda _, mask, __: mask.argmax(1))
+    tracemalloc.start()
+    trajectories = collector.collect(first_legal)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.3 * sum(one.observations.nbytes for one in trajectories)

@@ -84,30 +84,30 @@ def from_the_sb3_env(table, deal, script, level):
     return given
 
 
-def compare_twins(front, table, level):
+def compare_twins(source, table, level):
     """Whether seat 0 was given the same in both games, for each of its moves."""
     alike = []
     for deal, twin_deal, pairs in twin_games(table, 0):
         moves, twin_moves = zip(*pairs, strict=True)
-        real = front(table, deal, Script(moves), level)
-        twin = front(table, twin_deal, Script(twin_moves), level)
+        real = source(table, deal, Script(moves), level)
+        twin = source(table, twin_deal, Script(twin_moves), level)
         alike += [one == other for one, other in zip(real, twin, strict=True)]
     return alike
 
 
-FRONTS = [from_a_batch, from_a_collector, from_the_sb3_env]
+SOURCES = [from_a_batch, from_a_collector, from_the_sb3_env]
 
 
 @pytest.mark.parametrize("level", [*LEVELS, "scorer-v2"])
 @pytest.mark.parametrize("table", ["simple-3", "spicy-6", "spicy-4-teams"])
-@pytest.mark.parametrize("front", FRONTS)
-def test_nothing_tells_twin_games_apart(front, table, level):
-    alike = compare_twins(front, table, level)
+@pytest.mark.parametrize("source", SOURCES)
+def test_nothing_tells_twin_games_apart(source, table, level):
+    alike = compare_twins(source, table, level)
     assert len(alike) >= 3 and all(alike)
 
 
-@pytest.mark.parametrize("front", FRONTS)
-def test_a_planted_leak_is_caught(front, monkeypatch):
+@pytest.mark.parametrize("source", SOURCES)
+def test_a_planted_leak_is_caught(source, monkeypatch):
     def views_with_all_hands(games, indices, seats=None, views_of=Games.views):
         views = views_of(games, indices, seats)
         views["hands"]["at_most"] = games.records["state"]["hands"][indices]
@@ -115,4 +115,4 @@ def test_a_planted_leak_is_caught(front, monkeypatch):
         return views
 
     monkeypatch.setattr(Games, "views", views_with_all_hands)
-    assert not all(compare_twins(front, "spicy-4-teams", "recall"))
+    assert not all(compare_twins(source, "spicy-4-teams", "recall"))

@@ -59,7 +59,7 @@ def test_the_games_are_the_same_with_the_jit_off():
 def test_the_engine_stays_within_its_arrays():
     tests = ["engine/test_rules.py", "engine/test_model.py::test_game_follows_the_model"]
     batch = "test_a_games_course_depends_on_no_batch_size_or_thread_count"
-    tests += [f"envs/test_envs.py::TestTheFrontsAgree::{batch}"]
+    tests += [f"envs/test_agreement.py::{batch}"]
     arguments = ["-q", "-p", "no:cacheprovider", *(f"tests/{test}" for test in tests)]
     assert " passed" in python("-m", "pytest", *arguments, NUMBA_BOUNDSCHECK="1")
 

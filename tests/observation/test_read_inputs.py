@@ -1,4 +1,4 @@
-"""`scorer-v2` is the same on every front, with the shipped reader or another."""
+"""`scorer-v2` is the same in every environment, with the shipped reader or another."""
 
 import copy
 import json

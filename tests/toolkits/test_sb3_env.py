@@ -99,6 +99,7 @@ def test_it_renders_what_the_learner_sees():
     single = gymnasium.make("trio_env:Trio-v0", render_mode="ansi")
     env.reset(), single.reset(seed=0)
     assert env.render() == single.render()
+    assert env.metadata["render_fps"] == single.metadata["render_fps"]
 
 
 def test_every_set_of_inputs_can_be_told_by_its_size():

@@ -1,4 +1,121 @@
-"""The PettingZoo AEC environment. Its checks are built in: wrappers would cost more than a step."""
+"""# Trio
+
+Trio is a card game of memory and deduction by Kaya Miyano, first published as nana. Players reveal
+cards one at a time, from the middle of the table or from either end of any hand, to find the three
+cards of one number.
+
+| Import | `from trio_env import trio_v0` |
+|---|---|
+| Agents | `player_0` to at most `player_5` |
+| Actions | `Discrete(35)` |
+| Observation | `{"observation": float32 values from 0 to 1, "action_mask": 35 int8 values}` |
+| Parallel API | `trio_v0.parallel_env()` |
+
+## Rules
+
+The deck holds the numbers 1 to 12, three times each. The three cards of one number are a *trio*.
+Each player has a secret hand, which is always sorted from low to high. The other cards lie face
+down in the middle, and never change places. The first player is drawn at random.
+
+A turn goes like this:
+
+1. Reveal one card to everyone. It is a face-down card in the middle, or the lowest or the highest
+   card of any hand, including your own. A revealed card stays face up for the rest of the turn, so
+   the same end of that hand then gives its next card.
+2. Go on revealing cards while they all show the same number. You may not stop or pass.
+3. If the third card matches too, you take the trio, and its cards leave the game. If any card shows
+   a different number, all revealed cards go back, face down, to where they came from. Either way
+   your turn ends, and the player with the next higher seat number moves. `player_0` follows the
+   last seat.
+
+Three equal cards in your own hand are not a trio until you have revealed each from an end. A player
+who has no cards left still takes turns.
+
+A *side* is one player, or a team. A side wins at once if it takes the trio of 7s. The other ways to
+win depend on the mode:
+
+| Mode | Players | Cards in a hand | Cards in the middle | A side wins with |
+|---|---|---|---|---|
+| `simple` | 3, 4, 5, 6 | 9, 7, 6, 5 | 9, 8, 6, 6 | three trios |
+| `spicy` | 3, 4, 5, 6 | 9, 7, 6, 5 | 9, 8, 6, 6 | two connected trios |
+| either, with teams | 4, 6 | 9, 6 | none | the same, counting both partners' trios |
+| `nana` | 2, 3, 4, 5 | 10, 8, 7, 6 | 10, 9, 8, 6 | three trios, or two connected trios |
+
+Two numbers are *connected* if their sum or their difference is 7. The pairs are 1 and 6, 2 and 5,
+3 and 4, 1 and 8, 2 and 9, 3 and 10, 4 and 11, and 5 and 12. The mode `nana` uses only the numbers
+1 to 10 with two players, and 1 to 11 with three.
+
+### Teams
+
+Partners sit opposite each other, in the seats `p` and `p + num_players / 2`. They do not see each
+other's hands, but they may swap cards. Every team may swap before the first turn. After a trio that
+does not end the game, each team that did not take it may swap, if both partners still hold cards.
+
+Starting with the player whose turn is next, each player of those teams secretly offers one card or
+declines. Then every team in which both partners made an offer exchanges the two cards. Everyone
+learns which teams swapped, but only the partners learn the numbers.
+
+## Observation
+
+An observation holds only what its agent may know. Seats count from that agent, who is 0. The
+argument `observation` chooses one of four *levels*:
+
+| Level | Values | Holds |
+|---|--:|---|
+| `table` | 793 | your hand, what lies on the table, and all reveals since your last move |
+| `recall` | 1,159 | also every card that you have seen, and where it is |
+| `belief` | 1,445 | also the probability that each reveal shows each number |
+| `odds` | 256 | a summary of what each action is likely to bring and to give away |
+
+`print(trio_env.observation_layout(level))` lists the meaning of every value. `env.view(agent)`
+gives the same knowledge as Python values, and `env.state()` gives all hidden cards.
+
+`action_mask` holds 1 for each legal action. It is all zeros for an agent that is not on move. After
+the end of the game it holds only action 34.
+
+## Actions
+
+| Action | Meaning |
+|---|---|
+| 0, 1 | Reveal the lowest (0) or the highest (1) card of your own hand. |
+| 2, 3 | Reveal the lowest (2) or the highest (3) card of the next player. |
+| 4 to 11 | Likewise for the player `k` seats after you: `2k` is the lowest, `2k + 1` the highest. |
+| 12 to 21 | Reveal the card at place 0 to 9 in the middle. |
+| 22 to 33 | In a swap, offer a card with the number 1 to 12. |
+| 34 | In a swap, decline. |
+
+One action reveals one card, so an agent moves two or three times in a row. An action that the mask
+forbids raises a `ValueError`. With `illegal_action="forfeit"`, it loses the game instead.
+
+## Rewards
+
+By default the only reward is the *payoff* at the end of the game. Payoffs sum to zero.
+
+| Ending | Each player of that side | Each other player |
+|---|---|---|
+| A side wins | 1 | `-1 / (sides - 1)` |
+| A side forfeits | -1 | `1 / (sides - 1)` |
+| The game is truncated after `max_turns` turns | 0 | 0 |
+
+With `trio_reward`, each trio also pays that much to each player of the side that takes it, and
+`-trio_reward / (sides - 1)` to each other player. The payoff alone is then in `info["payoff"]`.
+
+## Arguments
+
+| Argument | Default | Meaning |
+|---|---|---|
+| `num_players`, `mode`, `teams` | `3`, `"simple"`, `False` | The table, as in the rules. |
+| `observation` | `"recall"` | The level of the observations. |
+| `max_turns` | `10_000` | The number of turns after which a game is truncated. |
+| `illegal_action` | `"raise"` | Or `"forfeit"`. |
+| `render_mode` | `None` | Or `"ansi"`, `"rgb_array"` or `"human"`. |
+| `render_for` | `None` | The agent whose view is rendered, or `"spectator"`. |
+| `trio_reward` | `0.0` | The reward for each trio. |
+
+## Version history
+
+- v0: The first version.
+"""
 
 import functools
 from collections.abc import Mapping

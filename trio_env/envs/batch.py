@@ -113,6 +113,7 @@ def _step(
         # The learner's work has pushed all this out of the caches. Fetching a row at once stalls.
         coming = min(index + 1, stop - 1)
         _prefetch_game(games[coming])
+        prefetch(notes[coming])
         if is_plain:
             prefetch(observations[coming], 0, 3)
         if action >= 0:
@@ -331,7 +332,7 @@ class BatchEnv(BaseEnv):
                 stop = min(start + len(views), last)
                 _step(start, stop, self._scratch[part], views, *arguments)
                 seen = games.batch_of(games.all[start:stop], views[: stop - start])
-                self.inputs.write(seen, observations[start:stop])
+                self.inputs._write(seen, observations[start:stop])
 
         if threads == 1:
             run_part(0)

@@ -34,13 +34,18 @@ class StepGuard:
             yield
             self.is_started, self._is_half_done = True, False
 
-    @contextlib.contextmanager
-    def stepping(self) -> Iterator[None]:
-        with self.reading():
-            if self._is_half_done:
-                raise NotResetError(HALF_DONE)
-            yield
-            self._is_half_done = False
+    def stepping(self) -> "StepGuard":
+        return self  # a generator would add a tenth to a small batch's step
+
+    def __enter__(self) -> None:
+        self.reading().__enter__()
+        if self._is_half_done:
+            self._lock.release()
+            raise NotResetError(HALF_DONE)
+
+    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+        self._is_half_done &= error is not None
+        self._lock.release()
 
     def reading(self) -> contextlib.AbstractContextManager[Any]:
         if not (self.is_started or self._is_half_done):

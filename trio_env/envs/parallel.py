@@ -9,11 +9,14 @@ from pettingzoo import ParallelEnv
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env.engine.actions import DECLINE
+from trio_env.envs import aec
 from trio_env.envs.aec import TrioEnv
 from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import NotResetError
 from trio_env.knowledge.view import View
 from trio_env.observation.inputs import Observation
+
+__doc__ = aec.__doc__  # tools read the game's page from the module of an environment's class
 
 Observations = dict[str, dict[str, Array]]
 Infos = dict[str, dict[str, Any]]

@@ -209,8 +209,7 @@ class TrajectoryCollector(SeatedEnv):
         for game, seat, (seen, masks, paid, actions) in zip(
             indices.tolist(), seats.tolist(), log.close(indices, seats), strict=True
         ):
-            paid[1:2] += paid[0]  # trios taken before its first move are paid with that move
-            moves = actions[:-1], paid[1:].astype(np.float32)
+            moves = actions[:-1], paid[1:]
             ending = float(payoffs[game, seat]), bool(truncated[game])
             trajectories.append(Trajectory(game, seat, seen, masks, *moves, *ending))
         return trajectories

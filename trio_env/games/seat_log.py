@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from trio_env.engine.state import MAX_SEATS
 from trio_env.games.many import Games
 from trio_env.observation.inputs import InputSet
 
-# Observations are nearly all of the data, so only a few steps' worth are ever held twice.
-_UNSORTED_STEPS = 24
+# Observations are nearly all of the data, so only this many steps' worth are ever held twice.
+_BUFFERED_STEPS = 24
 
 
 class Rows(NamedTuple):
@@ -25,53 +25,55 @@ class Rows(NamedTuple):
 
 
 class SeatLog:
+    """A row's *owner* is its game * 6 + its seat."""
+
     def __init__(self, games: Games, inputs: InputSet, trio_reward: float = 0.0) -> None:
         self._games, self._inputs, self._trio_reward = games, inputs, trio_reward
-        # For each moment, its rows' owners, as game * 6 + seat, and then their other columns.
-        self._moments: list[tuple[Array, ...]] = []
-        self._unsorted: list[tuple[Array, Array]] = []  # owners and observations
+        self._moments: list[tuple[Array, ...]] = []  # owners, masks, rewards and actions
+        self._buffer = np.empty((_BUFFERED_STEPS * len(games), inputs.size), np.float32)
+        self._buffered_owners, self._used = np.empty(len(self._buffer), np.int64), 0
         self._observations: dict[int, list[Array]] = defaultdict(list)  # by owner
 
     def look(self, indices: Array, seats: Array) -> Rows:
         """Note what these seats see now. The caller fills in their `actions`."""
-        if len(self._unsorted) == _UNSORTED_STEPS:
-            self._sort_observations()
-        rows = Rows(
-            *self._games.observe(self._inputs, indices, seats),
-            self._games.pay(indices, seats, self._trio_reward),
-            np.zeros(len(seats), np.int64),
-        )
-        owners = indices * MAX_SEATS + seats
+        if self._used + len(seats) > len(self._buffer):
+            self._empty_buffer()
+        span, self._used = slice(self._used, self._used + len(seats)), self._used + len(seats)
+        views = self._games.batch_of(indices, self._games.views(indices, seats))
+        self._inputs._write(views, self._buffer[span])
+        rewards = self._games.pay(indices, seats, self._trio_reward)
+        rows = Rows(self._buffer[span], views.action_mask, rewards, np.zeros(len(seats), np.int64))
+        self._buffered_owners[span] = owners = indices * MAX_SEATS + seats
         self._moments.append((owners, *rows[1:]))
-        self._unsorted.append((owners, rows.observations))
         return rows
 
     def close(self, indices: Array, seats: Array) -> Iterator[Rows]:
         """Each of these seats' rows, and one more for how the game stands now."""
         self.look(indices, seats)
-        self._sort_observations()
-        owners = self._moments[-1][0].tolist()
-        spans, columns = _by_owner(self._moments)
-        for owner in owners:
-            observations = np.concatenate(self._observations.pop(owner))
+        self._empty_buffer()
+        owners, *columns = map(np.concatenate, zip(*self._moments, strict=True))
+        (order, spans), last = _by_owner(owners), self._moments[-1][0].tolist()
+        self._moments.clear()
+        masks, rewards, actions = (column.take(order, 0) for column in columns)
+        # Trios that are taken before a seat's first move are paid with that move.
+        firsts = np.array([one.start for one in spans.values() if one.stop > one.start + 1], int)
+        rewards[firsts + 1] += rewards[firsts]
+        rewards = rewards.astype(np.float32)
+        for owner in last:
             # Copies, so that keeping one trajectory does not keep them all.
-            yield Rows(observations, *(column[spans[owner]].copy() for column in columns))
+            span, observations = spans[owner], np.concatenate(self._observations.pop(owner))
+            yield Rows(observations, masks[span].copy(), rewards[span].copy(), actions[span].copy())
 
-    def _sort_observations(self) -> None:
-        spans, (observations,) = _by_owner(self._unsorted)
+    def _empty_buffer(self) -> None:
+        order, spans = _by_owner(self._buffered_owners[: self._used])
         for owner, span in spans.items():
-            self._observations[owner].append(observations[span].copy())
+            self._observations[owner].append(self._buffer.take(order[span], 0))
+        self._used = 0
 
 
-def _by_owner(moments: list[Any]) -> tuple[dict[int, slice], list[Array]]:
-    """Move the rows out of `moments` into columns, sorted by owner. Give each owner's span too."""
-    counts = np.bincount(np.concatenate([moment[0] for moment in moments]))
-    ends, owners = counts.cumsum(), counts.nonzero()[0]
-    spans = map(slice, (ends - counts)[owners].tolist(), ends[owners].tolist())
-    columns = [np.empty((ends[-1], *one.shape[1:]), one.dtype) for one in moments[0][1:]]
-    while moments:
-        some, *values = moments.pop()
-        ends[some] -= 1
-        for column, rows in zip(columns, values, strict=True):
-            column[ends[some]] = rows
-    return dict(zip(owners.tolist(), spans, strict=True)), columns
+def _by_owner(owners: Array) -> tuple[Array, dict[int, slice]]:
+    """The order that sorts rows by owner, and each owner's span in that order."""
+    counts = np.bincount(owners)
+    ends, present = counts.cumsum(), counts.nonzero()[0]
+    spans = map(slice, (ends - counts)[present].tolist(), ends[present].tolist())
+    return owners.argsort(kind="stable"), dict(zip(present.tolist(), spans, strict=True))

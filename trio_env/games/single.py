@@ -101,7 +101,23 @@ def _pay(games: Array, trio_reward: float, paid_leads: Array, rewards: Array) ->
 
 
 class Game:
-    """One game from its deal to its end. It knows every card, so give agents only `view`."""
+    """One game from its deal to its end. It knows every card, so give agents only its views.
+
+    Args:
+        settings: The table, as a `Settings` or a name such as `"spicy-4"`. The default is
+            `"simple-3"`.
+        seed: It gives the deal that the environments play first for this seed. With None, the deal
+            is random.
+        deal: A deal of your own, in place of `seed`.
+
+    Attributes:
+        settings: The table.
+        deal: The deal, or None for a game from `Game.sample`.
+
+    Raises:
+        ValueError: If there is no such table, or if the seed or the deal is not valid.
+        TypeError: If `settings` or `deal` is of another type.
+    """
 
     settings: Settings = fixed()
     deal: Deal | None = fixed()
@@ -113,7 +129,6 @@ class Game:
         seed: int | None = None,
         deal: Deal | None = None,
     ) -> None:
-        """Start on `deal`, or else on the deal that the environments play first for `seed`."""
         settings = Settings() if settings is None else settings
         if isinstance(settings, str):
             settings = Settings.from_name(settings)
@@ -154,9 +169,18 @@ class Game:
 
     @classmethod
     def sample(cls, view: View, seed: Seed = None, *, reading: Reading = False) -> "Game":
-        """A playable game that the view's seat cannot tell from its own, for search.
+        """Draw a game that the view's seat cannot tell from its own, for search.
 
-        Hidden cards come from the exact belief. Its `deal` is None, and `moves` starts empty.
+        Args:
+            view: The position. The cards that it does not show are drawn from the exact belief.
+            seed: A seed or a NumPy generator for that draw.
+            reading: Whether the draw also weighs what the others chose, as in `belief`.
+
+        Returns:
+            A game that can be played on. Its `deal` is None, and its `moves` start empty.
+
+        Raises:
+            TypeError: If `view` is not a `View`.
         """
         game = cls.__new__(cls)
         record = games_that_fit(check_view(view), 1, seed, reading)
@@ -178,6 +202,11 @@ class Game:
         self._history = np.frombuffer(bytearray(state["_history"]), EVENT)
 
     def clone(self) -> "Game":
+        """Copy the game.
+
+        Returns:
+            A game in the same position, whose moves do not affect this one.
+        """
         game = type(self).__new__(type(self))
         game.__setstate__(self.__getstate__())
         return game
@@ -191,6 +220,7 @@ class Game:
 
     @property
     def over(self) -> bool:
+        """Whether the game has ended."""
         return self._player == ENDED
 
     @property
@@ -216,15 +246,26 @@ class Game:
 
     @property
     def payoffs(self) -> tuple[float, ...]:
-        """For each seat. All 0 before the end, and for a truncated game."""
+        """Each seat's payoff. All are 0 before the end, and in a truncated game."""
         return tuple(self._pay(0.0).tolist())
 
     @property
     def legal_actions(self) -> list[int]:
+        """The actions that the seat on move may play."""
         return self.view().legal_actions
 
     def view(self, seat: int | None = None) -> View:
-        """All that `seat` may know; by default, the seat on move."""
+        """Get all that one seat may know, in the form that `Agent.act` takes.
+
+        Args:
+            seat: The seat, by default the one on move.
+
+        Returns:
+            A snapshot that later moves do not change.
+
+        Raises:
+            ValueError: If there is no such seat.
+        """
         last_seat = self.settings.num_players - 1
         return self._view(self.player if seat is None else check_int("seat", seat, 0, last_seat))
 
@@ -236,7 +277,14 @@ class Game:
             return View(record, shared.extended(news))
 
     def step(self, action: Any) -> None:
-        """Play `action` for the seat on move. An illegal one raises, with nothing changed."""
+        """Play a move for the seat on move.
+
+        Args:
+            action: A whole number from 0 to 34.
+
+        Raises:
+            ValueError: If the action is illegal. Nothing changes then.
+        """
         action = as_action(action)
         if not self._try_step(action):
             raise ValueError(explain_refusal(self.view(), action))

@@ -18,18 +18,35 @@ from trio_env.observation.views import Views
 
 @dataclass(frozen=True)
 class InputSet:
-    """`size` float32 values for each view."""
+    """One way to turn a view into the numbers that a network reads. `INPUTS` holds them by name.
+
+    Attributes:
+        name: Its name in `INPUTS`.
+        size: The number of float32 values for each view.
+        is_level: Whether it is an observation level, whose values lie from 0 to 1.
+        reads_choices: Whether it weighs what the other players chose, through a reader.
+    """
 
     name: str
     size: int
-    split: Callable[[Any], dict[str, Any]]  # rows into their named parts
+    _split: Callable[[Any], dict[str, Any]]
     _encode: Callable[..., Array]  # from VIEW records, and their hints if it reads choices
-    is_level: bool = False  # an observation level, whose values lie from 0 to 1
+    is_level: bool = False
     reads_choices: bool = False
     _reader: Reader | None = None  # by default the shipped one
 
     def encode(self, views: View | Views) -> Array:
-        """[size] for one view, and [rows, size] for many."""
+        """Compute the inputs of one view or of many.
+
+        Args:
+            views: A `View`, or the `Views` of many games.
+
+        Returns:
+            A float32 array of shape `[size]` for one view, and `[rows, size]` for many.
+
+        Raises:
+            TypeError: If `views` is neither of these.
+        """
         if isinstance(views, Views):
             hints = [views._hints(self.reader)] if self.reads_choices else []
             return self._encode(views._records, *hints)
@@ -37,7 +54,18 @@ class InputSet:
         hints = [self.reader.read_view(views)] if self.reads_choices else []
         return self._encode(record, *hints)[0]  # type: ignore[no-any-return]
 
-    def write(self, views: Views, out: Array) -> None:
+    def split(self, rows: Any) -> dict[str, Any]:
+        """Cut inputs into their named parts.
+
+        Args:
+            rows: An array or a tensor whose last axis has `size` values.
+
+        Returns:
+            Each part by its name, in its own shape.
+        """
+        return self._split(rows)
+
+    def _write(self, views: Views, out: Array) -> None:
         """`encode` into a contiguous float32 array, which for a level spares a copy."""
         if self.is_level:
             self._encode(views._records, out=out)
@@ -51,10 +79,21 @@ class InputSet:
 
     @property
     def reader(self) -> Reader:
+        """The model with which it reads the other players' choices, if it does."""
         return self._reader or READER.load()
 
     def with_reader(self, reader: str | os.PathLike[str] | Reader) -> Self:
-        """The same inputs through another reader: a file of `trio-fit reading`."""
+        """Get the same inputs, computed through another reader.
+
+        Args:
+            reader: The path of a file that `trio-fit reading` wrote.
+
+        Returns:
+            An `InputSet` that works wherever the name of this one does.
+
+        Raises:
+            ValueError: If these inputs read no choices, or if the file holds no reader.
+        """
         if not self.reads_choices:
             raise ValueError(f"the inputs {self.name!r} read no choices, so they take no reader")
         return replace(self, _reader=reader if isinstance(reader, Reader) else READER.load(reader))

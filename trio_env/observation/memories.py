@@ -2,10 +2,39 @@
 
 import numpy as np
 
+from trio_env._native import kernel
 from trio_env._native.structs import Array
 from trio_env.engine.state import MAX_SEATS
 from trio_env.knowledge.replay import knowledge_of
 from trio_env.knowledge.view import View
+
+# For each slot: the move that it was last read at, and which of its two rows held the memory then.
+_GAME_ID, _MOVE, _ROW, _HAS_NEXT = range(4)
+_NO_GAME = -1
+
+
+@kernel(nogil=False)
+def _visit(marks: Array, row_keys: Array, views: Array, may_skip: bool, found: Array) -> int:
+    """Move each slot on to its view's move, and return how many have missed moves before that.
+
+    `found` gets each view's row, whether that starts anew, and its first missed move or -1.
+    """
+    behind = 0
+    for at in range(len(views)):
+        mark, move = marks[row_keys[at].slot], views[at].public.moves_made[views[at].seat]
+        is_new = mark[_GAME_ID] != row_keys[at].game_id or mark[_MOVE] > move
+        if is_new:
+            mark[_GAME_ID], mark[_MOVE], mark[_HAS_NEXT] = row_keys[at].game_id, -1, 0
+        missed = mark[_MOVE] + 1 if mark[_MOVE] + 1 < move and not may_skip else -1
+        if missed < 0 and mark[_MOVE] < move:
+            mark[_MOVE], mark[_ROW], mark[_HAS_NEXT] = move, mark[_ROW] ^ mark[_HAS_NEXT], 0
+        found[0, at], found[1, at], found[2, at] = (
+            2 * row_keys[at].slot + mark[_ROW],
+            is_new,
+            missed,
+        )
+        behind += missed >= 0
+    return behind
 
 
 class Memory:
@@ -16,25 +45,33 @@ class Memory:
 
     def __init__(self, agent: object, slots: int, initial: Array) -> None:
         self.agent, self.initial = agent, initial
-        self.before = np.empty((slots, *initial.shape), initial.dtype)
-        self.before[:] = initial
-        self.after = self.before.copy()
-        self.game_ids, self.moves = np.full(slots, -1), np.zeros(slots, np.int64)
+        self.rows = np.zeros((2 * slots, *initial.shape), initial.dtype)
+        self._marks = np.zeros((slots, 4), np.int64)
+        self.forget(slice(None))
         self.is_catching_up = False
-        self.last_read: Array | None = None  # the row keys of the views that read it last
+        self._visited: Array | None = None  # the row keys of the last visit
+        self._places: Array = np.zeros(0, np.int64)  # and their places in `rows`
 
-    def first_unseen(self, slots: Array, game_ids: Array, moves: Array) -> Array:
-        """The first move that each slot has not seen. One of another game starts again."""
-        is_other = (self.game_ids[slots] != game_ids) | (self.moves[slots] > moves)
-        if len(others := slots[is_other]):
-            self.after[others], self.moves[others] = self.initial, -1
-            self.game_ids[slots] = game_ids
-        return np.asarray(self.moves[slots] + 1)
+    def visit(self, row_keys: Array, views: Array) -> Array | None:
+        """Go to these VIEW records' moves. If some are behind, return each one's first missed."""
+        found = np.empty((3, len(views)), np.int64)
+        behind = _visit(self._marks, row_keys, views, self.is_catching_up, found)
+        self._visited, self._places = row_keys, found[0]
+        self.rows[self._places.compress(found[1])] = self.initial
+        return found[2] if behind else None
 
-    def read(self, slots: Array, moves: Array) -> Array:
-        moved_on = slots[self.moves[slots] != moves]
-        self.before[moved_on], self.moves[slots] = self.after[moved_on], moves
-        return np.asarray(self.before[slots])
+    def is_at(self, row_keys: Array) -> bool:
+        return self._visited is row_keys
+
+    def read(self) -> Array:
+        return self.rows.take(self._places, 0)
+
+    def write(self, rows: Array) -> None:
+        self.rows[self._places ^ 1] = rows
+        self._marks[:, _HAS_NEXT][self._places >> 1] = 1
+
+    def forget(self, slots: Array | slice) -> None:
+        self._marks[slots, _GAME_ID], self._visited = _NO_GAME, None
 
 
 class Memories:

@@ -144,7 +144,8 @@ class Views:
         elif (shape := memory.initial.shape) != initial.shape:
             raise ValueError(f"this agent's memory has shape {shape}, not {initial.shape}")
         memory.initial = initial
-        return self._read(memory)
+        self._visit(memory)
+        return memory.read()
 
     def remember(self, agent: object, memory: Any) -> None:
         """Keep a memory for the next move of each row's game and seat.
@@ -161,39 +162,36 @@ class Views:
             raise ValueError("call views.memory(agent, initial) before views.remember()")
         if memory.shape != (expected := (len(self), *kept.initial.shape)):
             raise ValueError(f"expected a memory of shape {expected}, not {memory.shape}")
-        if not np.can_cast(memory.dtype, dtype := kept.after.dtype, "same_kind"):
+        if not np.can_cast(memory.dtype, dtype := kept.rows.dtype, "same_kind"):
             raise ValueError(f"the memory began as {dtype}, which cannot hold {memory.dtype}")
-        if kept.last_read is not self._row_keys:
-            self._read(kept)
-        kept.after[self._row_keys["slot"]] = memory
+        if not kept.is_at(self._row_keys):
+            self._visit(kept)
+        kept.write(memory)
 
-    def _read(self, memory: Memory) -> Array:
-        slots, game_ids, moves = self._row_keys["slot"], self._row_keys["game_id"], self.moves_made
-        if game_ids[0] == UNKNOWN_GAME:
+    def _visit(self, memory: Memory) -> None:
+        if (game_ids := self._row_keys["game_id"])[0] == UNKNOWN_GAME:
             game_ids[0] = self._memories.game_id_of(self[0])
-        unseen = memory.first_unseen(slots, game_ids, moves)
-        if not memory.is_catching_up and len(behind := (unseen < moves).nonzero()[0]):
-            self._catch_up(memory, behind, unseen[behind])
-        memory.last_read = self._row_keys
-        return memory.read(slots, moves)
+        if (missed := memory.visit(self._row_keys, self._records)) is not None:
+            self._catch_up(memory, np.flatnonzero(missed >= 0), missed[missed >= 0])
 
     def _catch_up(self, memory: Memory, rows: Array, first_moves: Array) -> None:
         """Ask the agent about the moves that it has missed in these rows."""
-        if not hasattr(memory.agent, "act_batch"):
-            raise ValueError(
-                "this memory has missed earlier moves of a game. To let it catch up, give "
-                "views.memory() the agent whose act_batch keeps it, usually self"
-            )
         events, keys = self._events(rows), self._row_keys.take(rows)
         keys["history_at"] = np.arange(len(rows))
         memory.is_catching_up = True
         try:
+            if not hasattr(memory.agent, "act_batch"):
+                raise ValueError(
+                    "this memory has missed earlier moves of a game. To let it catch up, give "
+                    "views.memory() the agent whose act_batch keeps it, usually self"
+                )
             for some, records in replay(self._records.take(rows), events, first_moves):
                 row_keys = keys.take(some)
                 row_keys["move_key"] = move_key(row_keys["game_key"], moves_made(records))
                 memory.agent.act_batch(Views(records, row_keys, self._memories, events))
+            memory.visit(self._row_keys, self._records)
         except BaseException:
-            memory.game_ids[keys["slot"]] = UNKNOWN_GAME  # a move may be half done
+            memory.forget(keys["slot"])  # a move may be half done
             raise
         finally:
             memory.is_catching_up = False

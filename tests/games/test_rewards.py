@@ -26,7 +26,7 @@ def played(table):
 
 
 @pytest.mark.parametrize("table", SOME_TABLES)
-class TestEveryFrontPaysAlike:
+class TestEveryEnvPaysAlike:
     def test_aec(self, table):
         moves, rewards, payoffs = played(table)
         env = trio_v0.env(**arguments_for(table), trio_reward=REWARD)

@@ -16,6 +16,7 @@ import pytest
 from tests.envs.support import SEATED, STEPPED, Collector, Sb3, Single, Vector, last_legal
 from trio_env import BatchAgent, TrajectoryCollector, make_agent
 from trio_env.games.seated import AgentError
+from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.sb3 import TrioVecEnv
 
 SAMPLES = Path(__file__).parents[1] / "samples" / "training-v1"
@@ -57,13 +58,13 @@ class Remembering(BatchAgent):
         return ((1 + views.random(35)) * views.action_mask).argmax(1)
 
 
-@pytest.mark.parametrize("front", SEATED)
+@pytest.mark.parametrize("driver", SEATED)
 @pytest.mark.parametrize("maker", [Follower, lambda seed: Follower(seed), f"{__name__}:Follower"])
-def test_each_seat_of_each_game_has_its_own_seeded_instance(front, maker):
-    first, second = (front(opponents=maker, max_turns=9) for _ in range(2))
+def test_each_seat_of_each_game_has_its_own_seeded_instance(driver, maker):
+    first, second = (driver(opponents=maker, max_turns=9) for _ in range(2))
     played = first.play()
     assert played == second.play()
-    assert front is Collector or played == first.play() != first.play(seed=1)
+    assert driver is Collector or played == first.play() != first.play(seed=1)
 
 
 def test_a_vector_env_with_a_list_of_seeds_seeds_its_agents_as_the_single_env_does():
@@ -74,67 +75,67 @@ def test_a_vector_env_with_a_list_of_seeds_seeds_its_agents_as_the_single_env_do
         np.testing.assert_array_equal(vector.step()[1], single.step())
 
 
-@pytest.mark.parametrize("front", SEATED)
-def test_an_object_is_used_live_with_a_warning_if_it_may_mix_seats_up(front):
+@pytest.mark.parametrize("driver", SEATED)
+def test_an_object_is_used_live_with_a_warning_if_it_may_mix_seats_up(driver):
     class Stateless:
         def act(self, view):
             return view.legal_actions[0]
 
     agent = Counting()
     with warnings.catch_warnings(action="error"):
-        front(opponents=Stateless()).play()
-        front(opponents=agent).play()
+        driver(opponents=Stateless()).play()
+        driver(opponents=agent).play()
     assert agent.seats.keys() == {1, 2}
     agent.shareable = False
     with pytest.warns(UserWarning, match="one Counting object plays several seats"):
-        front(opponents=agent).play()
+        driver(opponents=agent).play()
 
 
-@pytest.mark.parametrize("front", SEATED)
-def test_an_overridden_act_is_the_one_that_plays(front):
+@pytest.mark.parametrize("driver", SEATED)
+def test_an_overridden_act_is_the_one_that_plays(driver):
     class Mine(type(make_agent("memory")), Counting):
         act = Counting.act
 
     subclassed, patched, counter = Mine(), make_agent("bayes"), Counting()
     Counting.__init__(subclassed)
     patched.act, patched.shareable = counter.act, True
-    front(opponents=[subclassed, patched]).play()
+    driver(opponents=[subclassed, patched]).play()
     assert (subclassed.seats.keys(), counter.seats.keys()) == ({1}, {2})
 
 
 def test_one_batch_agent_keeps_a_memory_for_each_seat_of_each_environment():
     agent = Remembering()
-    fronts = [front(opponents=agent, max_turns=7) for front in STEPPED]
-    for seed, front in enumerate(fronts):
-        front.reset(seed)
-    for front in fronts * 25:
-        front.step()
+    drivers = [driver(opponents=agent, max_turns=7) for driver in STEPPED]
+    for seed, driver in enumerate(drivers):
+        driver.reset(seed)
+    for driver in drivers * 25:
+        driver.step()
     assert Collector(opponents=agent).play() == Collector(opponents=Remembering()).play()
 
 
-@pytest.mark.parametrize("front", STEPPED)
-def test_new_opponents_take_their_seats_at_the_next_deal(front):
-    old, front = Counting(), front(max_turns=9)
-    front.reset()
-    front.env.set_opponents(old)
-    front.step()
+@pytest.mark.parametrize("driver", STEPPED)
+def test_new_opponents_take_their_seats_at_the_next_deal(driver):
+    old, driver = Counting(), driver(max_turns=9)
+    driver.reset()
+    driver.env.set_opponents(old)
+    driver.step()
     assert not old.seats
     for _ in range(20):
-        front.step()
+        driver.step()
     assert old.seats
-    front.env.set_opponents(Follower)  # it fails if it joins a game under way
+    driver.env.set_opponents(Follower)  # it fails if it joins a game under way
     for _ in range(20):
-        front.step()
+        driver.step()
     old.seats.clear()
-    front.play()
-    assert not old.seats and front.env.opponents is Follower
-    front.reset(options={"opponents": old})
+    driver.play()
+    assert not old.seats and driver.env.opponents is Follower
+    driver.reset(options={"opponents": old})
     for _ in range(6):
-        front.step()
+        driver.step()
     assert old.seats
 
 
-@pytest.mark.parametrize("front", SEATED)
+@pytest.mark.parametrize("driver", SEATED)
 @pytest.mark.parametrize(
     ("opponents", "message"),
     [
@@ -145,11 +146,11 @@ def test_new_opponents_take_their_seats_at_the_next_deal(front):
         (object(), "act"),
     ],
 )
-def test_refused_opponents_leave_the_old_ones_seated(front, opponents, message):
-    changed = front(opponents="random")
+def test_refused_opponents_leave_the_old_ones_seated(driver, opponents, message):
+    changed = driver(opponents="random")
     with pytest.raises(ValueError, match=message):
         changed.env.set_opponents(opponents)
-    assert changed.play() == front(opponents="random").play()
+    assert changed.play() == driver(opponents="random").play()
 
 
 def test_a_mix_is_drawn_by_its_weights_and_each_ending_names_the_draw():
@@ -175,69 +176,112 @@ def test_a_mix_is_drawn_by_its_weights_and_each_ending_names_the_draw():
     assert (rival.seats.keys(), mate.seats.keys()) == ({1, 3}, {2})
 
 
-def test_assigning_a_policys_path_again_loads_its_new_weights(tmp_path):
-    front = Sb3(
+def test_naming_a_policys_path_again_loads_its_new_weights(tmp_path):
+    driver = Sb3(
         opponents=shutil.copy(SAMPLES / "mlp.safetensors", path := tmp_path / "x.safetensors")
     )
-    before = front.play()
+    before = driver.play()
     os.replace(shutil.copy(SAMPLES / "recurrent.safetensors", tmp_path / "new"), path)
-    assert front.play() == before
-    front.env.set_opponents(path)
-    assert front.play() == Sb3(opponents=SAMPLES / "recurrent.safetensors").play() != before
+    assert driver.play() == before
+    driver.env.set_opponents(path)
+    assert driver.play() == Sb3(opponents=SAMPLES / "recurrent.safetensors").play() != before
+
+
+WEIGHTS = {}  # stands for a file that a factory loads
+
+
+def load_weights():
+    weights = WEIGHTS["now"].copy()
+    return NetworkAgent(lambda rows: np.tile(weights, (len(rows), 1)), "table")
+
+
+@pytest.mark.parametrize("driver", SEATED)
+@pytest.mark.parametrize("factory", [load_weights, f"{__name__}:load_weights"])
+def test_a_factory_that_is_named_again_is_called_again(driver, factory):
+    table, WEIGHTS["now"] = {"num_players": 4, "teams": True}, np.arange(35.0)
+    old, partnered, renamed = (driver(**table, opponents=factory) for _ in range(3))
+    WEIGHTS["now"] = -np.arange(35.0)
+    partnered.env.set_partner(None)
+    renamed.env.set_opponents(factory)
+    assert renamed.play() == driver(**table, opponents=factory).play() != (before := old.play())
+    assert partnered.play() == before
+
+
+@pytest.mark.parametrize("driver", SEATED)
+def test_what_was_given_can_be_read_but_not_changed_in_place(driver):
+    env = driver(num_players=4, teams=True, opponents=(given := ["memory", "random"])).env
+    env.set_partner({"bayes": 1})
+    given[0] = "nobody"
+    read = pickle.loads(pickle.dumps([env.opponents, env.partner]))  # as from a worker
+    assert read == [["memory", "random"], {"bayes": 1}]
+    with pytest.raises(TypeError, match="set_opponents"):
+        env.opponents[0] = "bayes"
+    with pytest.raises(TypeError, match="set_partner"):
+        env.partner.update(memory=1)
+    env.set_partner(env.partner | {"memory": 2})
+    assert env.partner == {"bayes": 1, "memory": 2}
+
+
+@pytest.mark.parametrize("mode", ["vector_entry_point", "sync"])
+def test_a_gymnasium_vector_env_passes_on_a_call(mode):
+    envs, agent = gymnasium.make_vec("trio_env:Trio-v0", 2, mode), Counting()
+    assert envs.call("set_opponents", agent) == (None, None)
+    envs.reset(seed=0, options={"first_player": 1})
+    assert agent.seats
 
 
 def test_past_opponents_are_let_go():
-    front = Sb3()
+    driver = Sb3()
     for _ in range(10):
-        front.env.set_opponents(make_agent("random"))
-        front.play(steps=1)
-    assert len(front.env._games.agents) <= 3
+        driver.env.set_opponents(make_agent("random"))
+        driver.play(steps=1)
+    assert len(driver.env._games.agents) <= 3
 
 
-@pytest.mark.parametrize("front", STEPPED)
+@pytest.mark.parametrize("driver", STEPPED)
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
-def test_a_copy_goes_on_with_what_its_agents_remember(front, duplicate):
-    original = front(opponents=[Follower, Remembering()], max_turns=20)
+def test_a_copy_goes_on_with_what_its_agents_remember(driver, duplicate):
+    original = driver(opponents=[Follower, Remembering()], max_turns=20)
     original.play(steps=5)
     twin = duplicate(original)
     for _ in range(20):
         np.testing.assert_array_equal(twin.step(), original.step())
 
 
-@pytest.mark.parametrize("front", STEPPED)
+@pytest.mark.parametrize("driver", STEPPED)
 @pytest.mark.parametrize("failure", [ZeroDivisionError(), KeyboardInterrupt()])
-def test_after_an_opponent_fails_only_a_reset_goes_on(front, failure):
+def test_after_an_opponent_fails_only_a_reset_goes_on(driver, failure):
     agent = Counting()
-    front = front(opponents=agent)
-    played = front.play()
+    driver = driver(opponents=agent)
+    played = driver.play()
     agent.failure = failure
     with pytest.raises((AgentError, KeyboardInterrupt)):
         for _ in range(4):
-            front.step()
+            driver.step()
     agent.failure = None
     with pytest.raises(RuntimeError, match=r"half done: call reset\(\)"):
-        front.step()
-    assert front.play() == played
+        driver.step()
+    assert driver.play() == played
 
 
 def test_a_partial_reset_does_not_mend_a_failed_step():
     agent = Counting()
-    front = Vector(opponents=agent)
-    front.reset()
+    driver = Vector(opponents=agent)
+    driver.reset()
     agent.failure = ZeroDivisionError()
     with pytest.raises(AgentError, match=r"'Counting' failed at move \d+.*ZeroDivisionError"):
-        front.play()
+        driver.play()
     with pytest.raises(RuntimeError, match="half done"):
-        front.reset(options={"reset_mask": np.array([True, False, False])})
+        driver.reset(options={"reset_mask": np.array([True, False, False])})
 
 
 def test_a_failed_collection_is_played_again():
     agent = Counting()
-    front, agent.failure = Collector(opponents=agent), ZeroDivisionError()
+    driver, agent.failure = Collector(opponents=agent), ZeroDivisionError()
     with pytest.raises(AgentError):
-        front.play()
+        driver.play()
     agent.failure = None
-    assert front.play() == Collector(opponents=agent).play()
+    assert driver.play() == Collector(opponents=agent).play()
 
 
 @pytest.mark.parametrize(
