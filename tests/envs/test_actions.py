@@ -15,7 +15,7 @@ ODD_ACTIONS = [-1, 35, 268, 2**70, 1.5, 3.0, "3", True, None, np.array([1, 2]), 
 
 
 @pytest.mark.parametrize("kind", [int, np.int8, np.int64, np.uint64, np.array])
-def test_numpy_integers_work(self, kind):
+def test_numpy_integers_work(kind):
     env, plain, single = make_env(), make_env(), single_seat()
     env.step(kind(13))
     plain.step(13)
@@ -27,7 +27,7 @@ def test_numpy_integers_work(self, kind):
 
 @pytest.mark.parametrize("illegal_action", ["raise", "forfeit"])
 @pytest.mark.parametrize("action", ODD_ACTIONS, ids=repr)
-def test_what_is_no_action_is_refused_with_nothing_changed(self, action, illegal_action):
+def test_what_is_no_action_is_refused_with_nothing_changed(action, illegal_action):
     env = make_env(illegal_action=illegal_action)
     single = single_seat(illegal_action=illegal_action)
     batch = BatchEnv(3, illegal_action=illegal_action)
@@ -41,7 +41,7 @@ def test_what_is_no_action_is_refused_with_nothing_changed(self, action, illegal
 
 
 @pytest.mark.parametrize("bad", [21, 34, 35, 268, -1, 1.5, "3", None])
-def test_one_bad_action_leaves_a_whole_batch_unchanged(self, bad):
+def test_one_bad_action_leaves_a_whole_batch_unchanged(bad):
     batch, twin = BatchEnv(4), BatchEnv(4)
     batch.reset(seed=0)
     twin.reset(seed=0)
@@ -51,7 +51,7 @@ def test_one_bad_action_leaves_a_whole_batch_unchanged(self, bad):
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint64])
-def test_a_batch_takes_any_integer_array(self, dtype):
+def test_a_batch_takes_any_integer_array(dtype):
     batch, twin = BatchEnv(4), BatchEnv(4)
     batch.reset(seed=0)
     twin.reset(seed=0)
@@ -69,7 +69,7 @@ def test_a_batch_takes_any_integer_array(self, dtype):
         ("simple-4-teams", [], 33, "holds no 12"),
     ],
 )
-def test_an_illegal_action_is_named_with_its_reason(self, table, earlier, action, reason):
+def test_an_illegal_action_is_named_with_its_reason(table, earlier, action, reason):
     env = make_env(table, chosen_deal(table))
     for move in earlier:
         env.step(move)

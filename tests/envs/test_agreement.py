@@ -19,7 +19,7 @@ from trio_env import BatchEnv, make_agent, observe, trio_v0
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("table", ["nana-3", "spicy-4-teams"])
-def test_the_batch_matches_the_aec_env_across_many_endings(self, table, level):
+def test_the_batch_matches_the_aec_env_across_many_endings(table, level):
     settings = arguments_for(table) | {"observation": level, "max_turns": 25}
     env, batch, bot = trio_v0.env(**settings), BatchEnv(1, **settings), make_agent("memory", 0)
     env.reset(seed=4)
@@ -42,7 +42,7 @@ def test_the_batch_matches_the_aec_env_across_many_endings(self, table, level):
 
 @pytest.mark.parametrize("level", LEVELS)
 @pytest.mark.parametrize("table", ["simple-4", "spicy-6-teams"])
-def test_the_gymnasium_env_shows_what_seat_0_sees(self, table, level):
+def test_the_gymnasium_env_shows_what_seat_0_sees(table, level):
     deal, moves = peeking_game(table, 2)
     script, game = Script(moves), make_game(table, deal, 150)
     env = single_seat(table, observation=level, opponents=script, max_turns=150)
@@ -61,7 +61,7 @@ def test_the_gymnasium_env_shows_what_seat_0_sees(self, table, level):
         observation, reward, _, _, info = env.step(script.act(None))
 
 
-def test_a_games_course_depends_on_no_batch_size_or_thread_count(self):
+def test_a_games_course_depends_on_no_batch_size_or_thread_count():
     def course(size, threads):
         batch = BatchEnv(size, num_players=4, teams=True, max_turns=5, threads=threads)
         steps, rng = [batch.reset(seed=9)], random.Random(0)

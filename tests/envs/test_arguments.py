@@ -27,13 +27,13 @@ from trio_env import BatchEnv, trio_v0
         ({"illegal_action": "ignore"}, "'raise', 'forfeit'"),
     ],
 )
-def test_an_impossible_table_is_refused(self, make, arguments, message):
+def test_an_impossible_table_is_refused(make, arguments, message):
     with pytest.raises(ValueError, match=message):
         make(**arguments)
 
 
 @pytest.mark.parametrize("size", [0, -1, 1.5, 10**12])
-def test_an_impossible_batch_size_is_refused(self, size):
+def test_an_impossible_batch_size_is_refused(size):
     with pytest.raises(ValueError, match="from 1 to"):
         BatchEnv(size)
 
@@ -51,7 +51,7 @@ def test_an_impossible_batch_size_is_refused(self, size):
         ({"first_plaeyr": 1}, "first_player"),
     ],
 )
-def test_a_malformed_deal_is_refused_with_nothing_changed(self, change, message):
+def test_a_malformed_deal_is_refused_with_nothing_changed(change, message):
     env, twin, single, single_twin = make_env(), make_env(), single_seat(), single_seat()
     single.reset(seed=0)
     single_twin.reset(seed=0)

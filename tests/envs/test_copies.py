@@ -15,7 +15,7 @@ from tests.support.playing import (
 from trio_env import BatchEnv
 
 
-def test_what_an_env_hands_out_belongs_to_the_caller(self):
+def test_what_an_env_hands_out_belongs_to_the_caller():
     def handed_out(scribble):
         env, batch, single, kept = make_env(), BatchEnv(3), single_seat(), []
         arrays = [*batch.reset(seed=0), *single.reset(seed=0)[0].values()]
@@ -39,7 +39,7 @@ def test_what_an_env_hands_out_belongs_to_the_caller(self):
 
 
 @pytest.mark.parametrize("part", [lambda rows: rows[1, ::2], lambda rows: rows.T, memoryview])
-def test_a_kept_part_of_a_batch_observation_survives(self, part):
+def test_a_kept_part_of_a_batch_observation_survives(part):
     batch = BatchEnv(3)
     kept = part(batch.reset(seed=0).observation)
     before = np.array(kept)
@@ -48,7 +48,7 @@ def test_a_kept_part_of_a_batch_observation_survives(self, part):
     assert np.array_equal(kept, before)
 
 
-def test_infos_are_not_shared(self):
+def test_infos_are_not_shared():
     env = make_env()
     env.infos["player_0"]["note"] = 1
     kept = env.infos
@@ -57,7 +57,7 @@ def test_infos_are_not_shared(self):
     assert (env.infos["player_0"], kept["player_0"]) == ({}, {"note": 1})
 
 
-def test_a_chosen_deal_is_copied(self):
+def test_a_chosen_deal_is_copied():
     deal = chosen_deal("simple-3")
     env = make_env(deal=deal)
     before = snapshot(env)
@@ -68,7 +68,7 @@ def test_a_chosen_deal_is_copied(self):
 
 @pytest.mark.parametrize("copier", COPIERS)
 @pytest.mark.parametrize("moment", [2, 5], ids=["mid-swap", "mid-turn"])
-def test_a_copied_aec_env_goes_on_alike(self, copier, moment):
+def test_a_copied_aec_env_goes_on_alike(copier, moment):
     deal, moves = peeking_game("simple-4-teams", 1)
     env = make_env("simple-4-teams", deal, max_turns=150, render_mode="ansi")
     for move in moves[:moment]:
@@ -87,7 +87,7 @@ def test_a_copied_aec_env_goes_on_alike(self, copier, moment):
 
 @pytest.mark.parametrize("copier", COPIERS)
 @pytest.mark.parametrize("moment", [2, 5], ids=["mid-swap", "mid-turn"])
-def test_a_copied_batch_goes_on_alike(self, copier, moment):
+def test_a_copied_batch_goes_on_alike(copier, moment):
     batch, rng = BatchEnv(4, 4, teams=True, max_turns=6), np.random.default_rng(0)
     now = batch.reset(seed=0)
     for _ in range(moment):
@@ -100,7 +100,7 @@ def test_a_copied_batch_goes_on_alike(self, copier, moment):
 
 
 @pytest.mark.parametrize("copier", COPIERS)
-def test_a_copied_gymnasium_env_goes_on_alike(self, copier):
+def test_a_copied_gymnasium_env_goes_on_alike(copier):
     env, rng = single_seat("simple-4-teams", opponents="forgetful"), np.random.default_rng(0)
     env.reset(seed=0)
     twin, endings = copier(env), 0

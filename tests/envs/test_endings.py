@@ -14,7 +14,7 @@ from trio_env import BatchEnv, trio_v0
 
 
 @pytest.mark.parametrize("max_turns", [3, 150])
-def test_each_finished_agent_is_selected_once_and_takes_only_none(self, max_turns):
+def test_each_finished_agent_is_selected_once_and_takes_only_none(max_turns):
     deal, moves = peeking_game("simple-4-teams", 0, max_turns)
     env, selected = make_env("simple-4-teams", deal, max_turns=max_turns), []
     for move in moves:
@@ -32,7 +32,7 @@ def test_each_finished_agent_is_selected_once_and_takes_only_none(self, max_turn
         env.step(None)
 
 
-def test_a_reset_at_any_point_equals_a_fresh_env(self):
+def test_a_reset_at_any_point_equals_a_fresh_env():
     deal, moves = peeking_game("spicy-4-teams", 0)
     env, moves = make_env("spicy-4-teams", max_turns=150), [*moves, *[None] * 4]
     fresh = snapshot(env)
@@ -45,7 +45,7 @@ def test_a_reset_at_any_point_equals_a_fresh_env(self):
         assert env.last()[1:] == (0, False, False, {})
 
 
-def test_a_batch_and_a_single_seat_reset_in_mid_game(self):
+def test_a_batch_and_a_single_seat_reset_in_mid_game():
     batch = BatchEnv(5, num_players=4, teams=True)
     env = single_seat("simple-4-teams", opponents="random")
     fresh = now = batch.reset(seed=1)
@@ -70,12 +70,12 @@ def test_a_batch_and_a_single_seat_reset_in_mid_game(self):
         lambda: single_seat().action_masks(),
     ],
 )
-def test_use_before_reset_is_a_clear_error(self, use):
+def test_use_before_reset_is_a_clear_error(use):
     with pytest.raises(RuntimeError, match=r"reset\(\)"):
         use()
 
 
-def test_repeating_players_are_truncated_in_the_aec_env(self):
+def test_repeating_players_are_truncated_in_the_aec_env():
     env, moves = make_env(max_turns=40), 0
     for agent in env.agent_iter():
         _, reward, terminated, truncated, _ = env.last()
@@ -85,7 +85,7 @@ def test_repeating_players_are_truncated_in_the_aec_env(self):
     assert moves == 83
 
 
-def test_repeating_players_are_truncated_in_the_batch(self):
+def test_repeating_players_are_truncated_in_the_batch():
     batch = BatchEnv(8, max_turns=40)
     batch.reset(seed=0)
     for move in range(160):
@@ -95,7 +95,7 @@ def test_repeating_players_are_truncated_in_the_batch(self):
         assert not now.rewards.any()
 
 
-def test_repeating_players_are_truncated_in_the_gymnasium_env(self):
+def test_repeating_players_are_truncated_in_the_gymnasium_env():
     env = single_seat("spicy-4-teams", opponents=Repeater(), max_turns=40)
     env.reset(seed=0)
     outcomes = [env.step(Repeater().act(env.view()))[1:4] for _ in range(21)]

@@ -19,7 +19,7 @@ SEVENS_FIRST = [7, 7, 7, 8, 8, 9, 9, 10, 10]
 
 
 @pytest.mark.parametrize("table", SOME_TABLES)
-def test_last_and_rewards_agree_with_the_payoff(self, table):
+def test_last_and_rewards_agree_with_the_payoff(table):
     deal, moves = peeking_game(table, 0)
     env, model, script = make_env(table, deal, max_turns=150), Model(table, **deal), iter(moves)
     from_last, from_rewards = (dict.fromkeys(env.agents, 0.0) for _ in range(2))
@@ -40,7 +40,7 @@ def test_last_and_rewards_agree_with_the_payoff(self, table):
     ("table", "winner", "payoff"),
     [("simple-3", 1, -0.5), ("nana-2", 1, -1), ("simple-4", 2, -1 / 3)],
 )
-def test_the_learner_gets_its_loss_without_ever_moving(self, table, winner, payoff):
+def test_the_learner_gets_its_loss_without_ever_moving(table, winner, payoff):
     size = Settings.from_name(table).hand_size
     hands = [[]] * winner + [[*SEVENS_FIRST, 10][:size]]
     env = single_seat(table)
@@ -50,7 +50,7 @@ def test_the_learner_gets_its_loss_without_ever_moving(self, table, winner, payo
     assert not info["forfeit"]
 
 
-def test_the_learner_gets_its_partners_win(self):
+def test_the_learner_gets_its_partners_win():
     env = single_seat("simple-4-teams", opponents=Repeater(), partner="memory")
     env.reset(options=chosen_deal("simple-4-teams", [], [], SEVENS_FIRST, first_player=2))
     assert env.step(34)[1:4] == (1.0, True, False)
@@ -60,7 +60,7 @@ def test_the_learner_gets_its_partners_win(self):
     ("table", "payoffs"),
     [("simple-3", [0.5, -1, 0.5]), ("spicy-6-teams", [0.5, -1, 0.5, 0.5, -1, 0.5])],
 )
-def test_a_forfeit_costs_the_offenders_side(self, table, payoffs):
+def test_a_forfeit_costs_the_offenders_side(table, payoffs):
     env = make_env(table, {"first_player": 1}, illegal_action="forfeit")
     env.step(21)
     assert list(env.rewards.values()) == payoffs
@@ -73,7 +73,7 @@ def test_a_forfeit_costs_the_offenders_side(self, table, payoffs):
         assert np.roll(rewards, 1 - offender).tolist() == payoffs
 
 
-def test_the_gymnasium_env_flags_each_forfeit_and_warns_once(self):
+def test_the_gymnasium_env_flags_each_forfeit_and_warns_once():
     env = single_seat(opponents=Repeater())
     with pytest.warns(UserWarning, match="illegal action") as caught:
         for seed in range(3):

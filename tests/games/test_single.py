@@ -6,7 +6,7 @@ from tests.envs.support import COPIERS
 from trio_env import Game, Settings
 
 
-def test_a_long_game_keeps_its_whole_history(self):
+def test_a_long_game_keeps_its_whole_history():
     game = Game(Settings(max_turns=3000), seed=0)
     for move in range(6000):
         game.step(move % 2)
@@ -15,7 +15,7 @@ def test_a_long_game_keeps_its_whole_history(self):
     assert history == history[:6] * 1000
 
 
-def test_views_share_the_history_and_each_keeps_its_own_part(self):
+def test_views_share_the_history_and_each_keeps_its_own_part():
     game, views = Game(seed=0), []
     for move in range(300):
         views.append(game.view())
@@ -26,7 +26,7 @@ def test_views_share_the_history_and_each_keeps_its_own_part(self):
 
 
 @pytest.mark.parametrize("copier", [*COPIERS, Game.clone])
-def test_a_copied_game_is_its_own(self, copier):
+def test_a_copied_game_is_its_own(copier):
     game = Game(seed=0)
     game.step(0)
     twin, before = copier(game), game.view()
@@ -35,7 +35,7 @@ def test_a_copied_game_is_its_own(self, copier):
 
 
 @pytest.mark.parametrize("copier", COPIERS)
-def test_a_copied_game_has_its_own_of_what_a_user_added(self, copier):
+def test_a_copied_game_has_its_own_of_what_a_user_added(copier):
     game = Game(seed=0)
     game.notes = [game]
     twin = copier(game)

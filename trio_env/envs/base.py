@@ -1,6 +1,6 @@
 """What all environments share: a table, what the learner reads, and the reward for a trio."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from trio_env._util.attributes import ReadOnlyError, fixed, refuse_assignment
@@ -43,11 +43,13 @@ class BaseEnv:
         observation: Observation,
         trio_reward: float,
         illegal_action: str = "raise",
-        tables: Iterable[Settings] = (),
+        tables: Sequence[Settings] = (),
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self.settings, self.inputs = settings, input_set(observation)
         self.tables = tuple(table.name for table in tables or [settings])
+        for table in tables or [settings]:
+            self.inputs.check_table(table)
         self.layout = LAYOUTS.get(self.inputs.name, self.inputs)
         self.num_players, self.mode = settings.num_players, settings.mode
         self.teams, self.max_turns = settings.teams, settings.max_turns

@@ -204,12 +204,20 @@ class TrajectoryCollector(SeatedEnv):
     def _close(self, log: SeatLog) -> list[Trajectory]:
         games = self._games
         indices, seats = np.array(np.nonzero(games.agent_of[:, : self.num_players] == OPEN))
-        payoffs, truncated = games.payoffs(games.all), games.public["ending"] == TRUNCATED
-        trajectories = []
-        for game, seat, (seen, masks, paid, actions) in zip(
-            indices.tolist(), seats.tolist(), log.close(indices, seats), strict=True
-        ):
-            moves = actions[:-1], paid[1:]
-            ending = float(payoffs[game, seat]), bool(truncated[game])
-            trajectories.append(Trajectory(game, seat, seen, masks, *moves, *ending))
-        return trajectories
+        payoffs = games.payoffs(games.all).tolist()
+        truncated = (games.public["ending"] == TRUNCATED).tolist()
+        return [
+            Trajectory(
+                game,
+                seat,
+                seen,
+                masks,
+                actions[:-1],
+                paid[1:],
+                payoffs[game][seat],
+                truncated[game],
+            )
+            for game, seat, (seen, masks, paid, actions) in zip(
+                indices.tolist(), seats.tolist(), log.close(indices, seats), strict=True
+            )
+        ]

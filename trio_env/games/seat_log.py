@@ -12,7 +12,7 @@ from trio_env.games.many import Games
 from trio_env.observation.inputs import InputSet
 
 # Observations are nearly all of the data, so only this many steps' worth are ever held twice.
-_BUFFERED_STEPS = 24
+_BUFFERED_STEPS = 32
 
 
 class Rows(NamedTuple):
@@ -61,7 +61,8 @@ class SeatLog:
         rewards = rewards.astype(np.float32)
         for owner in last:
             # Copies, so that keeping one trajectory does not keep them all.
-            span, observations = spans[owner], np.concatenate(self._observations.pop(owner))
+            span, parts = spans[owner], self._observations.pop(owner)
+            observations = parts[0] if len(parts) == 1 else np.concatenate(parts)
             yield Rows(observations, masks[span].copy(), rewards[span].copy(), actions[span].copy())
 
     def _empty_buffer(self) -> None:

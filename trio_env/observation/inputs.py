@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
+from trio_env.engine.settings import Settings
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation import scorer_v1, scorer_v2, sightings_v1
@@ -82,6 +83,18 @@ class InputSet:
         """The model with which it reads the other players' choices, if it does."""
         return self._reader or READER.load()
 
+    def check_table(self, settings: Settings) -> None:
+        """Check that these inputs can be computed on a table.
+
+        Args:
+            settings: The table.
+
+        Raises:
+            ValueError: If their reader was not fitted on that table.
+        """
+        if self.reads_choices:
+            self.reader.check_table(settings)
+
     def with_reader(self, reader: str | os.PathLike[str] | Reader) -> Self:
         """Get the same inputs, computed through another reader.
 
@@ -99,9 +112,9 @@ class InputSet:
         return replace(self, _reader=reader if isinstance(reader, Reader) else READER.load(reader))
 
 
-def _of_facts(name: str, module: Any, reads_choices: bool = False) -> InputSet:
-    facts = module.FACTS
-    return InputSet(name, facts.size, facts.parts, module.encode, reads_choices=reads_choices)
+def _of_features(name: str, module: Any, reads_choices: bool = False) -> InputSet:
+    shape = module.SHAPE
+    return InputSet(name, shape.size, shape.parts, module.encode, reads_choices=reads_choices)
 
 
 INPUTS = {
@@ -111,9 +124,9 @@ INPUTS = {
             InputSet(level, layout.size, layout.split, partial(encode_views, level=level), True)
             for level, layout in LAYOUTS.items()
         ),
-        _of_facts("scorer-v1", scorer_v1),
-        _of_facts("scorer-v2", scorer_v2, reads_choices=True),
-        _of_facts("sightings-v1", sightings_v1),
+        _of_features("scorer-v1", scorer_v1),
+        _of_features("scorer-v2", scorer_v2, reads_choices=True),
+        _of_features("sightings-v1", sightings_v1),
     )
 }
 Observation = str | InputSet  # what an `observation` argument takes

@@ -12,7 +12,7 @@ from trio_env._native.lanes import Scratch, aligned_zeros
 from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.state import EVENT, MAX_SEATS, RECENT_EVENTS, TOP_NUMBER
 from trio_env.engine.streams import fold_in
-from trio_env.knowledge.models import ModelKind
+from trio_env.knowledge.models import FittedModel, ModelKind, Tables
 from trio_env.knowledge.reading import network
 from trio_env.knowledge.reading.network import LAYERS, READING, SIZES, WEIGHTS, WORK
 from trio_env.knowledge.reading.onlooker import start_looking
@@ -23,9 +23,10 @@ _KEPT = struct(reading=READING, game_id="i8")  # how far it has read one game, a
 _work, _layers = Scratch(WORK), Scratch(LAYERS)
 
 
-class Reader:
-    def __init__(self, weights: Mapping[str, Array]) -> None:
-        self.weights, self._packed = dict(weights), aligned_zeros((1,), WEIGHTS)
+class Reader(FittedModel):
+    def __init__(self, weights: Mapping[str, Array], tables: Tables = None) -> None:
+        super().__init__(weights, tables)
+        self._packed = aligned_zeros((1,), WEIGHTS)
         for name, _, outputs in SIZES:
             self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
             self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
@@ -33,7 +34,7 @@ class Reader:
         self._latest = Scratch(_KEPT)  # of single views, which mostly follow one game
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Reader, (self.weights,)  # a plain copy would not be aligned
+        return Reader, (self.weights, self.tables)  # a plain copy would not be aligned
 
     def read_view(self, view: View) -> Array:
         """The hints of one view, from its whole history."""
@@ -77,6 +78,7 @@ class Reader:
     def _read(
         self, readings: Array, games: Array, game_ids: Array, views: Array, events: Array
     ) -> tuple[Array, Array]:
+        self.check_views(views)
         hints = np.zeros((len(views), MAX_SEATS, TOP_NUMBER, COUNTS), np.float32)
         histories, is_behind = np.ndarray(events.shape, EVENT, events), np.zeros(len(views), bool)
         scratch = self._packed, _work.array, _layers.array
@@ -127,8 +129,8 @@ def _read(
 @compiled
 def _code_of(event: Struct) -> int:
     """Its four bytes as one number."""
-    code = int(event.kind) << 8 | event.seat & 255
-    return (code << 8 | event.source) << 8 | event.number
+    code = int(event.kind) << 8 | int(event.seat) & 255
+    return (code << 8 | int(event.source)) << 8 | int(event.number)
 
 
 @compiled
