@@ -1,8 +1,8 @@
-"""Learn to imitate recorded games, save the network as imitation_odds.pt, and score it."""
+"""Imitate recorded games, save the network as imitation_odds.safetensors, and score that file."""
 
 from trio_env.toolkits import exit_without
 
-exit_without("train")
+exit_without("torch")
 
 import argparse
 from pathlib import Path
@@ -10,12 +10,13 @@ from pathlib import Path
 import torch
 from torch import nn
 
-from trio_env import ACTION_NAMES, observation_layout
+from trio_env import ACTION_NAMES, observation_layout, save_policy
 from trio_env.arena import evaluate
 from trio_env.records import read_arrays, self_play
 from trio_env.toolkits.agent import NetworkAgent
 
-SAVED = Path("imitation_odds.pt")
+POLICY = Path("imitation_odds.safetensors")  # plays anywhere, without this code
+WEIGHTS = Path("imitation_odds.pt")  # to go on working with the network
 EPOCHS, MINIBATCH = 6, 256
 
 
@@ -27,8 +28,9 @@ def make_network():
 
 
 def make_agent(seed=None):
+    """The saved weights as an agent that plays in torch."""
     network = make_network()
-    network.load_state_dict(torch.load(SAVED, weights_only=True))
+    network.load_state_dict(torch.load(WEIGHTS, weights_only=True))
     return NetworkAgent(lambda rows: network(torch.from_numpy(rows)), "odds", seed, greedy=True)
 
 
@@ -48,7 +50,7 @@ def train(data, seed):
             optimizer.step()
             total += loss.item() * len(rows)
         print(f"epoch {epoch + 1}: loss {total / len(actions):.3f} on {len(actions):,} moves")
-    torch.save(network.state_dict(), SAVED)
+    return network
 
 
 if __name__ == "__main__":
@@ -60,9 +62,12 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    if SAVED.exists():
-        print(f"Warning: when this run ends, it replaces {SAVED}")
+    for path in filter(Path.exists, (WEIGHTS, POLICY)):
+        print(f"Warning: when this run ends, it replaces {path}")
     records = args.records or self_play("champion-v1", args.games, seed=args.seed)
-    train(read_arrays(records, "odds"), args.seed)
+    actor = train(read_arrays(records, "odds"), args.seed)
+    torch.save(actor.state_dict(), WEIGHTS)
+    save_policy(actor, POLICY, observation="odds", temperature=0)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(make_agent(), opponent, deals=args.deals))
+        print(evaluate(POLICY, opponent, deals=args.deals))

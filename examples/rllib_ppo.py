@@ -1,4 +1,4 @@
-"""Train RLlib's PPO against `memory`, save it in rllib_odds/, and score it.
+"""Train RLlib's PPO against `memory`, save it as rllib_odds.safetensors, and score that file.
 
 One env runner and one learner take turns in this process. The Ray runtime is not started.
 """
@@ -23,16 +23,19 @@ from ray.rllib.core import DEFAULT_MODULE_ID
 from ray.rllib.core.rl_module import RLModule
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
+from trio_env import save_policy
 from trio_env.arena import evaluate
 from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.rllib import ppo_config
 
-SAVED = Path("rllib_odds")
+POLICY = Path("rllib_odds.safetensors")  # plays anywhere, without this code
+WEIGHTS = Path("rllib_odds")  # RLlib's checkpoint, to go on working with the network
 BATCH = 2048  # moves for each update
 
 
 def make_agent(seed=None):
-    module = RLModule.from_checkpoint(SAVED.resolve())
+    """The saved weights as an agent that plays in torch."""
+    module = RLModule.from_checkpoint(WEIGHTS.resolve())
     return NetworkAgent(module.logits, "odds", seed, greedy=True)
 
 
@@ -60,7 +63,7 @@ def train(steps, seed):
             shuffle_batch_per_epoch=True,
         )
         runner.module.set_state(learner.module[DEFAULT_MODULE_ID].get_state())
-    learner.module[DEFAULT_MODULE_ID].save_to_path(SAVED.resolve())
+    return learner.module[DEFAULT_MODULE_ID]
 
 
 if __name__ == "__main__":
@@ -70,8 +73,11 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    if SAVED.exists():
-        print(f"Warning: when this run ends, it replaces {SAVED}")
-    train(args.steps, args.seed)
+    for path in filter(Path.exists, (WEIGHTS, POLICY)):
+        print(f"Warning: when this run ends, it replaces {path}")
+    module = train(args.steps, args.seed)
+    module.save_to_path(WEIGHTS.resolve())
+    save_policy(module.actor, POLICY, observation="odds", tables="simple-3", temperature=0)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(make_agent(), opponent, deals=args.deals))
+        print(evaluate(POLICY, opponent, deals=args.deals))

@@ -1,4 +1,4 @@
-"""Train SB3's stock MaskablePPO on the `odds` level, and score it against `memory` and `bayes`."""
+"""Train SB3's stock MaskablePPO on `odds`, save it as sb3_ppo.safetensors, and score that file."""
 
 from trio_env.toolkits import exit_without
 
@@ -12,15 +12,15 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 
+import trio_env
 from trio_env.arena import evaluate
-from trio_env.toolkits.sb3 import TrioVecEnv, as_agent
+from trio_env.toolkits.sb3 import TrioVecEnv
 
-MODEL, STATISTICS = Path("sb3_ppo.zip"), Path("sb3_ppo.pkl")
+POLICY = Path("sb3_ppo.safetensors")  # holds the normaliser too, and plays without this code
 
 
 def make_agent(seed=None):
-    env = VecNormalize.load(STATISTICS, TrioVecEnv(1))
-    return as_agent(MaskablePPO.load(MODEL, env, device="cpu"), seed)
+    return trio_env.make_agent(POLICY, seed)
 
 
 def train(table, against, steps, seed):
@@ -51,11 +51,11 @@ if __name__ == "__main__":
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
     torch.distributions.Distribution.set_default_validate_args(False)  # the checks are slow
-    if MODEL.exists():
-        print(f"Warning: when this run ends, it replaces {MODEL} and {STATISTICS}")
+    if POLICY.exists():
+        print(f"Warning: when this run ends, it replaces {POLICY}")
     model = train(args.table, args.against, args.steps, args.seed)
-    model.save(MODEL)
-    model.get_vec_normalize_env().save(STATISTICS)
     print(f"Trained in {time.process_time():.0f} CPU seconds, with the start-up")
+    trio_env.save_policy(model, POLICY)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(as_agent(model), opponent, args.table, args.deals))
+        print(evaluate(POLICY, opponent, args.table, args.deals))

@@ -1,11 +1,11 @@
-"""Train PPO by self-play in plain torch, save it as self_play_odds.pt, and score it.
+"""Train PPO by self-play in plain torch, save it as self_play_odds.safetensors, and score it.
 
 One network plays every seat of a `BatchEnv`. The whole learner is in this file: copy and change it.
 """
 
 from trio_env.toolkits import exit_without
 
-exit_without("train")
+exit_without("torch")
 
 import argparse
 from pathlib import Path
@@ -14,11 +14,12 @@ import torch
 from torch import nn
 from torch.distributions import Categorical
 
-from trio_env import ACTION_NAMES, BatchEnv, observation_layout
+from trio_env import ACTION_NAMES, BatchEnv, observation_layout, save_policy
 from trio_env.arena import evaluate
 from trio_env.toolkits.agent import NetworkAgent
 
-SAVED = Path("self_play_odds.pt")
+POLICY = Path("self_play_odds.safetensors")  # plays anywhere, without this code
+WEIGHTS = Path("self_play_odds.pt")  # to go on working with the network
 PLAYERS, LEVEL, TRIO_REWARD = 3, "odds", 0.3
 GAMES, ROLLOUT = 128, 64  # each update learns from ROLLOUT moves in each of GAMES games
 LEARNING_RATE, EPOCHS, MINIBATCH = 3e-3, 4, 512
@@ -32,8 +33,9 @@ def make_network(outputs):
 
 
 def make_agent(seed=None):
+    """The saved weights as an agent that plays in torch."""
     actor = make_network(len(ACTION_NAMES))
-    actor.load_state_dict(torch.load(SAVED, weights_only=True))
+    actor.load_state_dict(torch.load(WEIGHTS, weights_only=True))
     return NetworkAgent(lambda rows: actor(torch.from_numpy(rows)), LEVEL, seed, greedy=True)
 
 
@@ -107,7 +109,7 @@ def train(steps, seed):
                 ppo_loss(actor, critic, *(column[rows] for column in data)).backward()
                 optimizer.step()
         print(f"{done + GAMES * ROLLOUT:,} moves; {ended.sum()} more games have ended")
-    torch.save(actor.state_dict(), SAVED)
+    return actor
 
 
 if __name__ == "__main__":
@@ -117,8 +119,11 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    if SAVED.exists():
-        print(f"Warning: when this run ends, it replaces {SAVED}")
-    train(args.steps, args.seed)
+    for path in filter(Path.exists, (WEIGHTS, POLICY)):
+        print(f"Warning: when this run ends, it replaces {path}")
+    actor, table = train(args.steps, args.seed), f"simple-{PLAYERS}"
+    torch.save(actor.state_dict(), WEIGHTS)
+    save_policy(actor, POLICY, observation=LEVEL, tables=table, temperature=0)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(make_agent(), opponent, f"simple-{PLAYERS}", deals=args.deals))
+        print(evaluate(POLICY, opponent, table, deals=args.deals))

@@ -1,4 +1,4 @@
-"""Train Tianshou's PPO against `memory`, save it as tianshou_odds.pt, and score it."""
+"""Train Tianshou's PPO against `memory`, save it as tianshou_odds.safetensors, and score it."""
 
 from trio_env.toolkits import exit_without
 
@@ -17,12 +17,13 @@ from tianshou.utils.net.common import Net
 from tianshou.utils.net.discrete import DiscreteActor, DiscreteCritic
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout
+from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout, save_policy
 from trio_env.arena import evaluate
 from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.tianshou import MaskedActor, ObservationCritic, collect
 
-SAVED = Path("tianshou_odds.pt")
+POLICY = Path("tianshou_odds.safetensors")  # plays anywhere, without this code
+WEIGHTS = Path("tianshou_odds.pt")  # to go on working with the network
 GAMES = 256  # for each update
 MOVES = 13 * GAMES  # about as many as the learner makes in them
 
@@ -38,8 +39,9 @@ def make_actor():
 
 
 def make_agent(seed=None):
+    """The saved weights as an agent that plays in torch."""
     actor = make_actor()
-    actor.load_state_dict(torch.load(SAVED, weights_only=True))
+    actor.load_state_dict(torch.load(WEIGHTS, weights_only=True))
     return NetworkAgent(lambda rows: actor(rows)[0], "odds", seed, greedy=True)
 
 
@@ -69,7 +71,7 @@ def train(steps, seed):
             algorithm.update(buffer, batch_size=512, repeat=4)
         done += len(buffer)
         print(f"{done:,} moves; won {(buffer.info.payoff > 0).sum() / GAMES:.0%}")
-    torch.save(actor.state_dict(), SAVED)
+    return actor
 
 
 if __name__ == "__main__":
@@ -79,8 +81,11 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    if SAVED.exists():
-        print(f"Warning: when this run ends, it replaces {SAVED}")
-    train(args.steps, args.seed)
+    for path in filter(Path.exists, (WEIGHTS, POLICY)):
+        print(f"Warning: when this run ends, it replaces {path}")
+    actor = train(args.steps, args.seed)
+    torch.save(actor.state_dict(), WEIGHTS)
+    save_policy(actor, POLICY, observation="odds", tables="simple-3", temperature=0)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(make_agent(), opponent, deals=args.deals))
+        print(evaluate(POLICY, opponent, deals=args.deals))

@@ -1,4 +1,4 @@
-"""Train TorchRL's PPO against `memory`, save it as torchrl_odds.pt, and score it."""
+"""Train TorchRL's PPO against `memory`, save it as torchrl_odds.safetensors, and score it."""
 
 from trio_env.toolkits import exit_without
 
@@ -13,12 +13,13 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor, ValueOpe
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout
+from trio_env import ACTION_NAMES, TrajectoryCollector, observation_layout, save_policy
 from trio_env.arena import evaluate
 from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.torchrl import collect
 
-SAVED = Path("torchrl_odds.pt")
+POLICY = Path("torchrl_odds.safetensors")  # plays anywhere, without this code
+WEIGHTS = Path("torchrl_odds.pt")  # to go on working with the network
 GAMES = 256  # for each update
 
 
@@ -27,8 +28,9 @@ def make_network(outputs):
 
 
 def make_agent(seed=None):
+    """The saved weights as an agent that plays in torch."""
     network = make_network(len(ACTION_NAMES))
-    network.load_state_dict(torch.load(SAVED, weights_only=True))
+    network.load_state_dict(torch.load(WEIGHTS, weights_only=True))
     return NetworkAgent(lambda rows: network(torch.from_numpy(rows)), "odds", seed, greedy=True)
 
 
@@ -64,7 +66,7 @@ def train(steps, seed):
                 optimizer.step()
         done += len(data)
         print(f"{done:,} moves; won {(data['next', 'payoff'] > 0).sum() / GAMES:.0%}")
-    torch.save(network.state_dict(), SAVED)
+    return network
 
 
 if __name__ == "__main__":
@@ -74,8 +76,11 @@ if __name__ == "__main__":
     parser.add_argument("--deals", type=int, default=3000, help="for each evaluation")
     args = parser.parse_args()
     torch.set_num_threads(1)  # more do not help a network this small
-    if SAVED.exists():
-        print(f"Warning: when this run ends, it replaces {SAVED}")
-    train(args.steps, args.seed)
+    for path in filter(Path.exists, (WEIGHTS, POLICY)):
+        print(f"Warning: when this run ends, it replaces {path}")
+    actor = train(args.steps, args.seed)
+    torch.save(actor.state_dict(), WEIGHTS)
+    save_policy(actor, POLICY, observation="odds", tables="simple-3", temperature=0)
+    print(f"Saved {POLICY}")
     for opponent in ("memory", "bayes"):
-        print(evaluate(make_agent(), opponent, deals=args.deals))
+        print(evaluate(POLICY, opponent, deals=args.deals))

@@ -1,8 +1,12 @@
-"""What must hold of the data that any learner learns from."""
+"""What must hold of the data that any learner learns from, and of the file that it saves."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
+
+from trio_env import make_agent
+from trio_env.records import self_play
 
 
 class Lesson(NamedTuple):
@@ -31,6 +35,12 @@ def assert_wins_and_losses(payoffs):
     assert (payoffs == -0.5).sum() == 2 * (payoffs == 1).sum()
 
 
-def assert_evaluated(printed):
+def assert_scored_as_trained(printed, stem, trained):
+    """The example scored its policy file, which makes the moves of the agent or spec `trained`."""
     for opponent in "memory", "bayes":
-        assert f" against {opponent} on simple-3" in printed
+        assert re.search(f"^{stem}.* against {opponent} on simple-3", printed, re.MULTILINE)
+    views = [view for record in self_play("memory", 3, seed=0) for view, _ in record.decisions()]
+    saved = make_agent(f"{stem}.safetensors")
+    trained = make_agent(trained) if isinstance(trained, str) else trained
+    moves = [saved.act(view) for view in views]
+    assert moves == [trained.act(view) for view in views] and len(set(moves)) > 3

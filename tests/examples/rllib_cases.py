@@ -9,7 +9,12 @@ from ray.rllib.core.rl_module import RLModule
 from ray.rllib.env.multi_agent_env_runner import MultiAgentEnvRunner
 from ray.rllib.env.single_agent_env_runner import SingleAgentEnvRunner
 
-from tests.examples.lessons import Lesson, assert_evaluated, assert_sound, assert_wins_and_losses
+from tests.examples.lessons import (
+    Lesson,
+    assert_scored_as_trained,
+    assert_sound,
+    assert_wins_and_losses,
+)
 from trio_env import observation_layout
 from trio_env.toolkits.rllib import SHARED_POLICY, MaskedModule, TrioMultiAgentEnv, ppo_config
 
@@ -28,7 +33,8 @@ def lesson_of(_learner, *, batch, fwd_out, **_):
 
 def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
     lessons = spy(PPOTorchLearner, "compute_loss_for_module", lesson_of)
-    assert_evaluated(run_example("rllib_ppo", "--steps 1 --deals 2"))
+    printed = run_example("rllib_ppo", "--steps 1 --deals 2")
+    assert_scored_as_trained(printed, "rllib_odds", "rllib_ppo:make_agent")
     assert assert_sound(lessons).min() <= -0.5
     assert not ray.is_initialized()
 

@@ -8,7 +8,8 @@ import pytest
 PAGE = Path(__file__).parents[2] / "docs" / "toolkits.md"
 
 
-def test_the_blocks_run_in_order():
+def test_the_blocks_run_in_order(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     pytest.importorskip("supersuit")
     blocks = re.findall(r"^```py\n(.*?)^```$", PAGE.read_text("utf-8"), re.DOTALL | re.MULTILINE)
     names = {}

@@ -1,13 +1,13 @@
 import pytest
 import torch
 
-from tests.examples.lessons import assert_evaluated
+from tests.examples.lessons import assert_scored_as_trained
 from trio_env.records import self_play, write_records
 
 
 def test_self_play_trains_and_warns_before_it_replaces_a_file(run_example):
     first, second = (run_example("self_play_ppo", "--steps 1 --deals 2") for _ in range(2))
-    assert_evaluated(first)
+    assert_scored_as_trained(first, "self_play_odds", "self_play_ppo:make_agent")
     assert "replaces" not in first and "replaces self_play_odds.pt" in second
 
 
@@ -28,7 +28,8 @@ def test_self_play_credits_each_seat_along_its_own_moves(run_example, monkeypatc
 
 
 def test_imitation_learns_from_the_champion_or_from_a_file(run_example):
-    assert_evaluated(run_example("imitation", "--games 2 --deals 2"))
+    printed = run_example("imitation", "--games 30 --deals 2")
+    assert_scored_as_trained(printed, "imitation_odds", "imitation:make_agent")
     records = list(self_play("memory", 20))
     write_records("games.jsonl", records)
     printed = run_example("imitation", "--records games.jsonl --deals 2")

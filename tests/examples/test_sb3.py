@@ -2,9 +2,9 @@ import gymnasium
 import torch
 from sb3_contrib import MaskablePPO
 
-from tests.examples.lessons import Lesson, assert_evaluated, assert_sound
+from tests.examples.lessons import Lesson, assert_scored_as_trained, assert_sound
 from trio_env.arena import evaluate
-from trio_env.toolkits.sb3 import ScorerPolicy
+from trio_env.toolkits.sb3 import ScorerPolicy, as_agent
 
 
 def as_rows(observations):
@@ -24,9 +24,11 @@ def lesson_of(model):
 
 def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
     lessons = spy(MaskablePPO, "train", lesson_of)
-    assert_evaluated(run_example("sb3_ppo", "--steps 1 --deals 2"))
-    assert assert_sound(lessons).min() <= -0.5
+    models = spy(MaskablePPO, "learn", lambda model, _: model)
+    printed = run_example("sb3_ppo", "--steps 1 --deals 2")
+    assert_scored_as_trained(printed, "sb3_ppo", as_agent(models[0]))
     assert evaluate("sb3_ppo:make_agent", "memory", deals=2).games == 6
+    assert assert_sound(lessons).min() <= -0.5
 
 
 def test_the_scorer_policy_learns_from_legal_moves_and_their_rewards(spy):

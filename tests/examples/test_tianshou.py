@@ -11,7 +11,12 @@ from tianshou.utils.net.common import Net, Recurrent
 from tianshou.utils.net.discrete import DiscreteActor
 from tianshou.utils.torch_utils import policy_within_training_step
 
-from tests.examples.lessons import Lesson, assert_evaluated, assert_sound, assert_wins_and_losses
+from tests.examples.lessons import (
+    Lesson,
+    assert_scored_as_trained,
+    assert_sound,
+    assert_wins_and_losses,
+)
 from trio_env import TrajectoryCollector, observation_layout
 from trio_env.toolkits.networks import Actor
 from trio_env.toolkits.tianshou import MaskedActor, collect
@@ -26,7 +31,8 @@ def lesson_of(algorithm, batch, **_):
 
 def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
     lessons = spy(PPO, "_update_with_batch", lesson_of)
-    assert_evaluated(run_example("tianshou_ppo", "--steps 1 --deals 2"))
+    printed = run_example("tianshou_ppo", "--steps 1 --deals 2")
+    assert_scored_as_trained(printed, "tianshou_odds", "tianshou_ppo:make_agent")
     assert assert_sound(lessons).min() <= -0.5
 
 

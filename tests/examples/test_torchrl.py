@@ -15,7 +15,12 @@ from torchrl.modules import (
 )
 from torchrl.objectives import ClipPPOLoss, DQNLoss, KLPENPPOLoss
 
-from tests.examples.lessons import Lesson, assert_evaluated, assert_sound, assert_wins_and_losses
+from tests.examples.lessons import (
+    Lesson,
+    assert_scored_as_trained,
+    assert_sound,
+    assert_wins_and_losses,
+)
 from trio_env import TrajectoryCollector, observation_layout, trio_v0
 from trio_env.toolkits.torchrl import collect
 
@@ -30,7 +35,8 @@ def lesson_of(loss, data):
 
 def test_the_example_learns_from_legal_moves_wins_and_losses(run_example, spy):
     lessons = spy(ClipPPOLoss, "forward", lesson_of)
-    assert_evaluated(run_example("torchrl_ppo", "--steps 1 --deals 2"))
+    printed = run_example("torchrl_ppo", "--steps 1 --deals 2")
+    assert_scored_as_trained(printed, "torchrl_odds", "torchrl_ppo:make_agent")
     assert assert_sound(lessons).min() <= -0.5
 
 

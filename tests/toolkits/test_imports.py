@@ -39,7 +39,7 @@ def test_an_adapter_names_its_missing_extra(adapter, monkeypatch):
     for name in TOOLKITS:
         monkeypatch.setitem(sys.modules, name, None)
     monkeypatch.delitem(sys.modules, f"trio_env.toolkits.{adapter}", raising=False)
-    extra = {"ismcts": "openspiel", "networks": "train"}.get(adapter, adapter)
+    extra = {"ismcts": "openspiel", "networks": "torch"}.get(adapter, adapter)
     with pytest.raises(ImportError, match=rf'pip install "\.\[{extra}\]"'):
         importlib.import_module(f"trio_env.toolkits.{adapter}")
 

@@ -6,6 +6,7 @@ from trio_env._util.extras import MissingExtra, require
 
 _MODULES_OF_EXTRA = {
     "train": ("torch",),
+    "torch": ("torch",),
     "sb3": ("sb3_contrib",),
     "torchrl": ("torchrl",),
     "tianshou": ("tianshou",),

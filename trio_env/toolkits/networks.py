@@ -6,7 +6,7 @@ Random players need some 900 turns a game, so a beginner sees few payoffs. One s
 
 from trio_env._util.extras import require
 
-require("torch", "train")
+require("torch", "torch")
 
 import os
 
