@@ -31,6 +31,7 @@ from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import write_observation
 from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import LAYOUTS
+from trio_env.observation.memories import Memories
 from trio_env.observation.truth import encode_states
 from trio_env.observation.views import Views
 
@@ -245,6 +246,7 @@ class BatchEnv(BaseEnv):
                 self._episodes[:] = 0
             self._guard.begin_changes()
             if view is None:
+                self._games.memories = Memories(self.num_games)  # lets earlier agents go
                 return self._run(np.full(self.num_games, _RESTART))
             keys = fold_in(self._series, self._episodes)
             records = games_that_fit(view, self.num_games, int(keys[0]), reading)
