@@ -65,7 +65,6 @@ class BatchAgent(abc.ABC):
         seed: For the random draws of `act`. In a batch, they come from each game's own stream.
     """
 
-    reads_history = True
     _single_game: _SingleGame | None = None
 
     def __init__(self, seed: int | None = None) -> None:

@@ -162,7 +162,7 @@ _NO_SEATS = np.zeros(0, np.int64)
 class Games:
     """Methods take `indices`, an int64 array of the games concerned, and rows that match it."""
 
-    def __init__(self, count: int, tables: Sequence[Settings], keep_history: bool = True) -> None:
+    def __init__(self, count: int, tables: Sequence[Settings]) -> None:
         count = check_int("the number of games", count, 1, MAX_GAMES)
         self.tables = tuple(tables)
         self._rules = b"".join(bytes(rules_of(table)) for table in tables)
@@ -236,8 +236,6 @@ class Games:
         row_keys = zeroed(len(indices), ROW_KEYS)
         _write_row_keys(self.notes, self.log.last_blocks, indices, records, row_keys)
         return Views(records, row_keys, memories or self.memories, self.log.blocks)
-
-    to_encode = batch_of
 
     def observe(
         self, inputs: InputSet, indices: Array, seats: Array | int | None = None
