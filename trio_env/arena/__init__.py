@@ -6,7 +6,6 @@ from trio_env.arena.evaluation import evaluate
 from trio_env.arena.reports.exports import to_json, write_results
 from trio_env.arena.round_robin import tournament
 from trio_env.arena.running.playing import AgentFailure
-from trio_env.arena.statistics import ratings as ratings
 from trio_env.arena.statistics.results import Evaluation
 from trio_env.arena.statistics.standings import Standings
 from trio_env.arena.suites import SUITES, Score, score

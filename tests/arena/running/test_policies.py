@@ -2,7 +2,8 @@ import os
 
 import pytest
 
-from tests.arena.support import save_policy
+import trio_env
+from tests.arena.support import SAMPLES, save_policy, shards_in
 from trio_env.arena import evaluate, score
 from trio_env.arena.running import matches
 
@@ -32,3 +33,19 @@ def test_a_policy_for_another_table_is_refused_before_any_game(tmp_path):
     with pytest.raises(ValueError, match="trained for simple-3, not for simple-4"):
         score(save_policy(tmp_path, seed=0), "full-v1", out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.slow
+def test_a_users_network_needs_resume_only_if_its_file_has_no_graph(tmp_path):
+    torch = pytest.importorskip("torch")
+    factory, run = "tests.training.modules:plain", {"against": "memory", "deals": 1, "max_turns": 5}
+    module = torch.nn.Linear(trio_env.INPUTS["odds"].size, 35)
+    path = trio_env.save_policy(module, tmp_path / "graph.safetensors", "odds")
+    for agent in (path, f"{path}@network={factory}"):
+        out = tmp_path / str(len(str(agent)))
+        first, kept = evaluate(agent, **run, out=out), shards_in(out)
+        assert (evaluate(agent, **run, out=out), shards_in(out)) == (first, kept)
+    agent = f"{SAMPLES}/training-v2/user-network.safetensors@network={factory},any_table=true"
+    evaluate(agent, **run, out=tmp_path / "run")
+    with pytest.raises(ValueError, match="runs your own code"):
+        evaluate(agent, **run, out=tmp_path / "run")

@@ -20,6 +20,7 @@ from trio_env.agents.base import Agent, check_table, plays_in_batches
 from trio_env.arena.running import hashes
 from trio_env.engine.settings import Settings
 from trio_env.games.players import instantiate, is_factory
+from trio_env.policies.agent import PolicyAgent
 from trio_env.records.names import Named, resolved, split_name
 from trio_env.registry import is_agent, make_agent, parse_spec
 
@@ -32,7 +33,7 @@ class Entrant:
     is_batched: bool
     is_ours: bool = False  # a built-in agent or a saved policy, with none of the user's code
     stands_for: str | None = None  # its spec with any alias resolved, unless that is its name
-    policy_sha256: str | None = None  # of the files that its spec names
+    files_sha256: str | None = None  # of the files that its spec names
     module_sha256: str | None = None  # of the user's module that makes it
     factory: str | None = None  # the module:factory in its spec, which a worker must import
 
@@ -57,22 +58,20 @@ class Entrant:
         made = make_agent(spec, seed=0)
         if parsed.policy and sha256 != hashes.files_sha256(files):  # training has just saved
             return cls._of_spec(name, spec, tables)
-        named = parsed.factory or str(parsed.arguments.get("network"))
-        factory = named if names_a_factory(named) else None
+        factory = parsed.factory
+        if isinstance(made, PolicyAgent) and made.policy.graph is None:  # a graph needs no code
+            network = made.policy.description.network
+            factory = factory or (network if names_a_factory(network) else None)
         return cls(
             name,
             spec if parsed.factory else made,
             _check(made, tables),
             is_ours=factory is None,
             stands_for=None if (meant := resolved(spec)) == name else meant,
-            policy_sha256=sha256,
+            files_sha256=sha256,
             module_sha256=factory and hashes.factory_sha256(factory),
             factory=factory,
         )
-
-    @property
-    def modules(self) -> dict[str, str | None]:
-        return {self.factory: self.module_sha256} if self.factory else {}
 
     def instance(self, seed: int) -> Agent:
         """An agent for one seat, which shares no memory and no random draws with any other."""
@@ -95,7 +94,7 @@ class Entrant:
 
     def identity(self) -> Any:
         """JSON that changes with its name, its files and the user's module."""
-        return self.name, self.policy_sha256, None if self.is_ours else [self.module_sha256]
+        return self.name, self.files_sha256, None if self.is_ours else [self.module_sha256]
 
     def pack(self) -> bytes:
         """Its source for a worker. Lambdas and a notebook's classes can travel too."""

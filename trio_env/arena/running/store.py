@@ -47,7 +47,7 @@ def plan_of(matches: Sequence[Match]) -> dict[str, Any]:
         "seed": matches[0].seed,
         "max_turns": matches[0].settings.max_turns,
         "purpose": matches[0].purpose.name.lower(),
-        "policies": {one.name: one.policy_sha256 for one in entrants if one.policy_sha256},
+        "policies": {one.name: one.files_sha256 for one in entrants if one.files_sha256},
     }
 
 

@@ -1,1 +1,0 @@
-from trio_env.arena.running.entrants import Entrant as Entrant
