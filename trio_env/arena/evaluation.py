@@ -66,7 +66,7 @@ def evaluate(
     roster = Roster([table], run.out)
     entrant, opponents = roster.add(agent), roster.add_opponents(against)
     mate = None if partner is None else roster.add(partner)
-    if table.teams and mate is entrant:
+    if table.teams and mate and mate.name == entrant.name:
         mate = None
     [tally] = run.play([Match(table, entrant, opponents, deals, seed, purpose, partner=mate)])
     return evaluation_of(tally)

@@ -225,5 +225,7 @@ def test_a_folder_of_the_first_release_keeps_its_games_and_its_champion(tmp_path
 def test_a_diagnosis_of_the_second_release_keeps_its_games(tmp_path):
     folder = shutil.copytree(SAMPLE.with_name("run-0.2.0"), tmp_path / "run")
     kept, run = shards_in(folder), {"agent": "memory", "against": "memory", "coach": "bayes"}
+    with pytest.raises(ValueError, match="holds a run with agents"):
+        diagnose(**run | {"against": "bayes"}, deals=1, out=folder)
     assert diagnose(**run, deals=1, out=folder) == diagnose(**run, deals=1)
     assert shards_in(folder) == kept

@@ -104,15 +104,13 @@ def diagnose(
 
     alone, coachs, *coached = run.play(matches, review, (EXAMPLES, DIAGNOSIS))
     examples = _Examples(games[alone.match])
-    gains = {tally: paired_difference(tally, alone) for tally in coached}
-    parts = []
-    for kind, tally in sorted(
-        zip(kinds, coached, strict=True), key=lambda row: -gains[row[1]].value
-    ):
+    parts, gains = [], [paired_difference(tally, alone) for tally in coached]
+    ranked = sorted(zip(kinds, gains, coached, strict=True), key=lambda row: -row[1].value)
+    for kind, gain, tally in ranked:
         moments = turning_points(games[alone.match], games[tally.match], kind)
-        shown = examples.add(kind, moments) if gains[tally].ci95[0] > 0 else []
+        shown = examples.add(kind, moments) if gain.ci95[0] > 0 else []
         counted = games_and_truncated([alone, tally])
-        parts.append(Part(kind, *gains[tally], KINDS[kind].words, shown, *counted))
+        parts.append(Part(kind, *gain, KINDS[kind].words, shown, *counted))
     own, standard = counts.values()
     mistakes = [
         Mistake(

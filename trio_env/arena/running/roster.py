@@ -25,19 +25,24 @@ class Roster:
         self._entrants: dict[str, Entrant] = {}
 
     def add(self, agent: Named, is_twin: bool = False) -> Entrant:
-        """The same agent gives the same entrant again, unless it is to count as a twin."""
+        """The same agent gets the same name again, unless it is to count as a twin.
+
+        Each call gives a new entrant, so that a run's plan lists an agent once for each role.
+        """
         agent = self._as_it_began(agent)
         name = self._names.add(agent, is_twin)
         if name not in self._entrants:
-            self._entrants[name] = dataclasses.replace(Entrant.of(agent, self._tables), name=name)
-        return self._entrants[name]
+            self._entrants[name] = Entrant.of(agent, self._tables)
+        return dataclasses.replace(self._entrants[name], name=name)
 
     def add_opponents(self, against: Named | Iterable[Named]) -> tuple[Entrant, ...]:
         """One agent for all other sides, or one for each."""
         agents = listed(against)
         for table in self._tables:
             one_for_each(agents, table.num_sides - 1, f"other sides on {table.name}")
-        return tuple(map(self.add, agents))
+        entrants = list(map(self.add, agents))
+        by_name = {one.name: one for one in entrants}  # one that is listed twice is one entrant
+        return tuple(by_name[one.name] for one in entrants)
 
     def add_field(self, event: str, agents: Iterable[Named]) -> list[Entrant]:
         """The agents that an event compares. One that is listed twice takes part twice."""

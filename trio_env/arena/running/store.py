@@ -23,12 +23,12 @@ _OF_TRAINING = ("checkpoint.safetensors",)  # training will write a results.json
 
 # Raise it when the rules, a built-in agent or a saved policy would play any game differently.
 PLAY_VERSION = "1"
-# Releases 0.1.0 and 0.2.0 stored a hash of their source instead. They play as version 1 does.
-_SAME_PLAY = (
-    PLAY_VERSION,
-    "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083",
-    "47e68101733301700afec79d3c70cc31035fe1309d189c189d32b2f176307ef6",
-)
+# Releases 0.1.0 and 0.2.0 stored a hash of their source instead: the version of each one's play.
+_RELEASED = {
+    "67a29c50a75477a844fda3c810c07bd2bb9f7ce3a693e9f59d2ed188cd00c083": "1",
+    "47e68101733301700afec79d3c70cc31035fe1309d189c189d32b2f176307ef6": "1",
+}
+_SAME_PLAY = [PLAY_VERSION, *(code for code, play in _RELEASED.items() if play == PLAY_VERSION)]
 _RESUME = "pass --resume (in Python, resume=True)"
 
 
@@ -59,11 +59,10 @@ def _company(match: Match) -> str:
 
 
 def _upgraded(plan: dict[str, Any]) -> dict[str, Any]:
-    """Release 0.1.0 had fewer keys and one champion. It and 0.2.0 could list an agent twice."""
-    agents = list(dict.fromkeys(plan.get("agents", ())))
-    named = (re.fullmatch(r"champion(@.*?)?( \(\d+\))?", name) for name in agents)
+    """A plan of release 0.1.0 has fewer keys. That release had one champion."""
+    named = (re.fullmatch(r"champion(@.*?)?( \(\d+\))?", name) for name in plan.get("agents", ()))
     champions = {name[0]: f"champion-v1{name[1] or ''}" for name in named if name}
-    return {"stands_for": champions, "company": []} | plan | {"agents": agents}
+    return {"stands_for": champions, "company": []} | plan
 
 
 def _read_plan(path: Path) -> dict[str, Any]:
@@ -97,7 +96,7 @@ class Store:
     ) -> None:
         """Start a folder, or take up one that holds the same plan. Any other is left alone.
 
-        `resume` is the user's word that an agent is unchanged wherever its files are.
+        `resume` is the user's word that agents which run their code still play the same.
         """
         self._folder = folder
         self._number_of = {match: number for number, match in enumerate(matches)}
