@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from trio_env import INPUTS, Game, make_agent, observe
+from trio_env import INPUTS, Game, make_agent, observe, save_policy
+from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.networks import Actor, Critic, load_agent
 
 
@@ -14,6 +15,14 @@ def test_the_weights_of_an_actor_play_by_a_spec(tmp_path, monkeypatch):
     agent = make_agent("trio_env.toolkits.networks:load_agent@path=actor.pt")
     weights = np.exp(actor.logits(observe(view)["observation"])) * view.action_mask
     np.testing.assert_allclose(agent.probabilities(view), weights / weights.sum(), rtol=1e-4)
+
+
+def test_a_saved_actor_keeps_its_probabilities(tmp_path):
+    actor, view = Actor(), Game(seed=0).view()
+    torch.nn.init.ones_(actor.score.weight)
+    saved = make_agent(save_policy(actor, tmp_path / "actor.safetensors", "recall"))
+    expected = NetworkAgent(actor.logits).probabilities(view)
+    np.testing.assert_allclose(saved.probabilities(view), expected, atol=1e-5)
 
 
 def test_the_weights_of_another_network_are_refused(tmp_path):

@@ -57,7 +57,8 @@ class _RevealFeatures(nn.Module):
         self.register_buffer("is_own", (torch.arange(NUM_SOURCES) < 2).float(), persistent=False)
 
     def forward(self, observation: Tensor) -> Tensor:
-        _check_shape(tuple(observation.shape[-1:]))
+        if not torch.jit.is_tracing():  # a branch on a size would send `save_policy` the slow way
+            _check_shape(tuple(observation.shape[-1:]))
         number, matches, copies = (
             observation[..., _PARTS[name]]
             for name in ("next_number", "next_matches", "next_copies")
