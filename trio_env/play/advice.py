@@ -16,10 +16,6 @@ from trio_env.registry import make_agent
 _LOCKS: dict[str, threading.Lock] = {}
 
 
-class AgentError(ValueError):
-    """An agent raised, or chose an illegal action. That error is the cause of this one."""
-
-
 class Advice(NamedTuple):
     action: int
     probabilities: dict[int, float] | None = None  # of each legal action, if the agent has them
@@ -35,7 +31,7 @@ def _acts_by_its_probabilities(agent: object) -> bool:
 
 
 def ask(agent: Any, spec: str, view: View, weigh: bool = False) -> Advice:
-    """The agent's legal choice, or an AgentError that names it and its seat.
+    """The agent's legal choice, or a ValueError that names it and its seat.
 
     An agent with a memory advances on every call, so it gets just one for each view.
     """
@@ -44,7 +40,7 @@ def ask(agent: Any, spec: str, view: View, weigh: bool = False) -> Advice:
             return _advice_of(agent, view, weigh)
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
-        raise AgentError(f"agent {spec!r} failed in seat {view.seat}: {cause}") from error
+        raise ValueError(f"agent {spec!r} failed in seat {view.seat}: {cause}") from error
 
 
 def _advice_of(agent: Any, view: View, weigh: bool) -> Advice:

@@ -8,15 +8,16 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from trio_env._util.signals import uninterrupted
-from trio_env.agents.base import check_table
+from trio_env.agents.base import Agent, check_table
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.play.advice import Advice, Adviser, AgentError, ask
+from trio_env.play.advice import Advice, Adviser, ask
 from trio_env.records import GameRecord, write_records
 from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
@@ -46,7 +47,7 @@ class HumanGame:
             raise ValueError(f"{settings.name} needs {settings.num_players - 1} agents")
         self._game = Game(settings, seed=seed)
         self.specs, names = tuple(specs), Names()
-        self.names = (names.add({YOU: object()}), *map(names.add, specs))
+        self.names = (names.add({YOU: cast(Agent, object())}), *map(names.add, specs))
         self._info = {"seed": seed} | names.info()
         agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
         self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
@@ -55,7 +56,7 @@ class HumanGame:
         self._record_to = record_to
         self._was_over_when_saved: bool | None = None
         self.problem: str | None = None  # why the game is not in the file of records
-        self.failure: str | None = None  # why the agent on move has not moved
+        self.failure: str | None = None  # what the person may know of why an agent has not moved
         self._views: list[View] = []  # of the person's decisions, the one at hand included
         self._adviser = Adviser(hint, (self._views[n] for n in itertools.count()))
         self._note_view()
@@ -97,10 +98,11 @@ class HumanGame:
         spec = self.specs[view.seat - 1]
         try:
             return ask(self._agents[view.seat], spec, view).action
-        except AgentError as error:
-            if view.phase == "swap":  # the cause may name its cards, as an illegal offer's does
-                error.args = (f"agent {spec!r} failed in seat {view.seat}, in a swap",)
-            self.failure = str(error).encode(errors="replace").decode()
+        except ValueError as error:
+            # In a swap the cause may name the agent's cards, as that of an illegal offer does.
+            in_swap = f"agent {spec!r} failed in seat {view.seat}, in a swap"
+            cause = in_swap if view.phase == "swap" else str(error)
+            self.failure = cause.encode(errors="replace").decode()
             raise
 
     def play_for_agent(self, action: int) -> None:

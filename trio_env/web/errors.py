@@ -6,13 +6,12 @@ from fastapi import Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from trio_env.play.advice import AgentError
-
 _log = logging.getLogger(__name__)
 
 
 def log_failure(error: Exception) -> None:
-    if isinstance(error, AgentError):
+    """An error in making or asking an agent comes as a ValueError that it has caused."""
+    if isinstance(error, ValueError) and error.__cause__:
         _log.error("%s", error, exc_info=error.__cause__)
 
 

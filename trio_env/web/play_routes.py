@@ -11,6 +11,7 @@ from trio_env.engine.settings import Settings
 from trio_env.play.human_game import PERSON, Dealer, HumanGame
 from trio_env.render.words import Narrator, rules_in_words
 from trio_env.web.choices import describe_choice
+from trio_env.web.errors import log_failure
 from trio_env.web.open_games import OpenGames, save_if_played
 from trio_env.web.threads import in_thread
 
@@ -49,6 +50,14 @@ def frame(key: str, game: HumanGame) -> dict[str, Any]:
     }
 
 
+async def _choice_of_agent(game: HumanGame) -> int:
+    try:
+        return await in_thread(game.ask_agent)
+    except ValueError as error:
+        log_failure(error)
+        raise HTTPException(422, game.failure or str(error)) from None
+
+
 def play_routes(dealer: Dealer, games: OpenGames, offered: Sequence[str]) -> APIRouter:
     router = APIRouter(prefix="/api/games")
 
@@ -72,7 +81,7 @@ def play_routes(dealer: Dealer, games: OpenGames, offered: Sequence[str]) -> API
             if step.moves != game.moves:
                 raise HTTPException(409, "The game has moved on.")
             if step.action is None:
-                action = await in_thread(game.ask_agent)
+                action = await _choice_of_agent(game)
                 games[key].play_for_agent(action)  # a new game may have closed it meanwhile
             else:
                 game.play(step.action)

@@ -11,7 +11,7 @@ let hinted = null; // the choice that was advised for this move
 let paused = false;
 let waiting = null; // in words, what the person has asked for and not yet got
 let stepping = null; // the id of the game whose move is on its way
-let requests = new AbortController(); // those of the game on show
+let requests = new AbortController(); // those about the position on show
 let deals = 0;
 let hasMovedOn = false; // since the hint was asked for, the person has turned to something else
 const DEALING = "Dealing";
@@ -61,7 +61,14 @@ function schedule() {
   }
 }
 
+/** A browser has few connections, and agents that are stuck would take them all. */
+function dropRequests() {
+  requests.abort();
+  requests = new AbortController();
+}
+
 function show(next) {
+  dropRequests();
   frame = next;
   hinted = null;
   if (waiting !== DEALING) waiting = null;
@@ -164,8 +171,7 @@ function enter(next, before) {
 
 export function leave() {
   releaseCard();
-  requests.abort();
-  requests = new AbortController();
+  dropRequests();
   frame = stepping = null;
   deals += 1;
   setDealing(false);
