@@ -107,7 +107,9 @@ def test_a_seat_that_sees_only_its_own_moves_misses_nothing():
 def test_a_users_network_on_the_champions_inputs_plays_as_the_champion():
     champion = make_agent("champion-v2")
     network = champion.policy.network()
-    mine = NetworkAgent(lambda rows: network.step(rows, None)[0], "scorer-v2", temperature=0.25)
+    mine = NetworkAgent(
+        lambda rows: network.step(rows, None, None)[0], "scorer-v2", temperature=0.25
+    )
     results = [evaluate(agent, "bayes", "spicy-4-teams", 20) for agent in (champion, mine)]
     assert results[0].ci95 == results[1].ci95
 
