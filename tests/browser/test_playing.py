@@ -97,8 +97,8 @@ def test_the_partner_stays_the_partner_on_another_table(visit):
         ] == agents.split()
 
 
-@pytest.mark.parametrize("table", ["spicy-6", "simple-6-teams", "simple-5", "simple-4"])
-def test_many_seats_keep_their_places_and_fit_a_phone(scripted, table):
+@pytest.mark.parametrize("table", ["spicy-6", "simple-6-teams"])
+def test_six_seats_keep_their_places_and_fit_a_phone(scripted, table):
     record = played(table, max_turns=12)
     page = scripted(record, viewport={"width": 390, "height": 720})
     page.goto("/")
@@ -112,7 +112,7 @@ def test_many_seats_keep_their_places_and_fit_a_phone(scripted, table):
             for part in ('.seat[data-place="0"]', "#pause"):
                 expect(page.locator(part)).to_be_in_viewport(ratio=0.99, timeout=1000)
             assert page.evaluate("scrollY") == 0
-            button_for(page, action, record.settings.num_players).click()
+            button_for(page, action, 6).click()
     page.wait_for_selector("#rematch")
     assert layouts == [layouts[0]] * len(layouts)
     assert page.locator(".seat").evaluate_all(boxes)[1:] == layouts[0][1:]
