@@ -194,6 +194,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
     }
     render_mode: str | None = fixed()
     _game: Game = _SET_BY_RESET
+    _paid_leads: Array | None  # None as long as trios have paid nothing in this game
     agents = agent_selection = rewards = terminations = truncations = infos = _SET_BY_RESET
 
     def __init__(
@@ -288,7 +289,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         self._series, self._episode = series, episode
         if seed is not None:
             self._seed = seed
-            vars(self).pop("np_random", None)
+            self.__dict__.pop("np_random", None)
         self._game = Game._on_trusted_deal(self.settings, deal)
         self.agents = list(self.possible_agents)
         self.agent_selection = self.agents[self._game.player]
@@ -297,7 +298,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos = self._infos_with([0.0] * len(self.agents))
-        self._paid_leads: Array | None = np.zeros(MAX_SEATS) if self._trio_reward else None
+        self._paid_leads = np.zeros(MAX_SEATS) if self._trio_reward else None
         self._skip_agent_selection = None
         if self.render_mode == "human":
             self.render()

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any
 
 from trio_env.agents.base import Agent, plays_in_batches
@@ -46,7 +46,7 @@ def seed_of_seat(agent_key: Key, seat: int) -> int:
     return int(fold_in(agent_key, MAX_SEATS + seat)) >> 33  # lower indices are the seats' own keys
 
 
-def version_of(player: Any) -> Hashable | None:
+def version_of(player: Any) -> object:
     """Equal if a spec is certain to make the same agent again; None where that is not known."""
     if not isinstance(player, str | os.PathLike):
         return None
@@ -68,7 +68,7 @@ class SeatedAgent:
 
     memories: Memories
 
-    def __init__(self, player: Any, version: Hashable | None = None) -> None:
+    def __init__(self, player: Any, version: object = None) -> None:
         self.player, self.name, self.version = player, name_of(player), version
         self.agent: Any = instantiate(player, 0)
         self.instances: dict[tuple[int, int], Agent] = {}  # by game and seat

@@ -113,7 +113,7 @@ class TrioVecEnv(LearnerEnv, VecEnv):
         if self.extras:
             space = spaces.Dict({"observation": space} | {n: _EXTRAS[n]() for n in self.extras})
         super().__init__(count, space, action_space())
-        self.metadata["render_fps"] = 2
+        self.metadata: dict[str, Any] = self.metadata | {"render_fps": 2}
         self.seed(seed)
 
     def seed(self, seed: int | None = None) -> list[int | None]:
