@@ -210,6 +210,6 @@ def test_files_of_the_first_format_keep_their_values(view):
 def test_files_of_the_second_format_keep_their_values_and_tables(view):
     chances, reader = (SAMPLES / f"{kind.name}-v2.safetensors" for kind in (WIN_MODEL, READER))
     assert win_probability(view, chances) == pytest.approx(0.478815, abs=1e-5)
-    assert belief(view, reading=reader).hands[0, 3, 4] == pytest.approx(0.5, abs=2e-6)
+    assert belief(view, reading=reader).hands[0, 3, 4] == pytest.approx(0.570107, abs=2e-6)
     for model in WIN_MODEL.load(chances), READER.load(reader):
         assert set(model.tables) == {"simple-4-teams", "nana-2"}

@@ -46,14 +46,14 @@ class FittedModel:
                 self.check_table(settings_of(rules[row]))
 
 
-Model = TypeVar("Model")
+Model = TypeVar("Model", bound=FittedModel)
 
 
 class ModelKind(NamedTuple, Generic[Model]):
     name: str
     version: int  # of the shipped weights
     sizes: tuple[tuple[str, int, int], ...]  # each layer's name, inputs and outputs
-    build: Callable[..., Model]  # from checked weights and tables
+    build: Callable[[Mapping[str, Array], Tables], Model]  # from checked weights
 
     @property
     def shipped(self) -> Path:
@@ -76,7 +76,7 @@ class ModelKind(NamedTuple, Generic[Model]):
             raise ValueError(f"its weights are not the {self.name} model's float32 layers")
         if not all((np.abs(weight) < _MAX_WEIGHT).all() for weight in weights.values()):
             raise ValueError("some of its weights are huge, or not finite")
-        return self.build(weights, tables) if tables else self.build(weights)
+        return self.build(weights, tables)
 
     def load(self, path: str | os.PathLike[str] | None = None) -> Model:
         """By default the shipped model. A file is read again only once it has changed."""

@@ -34,16 +34,9 @@ class FeatureShape(NamedTuple):
             flat[:, -self.game_features :],
         )
 
-    number_facts = property(lambda self: self.number_features)
-    action_facts = property(lambda self: self.action_features)
-    game_facts = property(lambda self: self.game_features)
-
     def parts(self, flat: Any) -> dict[str, Any]:
         """The same by name, for one row too."""
         if flat.shape[-1:] != (self.size,) or flat.ndim > 2:
             raise ValueError(f"expected rows of {self.size} values, not shape {tuple(flat.shape)}")
         parts = self.split(flat) if flat.ndim == 2 else (one[0] for one in self.split(flat[None]))
         return dict(zip(("numbers", "links", "actions", "game"), parts, strict=True))
-
-
-Facts = FeatureShape

@@ -74,13 +74,13 @@ def _write_reveal(odds: Struct, view: Struct, source: int, stakes: Struct, out: 
     trio = win = contested = certainty = gives = gains = 0.0
     for number in range(1, BY_NUMBER):
         shows, completes = odds.shows[source, number], odds.completes[source, number]
-        in_vain = max(shows - completes, 0.0)
+        missed = max(shows - completes, 0.0)
         trio += completes
         win += completes * stakes.wins[number]
         contested += completes * stakes.public[number]
         certainty = max(certainty, shows)
-        gives += in_vain * stakes.public[number]
-        gains += in_vain * stakes.secret[number]
+        gives += missed * stakes.public[number]
+        gains += missed * stakes.secret[number]
     action = action_for(source, view.seat, public.rules.num_players)
     trio = min(trio, 1.0)  # the approximate belief can overshoot
     out.trio_share[action], out.trio_root[action] = trio, np.sqrt(trio)

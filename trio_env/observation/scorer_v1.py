@@ -309,6 +309,3 @@ def encode(views: Array) -> Array:
     for rows, odds, values in action_values_of(views):
         write_features(views, rows, odds, values, features)
     return features.view(np.float32).reshape(len(views), SHAPE.size)
-
-
-FACTS = SHAPE

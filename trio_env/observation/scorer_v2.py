@@ -58,6 +58,3 @@ def encode(views: Array, hints: Array) -> Array:
         write_features(views, rows, odds, values, features)
         _write_new_features(views, hints, rows, features)
     return features.view(np.float32).reshape(len(views), SHAPE.size)
-
-
-FACTS = SHAPE

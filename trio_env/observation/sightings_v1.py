@@ -59,6 +59,3 @@ def _write_sightings(parts: dict[str, Array], links: Array) -> None:
     for end, depths in enumerate((copies.cumsum(1), copies[:, ::-1].cumsum(1)[:, ::-1])):
         for depth in range(2):
             links[:, end, depth, :TOP_NUMBER] = (depths - copies <= depth) & (depth < depths)
-
-
-FACTS = SHAPE

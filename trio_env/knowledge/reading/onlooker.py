@@ -36,15 +36,6 @@ def start_looking(onlooker: Struct, rules: Struct) -> None:
 
 
 @compiled
-def join_late(onlooker: Struct, view: Struct) -> None:
-    """Take up a game from the public part of a view."""
-    clear_struct(onlooker)
-    copy_struct(onlooker.state.public, view.public)
-    copy_struct(onlooker.recall, view.recall)
-    copy_struct(onlooker.pairs, view.pairs)
-
-
-@compiled
 def face_up_from(public: Struct, seat: int) -> int:
     return public.hand_sizes[seat] - engine.cards_left(public, seat)
 
