@@ -114,8 +114,8 @@ def test_bad_input_is_refused_and_leaves_no_file(words, message, tmp_path, capsy
 
 
 def test_an_agent_for_other_tables_is_refused_before_any_game(tmp_path, capsys):
-    description, weights, _ = load_policy(SAMPLES / "training-v1" / "mlp.safetensors")
-    policy = Policy(description.model_copy(update={"tables": ("simple-3",)}), weights)
+    policy = load_policy(SAMPLES / "training-v1" / "mlp.safetensors")
+    policy = Policy(policy.description.model_copy(update={"tables": ("simple-3",)}), policy.weights)
     (tmp_path / "p.safetensors").write_bytes(policy.to_bytes())
     with pytest.raises(SystemExit):
         fit("win-probability", tmp_path / "model", tmp_path / "p.safetensors", "--games", 1)
