@@ -236,8 +236,12 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
             return None
         return tuple(self._renderer.render(self._view(index)) for index in range(self.num_envs))
 
-    def close_extras(self, **_: Any) -> None:
-        """Release what rendering holds. `close` calls this."""
+    def close_extras(self, **kwargs: Any) -> None:
+        """Release what rendering holds. `close` calls this.
+
+        Args:
+            **kwargs: Those that `close` was given. They are ignored.
+        """
         if hasattr(self, "_renderer"):  # older Gymnasiums also close an env whose arguments failed
             self._renderer.close()
 
