@@ -38,7 +38,7 @@ def kernel(function: Any = None, /, *, allocates: bool = False, nogil: bool = Tr
     """
     if function is None:
         return functools.partial(kernel, allocates=allocates, nogil=nogil)
-    dispatcher: Any = numba.njit(**_KERNEL, _nrt=allocates, nogil=nogil)(function)
+    dispatcher: Any = numba.njit(**_KERNEL | {"_nrt": allocates}, nogil=nogil)(function)
     if dispatcher is not function:  # it is, with the JIT off
         dispatcher._cache = KernelCache(function)
     return dispatcher

@@ -232,7 +232,7 @@ def _write_reveals(odds: Struct, values: Struct, view: Struct, out: Struct) -> N
             values.exposure[row],
         )
         features.chance, features.root_chance = chance, np.sqrt(chance)
-        best_chance = max(best_chance, chance)
+        best_chance = max(best_chance, np.float64(chance))
     for row in range(ROWS):
         out.actions[row].share_of_best = out.actions[row].chance / best_chance
 
