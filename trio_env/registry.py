@@ -100,10 +100,23 @@ def _warn_if_shadowed(name: str) -> None:
 
 
 def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Agent:
-    """Make a built-in agent by name, load a saved policy by path, or call `module:factory`.
+    """Make the agent that a spec names.
 
-    `arguments` may also follow the name, as in "mine:Bot@depth=3,careful=true". A factory gets
-    `seed` if it has that parameter.
+    Args:
+        spec: The name of a built-in agent, such as `"bayes"` or `"champion"`; the path of a policy
+            file or of a training run's folder; or `"module:factory"`, which imports that module
+            and calls that function or class. Arguments may follow an `@`, as in
+            `"mine:Bot@depth=3,careful=true"`.
+        seed: The seed of the agent's random draws. A factory gets it if it has that parameter.
+        **arguments: The arguments of this agent, in place of those after the `@`. A policy takes
+            `temperature` and `any_table`, `forgetful` takes `rate`, and a factory takes its own.
+
+    Returns:
+        The agent.
+
+    Raises:
+        ValueError: If the spec names no agent, its file cannot be loaded, its factory fails, or
+            the agent does not take one of the arguments.
     """
     parsed = parse_spec(spec)
     arguments = {"seed": seed} | parsed.arguments | arguments

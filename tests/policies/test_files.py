@@ -54,6 +54,12 @@ def test_policies_of_format_2_play_as_they_did(name):
     np.testing.assert_allclose(first_probabilities(make_agent(spec)), expected, atol=2e-4)
 
 
+def test_a_policy_of_format_3_plays_as_it_did():
+    folder = SAMPLES.with_name("training-v3")
+    expected = json.loads((folder / "probabilities.json").read_text())
+    np.testing.assert_allclose(first_probabilities(make_agent(folder / "run")), expected, atol=2e-4)
+
+
 def test_a_file_alone_never_imports_the_network_that_it_names(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     (tmp_path / "trap.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")

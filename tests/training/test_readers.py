@@ -4,10 +4,14 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from tests.support.recorded import played
 from tests.training.support import ROLLOUT, SAMPLES, TINY, brief
-from trio_env import INPUTS, make_agent
+from trio_env import INPUTS, make_agent, save_policy
+from trio_env.arena import evaluate
+from trio_env.knowledge.reading.reader import READER
+from trio_env.toolkits.agent import NetworkAgent
 from trio_training import exploit, train
 from trio_training.config_sources import load_config
 
@@ -86,3 +90,19 @@ def test_a_stored_run_with_a_reader_opens(tmp_path):
         [0.1493622, 0.137198, 0.1297509], abs=1e-6
     )
     assert train(out=folder, resume=True, steps=2 * ROLLOUT).progress.steps == 2 * ROLLOUT
+
+
+def test_a_reader_keeps_to_its_tables_in_training_and_in_every_file(tmp_path):
+    path, weights = tmp_path / "reader", READER.load().weights
+    path.write_bytes(READER.to_bytes(weights, ["simple-3"], {}))
+    with pytest.raises(ValueError, match="simple-3"):
+        train(brief(READS, ("network.reader", path), "tables=spicy-4"), tmp_path / "refused")
+    assert not (tmp_path / "refused").exists()
+    train(brief(READS, ("network.reader", path)), tmp_path / "run")
+    resumed = train(out=tmp_path / "run", resume=True, steps=2 * ROLLOUT)
+    inputs = make_agent(resumed.agent).policy.inputs
+    assert inputs.reader.tables == ("simple-3",)
+    with pytest.raises(ValueError, match="simple-3"):
+        evaluate(NetworkAgent(lambda rows: rows[:, :35], inputs), "memory", "spicy-4", 1)
+    with pytest.raises(ValueError, match="simple-3"):
+        save_policy(torch.nn.Linear(inputs.size, 35), tmp_path / "a.st", inputs, tables="spicy-4")

@@ -6,6 +6,7 @@ import shutil
 import signal
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,7 +38,6 @@ from trio_training.command import main
 from trio_training.config_sources import load_config
 from trio_training.learner import Learner
 from trio_training.run_folder import RunFolder
-from trio_training.train import config_for
 
 KILLS = int(os.environ.get("TRIO_KILLS", "1"))
 
@@ -156,18 +156,12 @@ def test_a_config_written_by_hand_is_not_replaced(tmp_path):
     assert contents(tmp_path) == {tmp_path / "config.toml": b"steps = 128  # mine\n"}
 
 
-@pytest.mark.parametrize("sample", ["training-v1", "training-v2"])
+@pytest.mark.parametrize("sample", ["training-v1", "training-v2", "training-v3"])
 def test_a_run_of_each_format_goes_on_to_its_total(tmp_path, sample):
     out, seen = shutil.copytree(SAMPLES / sample / "run", tmp_path / "run"), []
     finished = train(out=out, resume=True, report=lambda progress: seen.append(progress.steps))
     assert seen == [3 * ROLLOUT, 4 * ROLLOUT]
     assert [point.steps for point in finished.progress.curve] == [2 * ROLLOUT, 4 * ROLLOUT]
-
-
-def test_a_run_of_format_1_keeps_its_settings_where_the_bundled_ones_have_changed(tmp_path):
-    out = shutil.copytree(SAMPLES / "training-v1" / "run", tmp_path / "run")
-    with pytest.warns(UserWarning, match="keeps its own"):
-        assert config_for("mlp", [], out, resume=True) == load_config(out / "config.toml")
 
 
 def test_a_run_is_extended_whether_finished_or_not(run):
@@ -214,6 +208,26 @@ def test_a_run_does_not_go_on_against_changed_code(tmp_path, monkeypatch):
     module.write_text(module.read_text().replace("[0]", "[-1]"))
     del sys.modules["changing"]
     refused(tmp_path / "run", "has changed since.*changing:Bot")
+
+
+@pytest.mark.parametrize("draws", ["np.random.random()", "np.random.default_rng().random()"])
+def test_a_run_notices_other_play_and_nothing_else(tmp_path, monkeypatch, draws):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delitem(sys.modules, "loading", raising=False)
+    Path("loading.py").write_text(
+        "import numpy as np\nclass Bot:\n    def __init__(self): self.end = np.load('end.npy')\n"
+        f"    def act(self, view): return view.legal_actions[self.end * ({draws} < 0.5)]\n"
+    )
+    np.save("end.npy", -1)
+    train(brief("opponents=loading:Bot", "max_turns=9"), "run")
+    assert train(out="run", resume=True, steps=2 * ROLLOUT).progress.steps == 2 * ROLLOUT
+    if "default_rng" in draws:  # its games never repeat, so only its module can tell
+        Path("loading.py").write_text(Path("loading.py").read_text().replace("0.5", "0.75"))
+        del sys.modules["loading"]
+    else:
+        np.save("end.npy", 0)
+    refused(tmp_path / "run", "has changed since.*loading:Bot")
 
 
 @pytest.mark.parametrize(

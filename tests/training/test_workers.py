@@ -1,4 +1,5 @@
 import multiprocessing
+import pickle
 import sys
 import threading
 import types
@@ -8,8 +9,8 @@ import pytest
 import safetensors.torch
 import torch
 
-from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny, tiny_learner
-from trio_training import workers
+from tests.training.support import LEAGUE, ROLLOUT, brief, learn_one_rollout, tiny, tiny_learner
+from trio_training import train, workers
 from trio_training.checkpoints import tensors_of
 from trio_training.learner import Learner, Schedule
 from trio_training.workers import workers_for
@@ -72,7 +73,8 @@ def test_a_follower_starts_from_the_leaders_state_and_applies_its_gradients(monk
         return gradient
 
     with near:
-        near.send((leader.agents, None, safetensors.torch.save(tensors_of(leader))))
+        tensors = safetensors.torch.save(tensors_of(leader))
+        near.send((pickle.dumps({}), leader.agents, None, tensors))
         workers._hear(near)
         near.send(Schedule.at(leader.steps, leader.config))
         leader.average = average
@@ -92,6 +94,30 @@ def test_a_workers_failure_reaches_the_user_and_a_lost_worker_is_no_hang():
         follower.kill()
         with pytest.raises(ChildProcessError, match="a training worker has ended"):
             learn(schedule)
+
+
+@pytest.fixture
+def notebook(monkeypatch):
+    """Runs a cell in a `__main__` that has no file."""
+    monkeypatch.setitem(sys.modules, "__main__", main := types.ModuleType("__main__"))
+    return lambda cell: exec(cell, vars(main))
+
+
+@pytest.mark.slow
+def test_a_network_and_an_opponent_from_a_notebook_reach_the_workers(notebook, tmp_path):
+    notebook(
+        "from torch import nn\nWIDTH = 35\ndef net(size): return nn.Linear(size, WIDTH)\n"
+        "class Bot:\n    def act(self, view): return view.legal_actions[0]"
+    )
+    config = brief("workers=2", "network.kind=__main__:net", "opponents=__main__:Bot")
+    assert train(config, tmp_path).progress.steps == ROLLOUT
+
+
+def test_what_cannot_reach_a_worker_is_refused_before_anything_is_written(notebook, tmp_path):
+    notebook("import threading\nLOCK = threading.Lock()\ndef net(size): return LOCK")
+    with pytest.raises(ValueError, match="net cannot be sent to a worker"):
+        train(brief("workers=2", "network.kind=__main__:net"), tmp_path / "run")
+    assert not (tmp_path / "run").exists()
 
 
 @pytest.mark.parametrize("count", [3, 64])

@@ -50,7 +50,7 @@ class Checkpoint(NamedTuple):
     tensors: dict[str, Tensor]
 
     @classmethod
-    def of(cls, learner: Learner, progress: Progress, answers: Array | None) -> Self:
+    def of(cls, learner: Learner, progress: Progress, answers: Array | None = None) -> Self:
         header = _Header(**dict(progress), agents=learner.agents.fingerprints)
         tensors = tensors_of(learner)
         if answers is not None:

@@ -53,8 +53,8 @@ class RunFolder:
         stored = load_config(self.config)
         if changed := sorted(_differences(stored, config) - _OF_THE_MACHINE - _MAY_CHANGE):
             raise ValueError(
-                f"the run in {self.path} has other settings for {', '.join(changed)}. Resume it "
-                f"with its own, or start a new run from it with init={self.path}"
+                f"the run in {self.path} has other settings for {', '.join(changed)}. To resume "
+                f"it with its own, name no config. Or start a new run with init={self.path}"
             )
         is_ours = any(one.exists() for one in (self._versions, self.checkpoint, self.path / _LOCK))
         if not is_ours and _differences(stored, config) - _OF_THE_MACHINE:

@@ -65,8 +65,8 @@ def _follow(leader: Any, config: Config, steps: int, worker: int) -> None:
 
     with contextlib.suppress(EOFError, ConnectionError), tuned_for_training(config):
         try:
-            vars(sys.modules["__main__"]).update(pickle.loads(leader.recv()))
-            agents, reader, tensors = leader.recv()
+            factories, agents, reader, tensors = leader.recv()
+            vars(sys.modules["__main__"]).update(pickle.loads(factories))
             learner = Learner(config, agents, steps, worker, reader=reader)
             restore(learner, safetensors.torch.load(tensors))
             learner.average = average
@@ -140,8 +140,8 @@ def workers_for(learner: Learner) -> Iterator[Callable[[Schedule], None]]:
             followers.append(near)
         if followers:
             tensors = safetensors.torch.save(tensors_of(learner))
-            _tell(followers, _factories_of_the_script(config))
-            _tell(followers, (learner.agents, learner.reader, tensors))
+            factories = _factories_of_the_script(config)
+            _tell(followers, (factories, learner.agents, learner.reader, tensors))
             for follower in followers:
                 _hear(follower)  # it is ready
             learner.average = average

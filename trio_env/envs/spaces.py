@@ -26,7 +26,7 @@ def box_of(inputs: InputSet) -> spaces.Box:
 
 
 def inputs_noted_in(space: Any) -> InputSet | None:
-    name, reader = getattr(space, _NOTE, (None, b""))
+    name, reader = getattr(space, _NOTE, ("", b""))
     if (inputs := INPUTS.get(name)) and inputs.reads_choices:
         return inputs.with_reader(reader_among(safetensors.numpy.load(reader)))
     return inputs

@@ -18,6 +18,9 @@ class NetworkPlayer(RecurrentAgent):
     _network: Network
     _inputs: InputSet
 
+    def check_table(self, settings: Settings) -> None:
+        self._inputs.check_table(settings)
+
     def blank_memory(self) -> Array | None:
         blank = self._network.blank_memory(1)
         return None if blank is None else blank[0]
@@ -42,12 +45,14 @@ class PolicyAgent(NetworkPlayer):
         self.policy, self.temperature = policy, policy.description.temperature
 
     def check_table(self, settings: Settings) -> None:
-        tables = self.policy.description.tables
-        if settings.name not in tables and not self._any_table:
+        if self._any_table:
+            return
+        if settings.name not in (tables := self.policy.description.tables):
             raise ValueError(
                 f"{self.name} was trained for {', '.join(tables)}, not for {settings.name}. "
                 "To try it there anyway, add @any_table=true to its name"
             )
+        super().check_table(settings)
 
 
 def open_policy(

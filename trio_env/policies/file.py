@@ -27,7 +27,7 @@ MAX_POLICY_BYTES = 256 * 2**20
 _ROOM_FOR_THE_HEADER = 2**20
 _KEY = "trio_policy"
 _READER = "reader/"  # before the names of its weights
-_GRAPH = "graph/onnx"
+_GRAPH, _READERS_TABLES = "graph/onnx", "reader/tables"  # as bytes; format 3 has either
 GRAPH_ONLY = "graph"  # the `network` of a policy that trio-train did not make
 # Format 1 did not name the inputs. Its other networks read their observation as it is.
 _INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
@@ -38,7 +38,7 @@ USER_DTYPES = dict(
 
 
 class Description(pydantic.BaseModel, frozen=True, extra="forbid"):
-    format_version: Literal[1, 2, 3] = 2  # 3 has a graph
+    format_version: Literal[1, 2, 3] = 2
     env_version: str = ENV_VERSION
     network: str  # a kind, the module:factory that it was trained with, or GRAPH_ONLY
     observation: str
@@ -80,22 +80,29 @@ class Policy(NamedTuple):
         return kind_of(self.description.network).forward(self.weights, self.inputs)
 
     def to_bytes(self) -> bytes:
-        tensors, version = self.weights | reader_tensors(self.inputs), 2
+        tensors = self.weights | reader_tensors(self.inputs)
         if self.graph is not None:
-            tensors[_GRAPH], version = np.frombuffer(self.graph, np.uint8), 3
+            tensors[_GRAPH] = np.frombuffer(self.graph, np.uint8)
+        version = 3 if tensors.keys() & {_GRAPH, _READERS_TABLES} else 2
         description = self.description.model_copy(update={"format_version": version})
         return safetensors.numpy.save(tensors, {_KEY: description.model_dump_json()})
 
 
 def reader_tensors(inputs: InputSet) -> dict[str, Array]:
-    weights = inputs.reader.weights if inputs.reads_choices else {}
-    return {_READER + name: weight for name, weight in weights.items()}
+    if not inputs.reads_choices:
+        return {}
+    tensors = {_READER + name: weight for name, weight in inputs.reader.weights.items()}
+    if tables := inputs.reader.tables:
+        tensors[_READERS_TABLES] = np.array(list(" ".join(tables).encode()), np.uint8)
+    return tensors
 
 
 def reader_among(tensors: Mapping[str, Any]) -> Reader:
     """The reverse of `reader_tensors`."""
-    names = [name for name in tensors if name.startswith(_READER)]
-    return READER.from_weights({n.removeprefix(_READER): np.asarray(tensors[n]) for n in names})
+    own = {name: np.asarray(one) for name, one in tensors.items() if name.startswith(_READER)}
+    tables = tuple(bytes(own.pop(_READERS_TABLES, b"")).decode().split())
+    weights = {name.removeprefix(_READER): weight for name, weight in own.items()}
+    return READER.from_weights(weights, tables or None)
 
 
 def load_policy(path: Path, network: str | None = None) -> Policy:
@@ -170,12 +177,14 @@ def _read(path: Path) -> Policy:
             raise ValueError("it is not a trio-env policy; a run's policy is policy.safetensors")
         description = Description.model_validate_json(metadata[_KEY])
         dtypes = ("F32",) if description.network in KINDS else USER_DTYPES
-        if any(file.get_slice(name).get_dtype() not in dtypes for name in names):
+        if any(
+            file.get_slice(name).get_dtype() not in dtypes for name in {*names} - {_READERS_TABLES}
+        ):
             raise ValueError("its weights are not float32")
         weights = {name: file.get_tensor(name) for name in names}
     if description.env_version != ENV_VERSION:
         raise ValueError(f"it was trained on {description.env_version}, and this is {ENV_VERSION}")
-    graph = weights.pop(_GRAPH).tobytes() if description.format_version == 3 else None
+    graph = weights.pop(_GRAPH).tobytes() if _GRAPH in weights else None
     if graph is None:
         reads = inputs_of(description.network, description.observation).name
     else:

@@ -8,6 +8,7 @@ import numpy as np
 from trio_env._native.structs import Array
 from trio_env.agents.softmax import SoftmaxAgent, temperature_of
 from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.settings import Settings
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.observation.views import Views
 
@@ -42,6 +43,17 @@ class NetworkAgent(SoftmaxAgent):
             raise ValueError(f"logits must be a function of observations, not {logits!r:.60}")
         super().__init__(seed, temperature_of(greedy, temperature))
         self._logits, self._inputs = logits, input_set(observation)
+
+    def check_table(self, settings: Settings) -> None:
+        """Refuse a table on which the reader of its inputs was not fitted.
+
+        Args:
+            settings: The table.
+
+        Raises:
+            ValueError: If it is such a table.
+        """
+        self._inputs.check_table(settings)
 
     def logits(self, views: Views) -> Array:
         logits = self._logits(self._inputs.encode(views))

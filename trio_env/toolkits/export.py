@@ -182,7 +182,8 @@ def _without_weights(model: onnx.ModelProto, weights: dict[str, Array]) -> onnx.
             graph.input.append(value)
             del graph.initializer[at]
     # The exporters note the user's source lines and paths, which do not belong in a shared file.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")

@@ -73,6 +73,8 @@ def save_policy(
     if temperature is not None:
         changes["temperature"] = check_real("temperature", temperature, 0, MAX_TEMPERATURE)
     policy = policy._replace(description=policy.description.model_copy(update=changes))
+    for table in policy.description.tables:
+        policy.inputs.check_table(TABLES[table])
     positions = real_positions(policy.inputs, policy.description.tables)
     if isinstance(network, TorchNetwork):
         from trio_env.toolkits.export import with_graph
@@ -122,7 +124,7 @@ def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any
 
         trained = TrainedModel.of(model, observation)
         steps = getattr(model, "num_timesteps", 0)
-        policy = _blank(trained.inputs, tables=trained.tables, temperature=0, steps=steps)
+        policy = _blank(trained.inputs, trained.tables, temperature=0, steps=steps)
         return policy, TorchNetwork(trained.module)
     is_module = "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
     if not (is_module or isinstance(model, str | os.PathLike | onnx.ModelProto)):
@@ -132,7 +134,7 @@ def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any
         )
     if observation is None:
         raise ValueError('say what the network reads, as in observation="odds"')
-    policy = _blank(input_set(observation), tables=tuple(TABLES))
+    policy = _blank(input_set(observation))
     if is_module:
         from trio_env.toolkits.export import weights_of
 
@@ -147,9 +149,11 @@ def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any
         raise ValueError(f"cannot save the ONNX model: {cause}") from error
 
 
-def _blank(inputs: InputSet, **about: Any) -> Policy:
-    description = Description(network=GRAPH_ONLY, observation=inputs.name, **about)
-    return Policy(description, {}, inputs.reader if inputs.reads_choices else None)
+def _blank(inputs: InputSet, tables: tuple[str, ...] = (), **about: Any) -> Policy:
+    reader = inputs.reader if inputs.reads_choices else None
+    tables = tables or (reader and reader.tables) or tuple(TABLES)
+    description = Description(network=GRAPH_ONLY, observation=inputs.name, tables=tables, **about)
+    return Policy(description, {}, reader)
 
 
 def _check_same_inputs(observation: Observation | None, inputs: InputSet) -> None:

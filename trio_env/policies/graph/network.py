@@ -96,7 +96,7 @@ class GraphNetwork(Network):
                 f"its graph reads rows of shape {inputs[0].shape[1:]}, and not of {size} values"
             )
         self._inputs, self._outputs = [inputs[0], *masks, *memories], [graph.output[0].name]
-        self._shapes = [(size,), *[(NUM_ACTIONS,)] * len(masks)]
+        self._shapes: list[tuple[int, ...]] = [(size,), *[(NUM_ACTIONS,)] * len(masks)]
         self.reads_masks = bool(masks)
         if memories:
             self.memory_shape = memories[0].shape[1:]

@@ -113,8 +113,9 @@ def _windows(x: Array, shape: Any, options: Options, padding: float) -> Array:
         sides = [(0, 0), (0, 0), *zip(pads[:count], pads[count:], strict=True)]
         x = np.pad(x, sides, constant_values=padding)
     spans = [(length - 1) * step + 1 for length, step in zip(shape, dilations, strict=True)]
-    windows = sliding_window_view(x, spans, tuple(range(2, 2 + count)))  # type: ignore[call-overload]
-    return windows[..., *(slice(None, None, step) for step in (*strides, *dilations))]
+    windows = sliding_window_view(x, spans, tuple(range(2, 2 + count)))
+    steps: Any = (..., *(slice(None, None, step) for step in (*strides, *dilations)))
+    return windows[steps]
 
 
 def _conv(options: Options) -> Operator | None:
@@ -158,7 +159,7 @@ def _average_pool(options: Options) -> Operator | None:
 def _gather(data: Array, indices: Array, axis: int) -> Array:
     if indices.ndim:
         return np.asarray(data.take(indices, axis))
-    return data[*[slice(None)] * (axis % data.ndim), int(indices)]  # with no copy
+    return np.asarray(np.moveaxis(data, axis, 0)[int(indices)])  # with no copy
 
 
 def _scatter_nd(options: Options) -> Operator | None:

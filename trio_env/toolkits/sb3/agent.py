@@ -119,7 +119,8 @@ def load_agent(
     data, parameters, _ = load_from_zip_file(user_path(path), device="cpu")
     if not data or "policy" not in parameters:
         raise ValueError(f"{os.fspath(path)} is not a model saved by Stable-Baselines3")
-    weights = {name.replace("_orig_mod.", ""): one for name, one in parameters["policy"].items()}
+    stored: Any = parameters["policy"]
+    weights = {name.replace("_orig_mod.", ""): one for name, one in stored.items()}  # if compiled
     try:
         # SB3's own `load` would need the algorithm's class, and would reseed the global generators.
         with torch.random.fork_rng(devices=[]):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from gymnasium import spaces
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
-from stable_baselines3.common.policies import ActorCriticPolicy
+from stable_baselines3.common.policies import BaseModel
 from torch import Tensor, nn
 
 _OF_A_NORMALIZER = ("norm_obs", "obs_rms", "epsilon", "clip_obs")
@@ -56,9 +56,7 @@ class ModelModule(nn.Module):
     def _step(self, seen: Any, memory: Tensor) -> tuple[Tensor, Tensor]:
         """As its `get_distribution`, which branches on values and so cannot be exported."""
         policy = self.policy
-        features = super(ActorCriticPolicy, policy).extract_features(
-            seen, policy.pi_features_extractor
-        )
+        features = BaseModel.extract_features(policy, seen, policy.pi_features_extractor)
         states = tuple(memory[:, at].transpose(0, 1).contiguous() for at in range(2))
         latent, states = policy.lstm_actor(features[None], states)
         logits = policy.action_net(policy.mlp_extractor.forward_actor(latent[0]))

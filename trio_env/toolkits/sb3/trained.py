@@ -7,7 +7,6 @@ from gymnasium import spaces
 from stable_baselines3.common.policies import BasePolicy
 
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.settings import TABLES
 from trio_env.envs.spaces import action_space, box_of, inputs_noted_in
 from trio_env.observation.inputs import INPUTS, InputSet, Observation, input_set
 from trio_env.policies.torch_network import TorchNetwork, evaluating
@@ -28,7 +27,7 @@ _TRIAL_ROWS, _TRIAL_STEPS = 16, 3
 class TrainedModel(NamedTuple):
     module: ModelModule
     inputs: InputSet
-    tables: tuple[str, ...]
+    tables: tuple[str, ...]  # none if they are not known
 
     @classmethod
     def of(cls, model: Any, observation: Observation | None = None) -> Self:
@@ -46,7 +45,7 @@ class TrainedModel(NamedTuple):
         module = ModelModule(policy, normalizers_of(env))
         _check_normalizers(model, module.normalizers, inputs)
         _check_own_moves(model, module, inputs)
-        tables = [name for some in env.get_attr("tables") for name in some] if is_trios else TABLES
+        tables = [name for some in env.get_attr("tables") for name in some] if is_trios else []
         return cls(module, inputs, tuple(dict.fromkeys(tables)))
 
 
