@@ -71,7 +71,9 @@ DAMAGE = {
     "not valid JSON": LINES[0][:-20].encode(),
     "not a game record": b"[1, 2]",
     "not UTF-8": LINES[0].replace("bayes", "Zoë").encode("cp1252"),
-    "version is 2, but this release reads only 1": changed(version=2, news=1),
+    "version is 3, but this release reads only 1 and 2": changed(version=3, news=1),
+    "the move of a reply must be": changed(replies=[{"move": 999, "texts": ["x"]}]),
+    "unknown key 'text'; the keys there are move, texts": changed(replies=[{"text": "x"}]),
     "env is 'trio_v1'": changed(env="trio_v1"),
     "unknown key 'move'; the keys there are .*moves": changed(move=[]),
     r"unknown key '\\x1b": changed(settings={"\x1b[2J": 1}),
@@ -113,6 +115,18 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
         write_records(path, [GameRecord(whole.settings, whole.deal, (), info={"set": {1}})])
     assert read_records(path) == [whole]
     assert list(tmp_path.iterdir()) == [path]
+
+
+def test_replies_survive_a_file_and_long_ones_keep_their_end(tmp_path):
+    whole, path = played(), tmp_path / "games.jsonl"
+    replies = {0: ["a\ud800\n<b>", ""], 7: ["\x00" * 3_000_000 + "Move: low 9"]}
+    record = GameRecord(whole.settings, whole.deal, whole.moves[:7], forfeit=True, replies=replies)
+    write_records(path, [record])
+    assert read_records(path) == [record] and path.read_text().startswith('{"version":2,')
+    assert record.replies[0] == ("a?\n<b>", "")
+    assert record.replies[7][0].startswith("…") and record.replies[7][0].endswith("Move: low 9")
+    with pytest.raises(ValueError, match="a list of texts"):
+        GameRecord(whole.settings, whole.deal, whole.moves, replies={0: "Move: low 1"})
 
 
 def test_a_sampled_game_is_not_recorded():

@@ -1,6 +1,5 @@
 """One record as one line of JSON."""
 
-import dataclasses
 import json
 import math
 from typing import Annotated, Any, TypeVar
@@ -12,8 +11,11 @@ from trio_env.engine.deal import Deal
 from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.records.record import MAX_MOVES, GameRecord, Result
 
-FORMAT_VERSION = 1
-_START = f'{{"version":{FORMAT_VERSION},"env":"{ENV_VERSION}","settings":{{"num_players":'.encode()
+FORMAT_VERSIONS = (1, 2)  # 2 adds a table's sizes and replies, and is written only with these
+_STARTS = [
+    f'{{"version":{version},"env":"{ENV_VERSION}","settings":{{"num_players":'.encode()
+    for version in FORMAT_VERSIONS
+]
 
 _Item = TypeVar("_Item")
 _List = Annotated[list[_Item], FailFast()]  # a million faults would take long to describe
@@ -43,6 +45,11 @@ class _Result(_Part):
     turns: int
 
 
+class _Replies(_Part):
+    move: int
+    texts: _List[str]
+
+
 class _Line(_Part):
     version: int
     env: str
@@ -52,13 +59,24 @@ class _Line(_Part):
     agents: _List[str] = []
     result: _Result | None = None
     info: dict[str, Any] = {}
+    replies: _List[_Replies] = []
+
+
+_PARTS: dict[str, type[_Part]] = {
+    "settings": _Settings,
+    "deal": _Deal,
+    "result": _Result,
+    "replies": _Replies,
+}
 
 
 def to_line(record: GameRecord) -> str:
+    settings = record.settings
+    table = {name: getattr(settings, name) for name in _Settings.model_fields}
     fields = {
-        "version": FORMAT_VERSION,
+        "version": 2 if record.replies else 1,
         "env": ENV_VERSION,
-        "settings": dataclasses.asdict(record.settings),
+        "settings": table,
         "deal": vars(record.deal),
         "moves": record.moves,
         "agents": record.agents,
@@ -66,6 +84,8 @@ def to_line(record: GameRecord) -> str:
     }
     if record.info:
         fields["info"] = record.info
+    if record.replies:
+        fields["replies"] = [{"move": m, "texts": t} for m, t in sorted(record.replies.items())]
     try:
         return json.dumps(fields, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
     except (TypeError, ValueError) as error:
@@ -78,7 +98,8 @@ def from_line(text: str | bytes) -> GameRecord:
     deal = Deal(tuple(map(tuple, line.deal.hands)), tuple(line.deal.middle), line.deal.first_player)
     forfeit = line.result is not None and line.result.ending == "forfeit"
     settings = Settings(**dict(line.settings))
-    record = GameRecord(settings, deal, line.moves, line.agents, line.info, forfeit)
+    replies = {one.move: one.texts for one in line.replies}
+    record = GameRecord(settings, deal, line.moves, line.agents, line.info, forfeit, replies)
     if line.result is not None:
         _check_result(line.result, record.result)
     return record
@@ -86,7 +107,7 @@ def from_line(text: str | bytes) -> GameRecord:
 
 def is_partial(text: bytes) -> bool:
     """Whether this is what a writer that was killed leaves of a line."""
-    return _START.startswith(text[: len(_START)]) and _keys(text) is None
+    return any(start.startswith(text[: len(start)]) for start in _STARTS) and _keys(text) is None
 
 
 def looks_like_record(text: bytes) -> bool:
@@ -110,9 +131,10 @@ def _parse(text: str | bytes) -> _Line:
         raise ValueError(f"not valid JSON ({cause}); each line holds one whole game") from None
     if not isinstance(fields, dict) or "version" not in fields:
         raise ValueError('not a game record, which is a JSON object with a "version"')
-    for key, known in (("version", FORMAT_VERSION), ("env", ENV_VERSION)):
-        if fields.get(key, known) != known:
-            raise ValueError(f"{key} is {fields[key]!r:.40}, but this release reads only {known!r}")
+    for key, known in (("version", FORMAT_VERSIONS), ("env", (ENV_VERSION,))):
+        if key in fields and fields[key] not in known:
+            listed = " and ".join(map(repr, known))
+            raise ValueError(f"{key} is {fields[key]!r:.40}, but this release reads only {listed}")
     try:
         return _Line.model_validate(fields)
     except ValidationError as error:
@@ -124,8 +146,7 @@ def _first_fault(error: ValidationError) -> str:
     fault = min(error.errors(include_url=False), key=lambda e: e["type"] != "extra_forbidden")
     *parents, last = fault["loc"]
     if fault["type"] == "extra_forbidden":
-        parts: dict[str, type[_Part]] = {"settings": _Settings, "deal": _Deal, "result": _Result}
-        part = parts[str(parents[0])] if parents else _Line
+        part = _PARTS[str(parents[0])] if parents else _Line
         return f"unknown key {last!r:.40}; the keys there are {', '.join(part.model_fields)}"
     where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in fault["loc"])[1:]
     if fault["type"] == "missing":

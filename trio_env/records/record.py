@@ -18,6 +18,7 @@ from trio_env.observation.inputs import Observation, input_set
 
 MAX_MOVES = 1_000_000
 MAX_NAME_LENGTH = 4096  # a name may be a saved policy's path
+MAX_REPLY_CHARACTERS = 1_000_000  # of a game's replies together, so that it fits on a line
 
 
 class Result(NamedTuple):
@@ -65,13 +66,16 @@ class GameRecord:
         agents: A name for each seat. By default they are "player_0", "player_1" and so on.
         info: Your own notes, as JSON values.
         forfeit: Whether the seat on move after `moves` gave the game up.
+        replies: What a language model replied, by the index of the move in `moves`. The index
+            `len(moves)` holds the replies that led to no move. If they have more than 1,000,000
+            characters together, the long ones lose their beginning.
 
     Attributes:
         result: How the game ended, or None if it is unfinished.
 
     Raises:
-        ValueError: If the deal does not fit the table, a move is illegal, or `agents` does not
-            have a name for each seat.
+        ValueError: If the deal does not fit the table, a move is illegal, `agents` does not
+            have a name for each seat, or `replies` are not texts for these moves.
         TypeError: If `settings` is not a `Settings`.
     """
 
@@ -81,6 +85,7 @@ class GameRecord:
     agents: Sequence[str] = ()
     info: Mapping[str, Any] = field(default_factory=dict)
     forfeit: bool = False
+    replies: Mapping[int, Sequence[str]] = field(default_factory=dict)
     result: Result | None = field(init=False)
 
     def __post_init__(self) -> None:
@@ -98,6 +103,7 @@ class GameRecord:
         set_field(self, "moves", game.moves)
         set_field(self, "agents", _checked_names(self.agents, self.settings.num_players))
         set_field(self, "info", dict(self.info))
+        set_field(self, "replies", _checked_replies(self.replies, len(self.moves)))
         result = view.ending and Result(view.ending, view.winners, game.payoffs, view.turn)
         set_field(self, "result", result)
 
@@ -208,5 +214,27 @@ def _checked_names(agents: Sequence[str], num_players: int) -> tuple[str, ...]:
         raise ValueError(f"agents must hold a name for each of the {num_players} seats")
     if not all(isinstance(name, str) and len(name) <= MAX_NAME_LENGTH for name in agents):
         raise ValueError(f"an agent's name must be text of at most {MAX_NAME_LENGTH:,} characters")
-    # A path that the system could not decode holds characters that UTF-8 cannot store.
-    return tuple(name.encode(errors="replace").decode() for name in agents)
+    return tuple(map(_storable, agents))
+
+
+def _checked_replies(
+    replies: Mapping[int, Sequence[str]], moves: int
+) -> dict[int, tuple[str, ...]]:
+    for texts in replies.values():
+        if isinstance(texts, str) or not all(isinstance(text, str) for text in texts):
+            raise ValueError("replies must hold a list of texts for each move that has any")
+    lengths = [len(text) for texts in replies.values() for text in texts]
+    room = MAX_REPLY_CHARACTERS
+    if sum(lengths) > room:
+        room = max(room // len(lengths), 2)
+    return {
+        check_int("the move of a reply", move, 0, moves): tuple(
+            _storable(text if len(text) <= room else f"…{text[1 - room :]}") for text in texts
+        )
+        for move, texts in replies.items()
+    }
+
+
+def _storable(text: str) -> str:
+    """An undecodable path, or a model's reply, may hold characters that UTF-8 cannot store."""
+    return text.encode(errors="replace").decode()
