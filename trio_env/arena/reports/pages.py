@@ -35,9 +35,13 @@ class Axis(NamedTuple):
         last = max(math.ceil(high / step), first + 1)
         return cls([round(step * index, 9) for index in range(first, last + 1)])
 
+    def share(self, value: float) -> float:
+        """Where `value` lies, from 0 at the first tick to 1 at the last."""
+        return (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
+
     def at(self, value: float) -> str:
-        """Where `value` lies, as a length for SVG."""
-        return f"{(value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]):.2%}"
+        """The same as a length for SVG."""
+        return f"{self.share(value):.2%}"
 
 
 class Bar(NamedTuple):
