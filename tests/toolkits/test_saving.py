@@ -1,6 +1,7 @@
 """`save_policy`, with torch modules and ONNX models."""
 
 import copy
+import itertools
 import pickle
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from tests.policies.graphs import SIZE, WEIGHT, model_of, node, tensor
 from tests.training import modules
 from trio_env import INPUTS, BatchEnv, Game, make_agent, save_policy
 from trio_env.arena import evaluate
+from trio_env.toolkits.agent import NetworkAgent
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 
@@ -52,6 +54,16 @@ def convolution(size):
 
 def untraceable(size):
     return nn.Sequential(nn.Linear(size, 8), nn.RMSNorm(8), nn.Linear(8, 35))
+
+
+class Forgetting(nn.GRUCell):
+    """Its state is optional, and it has no memory_shape."""
+
+    def __init__(self, size):
+        super().__init__(size, 35)
+
+    def forward(self, rows, state=None):
+        return (state := super().forward(rows, state)), state
 
 
 NETWORKS = [
@@ -127,6 +139,9 @@ def test_the_file_keeps_its_tables_its_temperature_and_each_weight_once(tmp_path
     ("make", "options", "cause"),
     [
         (modules.Mixing, {}, "mixes the rows"),
+        (Forgetting, {}, "give the module a memory_shape"),
+        (lambda size: modules.plain(size).state_dict(), {}, "the network itself"),
+        (modules.plain, {"tables": 3}, "table"),
         (modules.too_few_logits, {}, r"not \(2, 22\)"),
         (modules.plain, {"observation": "recall"}, "fails on"),
         (modules.plain, {"observation": None}, "say what the network reads"),
@@ -152,6 +167,28 @@ def test_a_graph_that_makes_other_moves_is_refused(tmp_path):
 
     with pytest.raises(ValueError, match="makes other moves"):
         save_policy(TwoFaced(SIZE, 35), tmp_path / "a.st", "odds")
+
+
+def test_a_network_that_ends_in_a_softmax_plays_its_own_probabilities(tmp_path):
+    module = nn.Sequential(nn.Linear(SIZE, 35, bias=False), nn.Softmax(-1))
+    module[0].weight.data = torch.tensor(WEIGHT.T)
+    graph = model_of([node("MatMul", ["x", "w"], ["z"]), node("Softmax", ["z"], ["y"])])
+    agents = [
+        make_agent(save_policy(module, tmp_path / "a.st", "odds")),
+        make_agent(save_policy(graph, tmp_path / "b.st", "odds")),
+        NetworkAgent(lambda rows: module(torch.tensor(rows)), "odds"),
+    ]
+    agents.append(make_agent(save_policy(agents[0], tmp_path / "again.st")))
+    for view, agent in itertools.product(views_of_a_seat(), agents):
+        expected = softmax(INPUTS["odds"].encode(view) @ WEIGHT, view)
+        np.testing.assert_allclose(agent.probabilities(view), expected, atol=1e-5)
+
+
+def test_a_path_that_cannot_be_meant_is_refused(tmp_path):
+    with pytest.raises(ValueError, match=r"not a \.onnx file"):
+        save_policy(model_of(), tmp_path / "a.onnx", "odds")
+    with pytest.raises(ValueError, match="the model first"):
+        save_policy(tmp_path / "a.st", nn.Linear(SIZE, 35), "odds")
 
 
 def test_only_an_earlier_policy_is_replaced(tmp_path):

@@ -12,6 +12,14 @@ from trio_env.engine.settings import Settings
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.observation.views import Views
 
+LEAST_PROBABILITY = 1e-30  # stands for 0, whose logarithm is not finite
+
+
+def are_probabilities(outputs: Array, tolerance: float = 1e-5) -> Array:
+    """For each row, whether it came from a softmax. Logits practically never add up to 1."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray((outputs >= 0).all(1) & (np.abs(outputs.sum(1) - 1) < tolerance))
+
 
 class NetworkAgent(SoftmaxAgent):
     """An agent around a function from observations to logits, for a network of any toolkit.
@@ -21,6 +29,7 @@ class NetworkAgent(SoftmaxAgent):
 
     Args:
         logits: A function from a NumPy array `[rows, size]` to an array or a tensor `[rows, 35]`.
+            It may give probabilities instead of logits.
         observation: What the function reads: a name in `INPUTS`, or one of its values.
         seed: The seed of its random draws in `act`.
         greedy: Whether it always plays its best action, which is a temperature of 0.
@@ -61,4 +70,7 @@ class NetworkAgent(SoftmaxAgent):
         logits = np.asarray(logits.detach().cpu() if hasattr(logits, "detach") else logits)
         if logits.shape != (expected := (len(views), NUM_ACTIONS)):
             raise ValueError(f"the network must give logits of {expected}, not {logits.shape}")
+        if (from_softmax := are_probabilities(logits)).any():
+            logarithms = np.log(np.maximum(np.float64(logits), LEAST_PROBABILITY))
+            return np.where(from_softmax[:, None], logarithms, logits)
         return logits

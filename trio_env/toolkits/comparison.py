@@ -14,6 +14,7 @@ from trio_env.knowledge.view import View
 from trio_env.observation.inputs import InputSet
 from trio_env.policies.networks import Network
 from trio_env.registry import make_agent
+from trio_env.toolkits.agent import are_probabilities
 
 TOLERANCE = 1e-4  # in any probability
 # Checkpoints store answers to these positions, so the positions must never change.
@@ -68,6 +69,13 @@ def answers(network: Network, positions: Positions) -> Array:
     if not np.isfinite(np.max(logits, -1)).all():
         raise ValueError("the network's logits for the legal actions are not finite")
     return np.array(logits, np.float32)
+
+
+def gives_probabilities(network: Network, positions: Positions) -> bool:
+    """Whether it ends in a softmax, so that its outputs are not logits."""
+    rows = positions.rows[0]
+    outputs, _ = network.step(rows, positions.masks[0], network.blank_memory(len(rows)))
+    return bool(are_probabilities(outputs, tolerance=1e-2).all())  # enough for half precision
 
 
 def gap(expected: Array, found: Array) -> float:

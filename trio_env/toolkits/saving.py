@@ -2,13 +2,11 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import onnx
-import onnx.inliner
-import onnx.version_converter
 
 from trio_env._util.checks import check_choice, check_real
 from trio_env._util.files import replacing, user_path
@@ -18,16 +16,17 @@ from trio_env.observation.inputs import InputSet, Observation, input_set
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import (
     GRAPH_ONLY,
-    MAX_POLICY_BYTES,
     Description,
     Policy,
     check_storable,
     read_description,
 )
-from trio_env.policies.graph import limits
 from trio_env.policies.kinds import KINDS
 from trio_env.policies.torch_network import TorchNetwork
-from trio_env.toolkits.comparison import check_rows_apart, real_positions
+from trio_env.toolkits.comparison import check_rows_apart, gives_probabilities, real_positions
+from trio_env.toolkits.onnx_models import graph_of, with_logarithm
+
+_OTHER_FORMATS = (".onnx", ".pkl", ".pt", ".pth", ".zip")
 
 
 def save_policy(
@@ -48,7 +47,8 @@ def save_policy(
             A torch module that maps observations `[rows, size]` to logits `[rows, 35]`; with a
             `memory_shape` attribute it is recurrent, and maps `(rows, memory)` to
             `(logits, memory)`. The path of an ONNX model with the same inputs and outputs.
-            Or an agent that `make_agent` loaded from a policy file.
+            Either may give probabilities instead of logits. Or an agent that `make_agent`
+            loaded from a policy file.
         path: The file to write, usually with the ending `.safetensors`. An earlier policy file is
             replaced, and any other file is not.
         observation: What the network reads: a name in `INPUTS`, or one of its values. A torch
@@ -83,6 +83,9 @@ def save_policy(
     elif policy.description.network not in KINDS:
         check_storable(policy)
         check_rows_apart(network, positions)
+    # A policy that trio-train made has learnt to use its outputs as logits, whatever they are.
+    if policy.description.network == GRAPH_ONLY and gives_probabilities(network, positions):
+        policy = policy._replace(graph=with_logarithm(policy.graph))
     target.parent.mkdir(parents=True, exist_ok=True)
     with replacing(target, may_replace=_is_replaceable) as file:
         file.write(policy.to_bytes())
@@ -90,7 +93,11 @@ def save_policy(
 
 
 def _checked_target(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise ValueError(f"give the model first, and then a path, not a {type(path).__name__}")
     target = user_path(path)
+    if target.suffix.lower() in _OTHER_FORMATS:
+        raise ValueError(f"a policy is not a {target.suffix} file: end its name in .safetensors")
     if target.is_dir():
         raise ValueError(f"{target} is a folder: name a file, such as policy.safetensors")
     if not _is_replaceable(target):
@@ -106,7 +113,8 @@ def _is_replaceable(path: Path) -> bool:
 
 
 def _names_of(tables: Any) -> tuple[str, ...]:
-    tables = [tables] if isinstance(tables, str | Settings) else list(tables)
+    is_one = isinstance(tables, str) or not isinstance(tables, Iterable)
+    tables = [tables] if is_one else list(tables)
     names = list(TABLES) if tables == ["all"] else [getattr(one, "name", one) for one in tables]
     for name in names or [None]:
         check_choice("a table", name, TABLES)
@@ -130,7 +138,7 @@ def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any
     if not (is_module or isinstance(model, str | os.PathLike | onnx.ModelProto)):
         raise ValueError(
             "save_policy takes a Stable-Baselines3 model, a torch module or the path of an ONNX "
-            f"model, not a {type(model).__name__}"
+            f"model, not a {type(model).__name__}. Give the network itself, with its weights loaded"
         )
     if observation is None:
         raise ValueError('say what the network reads, as in observation="odds"')
@@ -139,14 +147,26 @@ def _policy_of(model: Any, observation: Observation | None) -> tuple[Policy, Any
         from trio_env.toolkits.export import weights_of
 
         network = TorchNetwork(getattr(model, "_orig_mod", model))  # of `torch.compile`
-        network.check_outputs(policy.inputs.size, type(network.module).__name__)
+        _check_module(network, policy.inputs)
         return policy._replace(weights=weights_of(network.module)), network
     try:
-        policy = policy._replace(graph=_graph_of(model))
+        policy = policy._replace(graph=graph_of(model))
         return policy, policy.network()
     except (ValueError, RuntimeError, OSError, onnx.checker.ValidationError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ValueError(f"cannot save the ONNX model: {cause}") from error
+
+
+def _check_module(network: TorchNetwork, inputs: InputSet) -> None:
+    name = type(network.module).__name__
+    second = network.check_outputs(inputs.size, name).values
+    is_a_value = tuple(getattr(second, "shape", ()))[1:] in ((), (1,)) and hasattr(second, "shape")
+    if second is not None and not is_a_value:
+        raise ValueError(
+            f"the network {name!r} gives more than logits and a value. If that is a memory, give "
+            "the module a memory_shape, and let it map (rows, memory) to (logits, memory). "
+            "Otherwise, wrap it in a module that gives the logits alone"
+        )
 
 
 def _blank(inputs: InputSet, tables: tuple[str, ...] = (), **about: Any) -> Policy:
@@ -166,29 +186,3 @@ def _is_from_sb3(model: Any) -> bool:
     return any(
         kind.__module__.startswith("stable_baselines3.") for kind in type(model).__mro__
     ) and (hasattr(model, "predict"))
-
-
-def _graph_of(source: Any) -> bytes:
-    """An ONNX model in the plain form that a policy holds."""
-    model = _read_onnx(user_path(source)) if isinstance(source, str | os.PathLike) else source
-    if model.functions:
-        model = onnx.inliner.inline_local_functions(model)
-    if 0 < limits.opset_of(model) < limits.OLDEST_OPSET:
-        model = onnx.version_converter.convert_version(model, limits.OLDEST_OPSET)
-    return bytes(model.SerializeToString())
-
-
-def _read_onnx(path: Path) -> onnx.ModelProto:
-    if path.suffix in (".zip", ".pt", ".pth"):
-        raise ValueError(f"{path} holds a pickle. Load it yourself, and give save_policy the model")
-    # By default, torch writes a model's weights to this file. No other one is read.
-    beside = path.with_name(f"{path.name}.data")
-    if sum(one.stat().st_size for one in (path, beside) if one.exists()) > MAX_POLICY_BYTES:
-        raise ValueError(f"it is larger than the limit of {MAX_POLICY_BYTES // 2**20} MB")
-    model = limits.parse(path.read_bytes())
-    for tensor in model.graph.initializer:
-        if [one.value for one in tensor.external_data if one.key == "location"] == [beside.name]:
-            onnx.external_data_helper.load_external_data_for_tensor(tensor, str(path.parent))
-            tensor.ClearField("data_location")
-            tensor.ClearField("external_data")
-    return model
