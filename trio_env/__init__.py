@@ -79,6 +79,7 @@ gymnasium.register(
     entry_point="trio_env.envs.single_seat:SingleSeatEnv",
     vector_entry_point="trio_env.envs.vector:TrioVectorEnv",
 )
+gymnasium.register("TrioText-v0", entry_point="trio_env.text.env:TextEnv")
 if hasattr(pettingzoo, "register"):  # since PettingZoo 1.27
     pettingzoo.register("aec", "trio/trio-v0", entry_point="trio_env.trio_v0:env")
     pettingzoo.register("parallel", "trio/trio-v0", entry_point="trio_env.trio_v0:parallel_env")
