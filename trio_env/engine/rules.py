@@ -9,6 +9,8 @@ from trio_env.engine.state import (
     BY_NUMBER,
     CONNECTED,
     COPIES,
+    DRAW,
+    ENOUGH_TRIOS,
     FIRST_MIDDLE,
     FORFEIT,
     MATCH,
@@ -153,8 +155,9 @@ def win_by(public: Struct, side: int, number: int) -> int:
         return SEVENS
     if public.rules.connected_trios_win and public.trios[side] & CONNECTIONS[number]:
         return CONNECTED
-    if public.rules.three_trios_win and count_trios(public.trios[side]) >= 2:
-        return THREE_TRIOS
+    needed = public.rules.trios_to_win
+    if public.rules.three_trios_win and count_trios(public.trios[side]) + 1 >= needed:
+        return THREE_TRIOS if needed == 3 else ENOUGH_TRIOS
     return UNDECIDED
 
 
@@ -227,6 +230,8 @@ def _take_trio(state: Struct, number: int) -> None:
         public.deciding_side = side
     public.taken_by[number] = public.player
     public.trios[side] |= 1 << int(number)
+    if public.ending == UNDECIDED and numbers_left(public) == 0:
+        public.ending = DRAW
 
 
 @compiled

@@ -10,14 +10,14 @@ import functools
 import numpy as np
 
 from trio_env._native.structs import Array, struct
+from trio_env.engine.settings import COPIES as COPIES
+from trio_env.engine.settings import MAX_PLACES as MAX_PLACES
+from trio_env.engine.settings import MAX_SEATS as MAX_SEATS
 from trio_env.engine.settings import MODES, Settings
+from trio_env.engine.settings import TOP_NUMBER as TOP_NUMBER
 
-MAX_SEATS = 6
 MAX_TEAMS = 3
-MAX_PLACES = 10  # in a hand, and in the middle
-TOP_NUMBER = 12
 BY_NUMBER = TOP_NUMBER + 1
-COPIES = 3
 FIRST_MIDDLE = 2 * MAX_SEATS
 NUM_SOURCES = FIRST_MIDDLE + MAX_PLACES
 RECENT_EVENTS = 32  # at most 23 happen between two moves of one seat
@@ -25,12 +25,16 @@ NOBODY = -1
 
 REVEALING, SWAPPING, OVER = range(3)
 PHASES = ("reveal", "swap", "over")
-UNDECIDED, SEVENS, THREE_TRIOS, CONNECTED, TRUNCATED, FORFEIT = range(6)
-ENDINGS = (None, "sevens", "three_trios", "connected", "truncated", "forfeit")
+UNDECIDED, SEVENS, THREE_TRIOS, CONNECTED, TRUNCATED, FORFEIT, DRAW, ENOUGH_TRIOS = range(8)
+ENDINGS = (
+    *(None, "sevens", "three_trios", "connected", "truncated", "forfeit"),
+    *("draw", "enough_trios"),  # never on a standard table
+)
 MATCH, MISS, TRIO, SWAPS = range(4)
 
 # Single numbers are int64, so that each compiled function is compiled for one type only.
 RULES = struct(
+    table="i8",  # the bytes of its players, mode, teams and sizes: the same for the same table
     num_players="i8",
     num_sides="i8",
     mode="i8",  # its place in MODES, which only names it
@@ -40,6 +44,7 @@ RULES = struct(
     top_number="i8",
     hand_size="i8",
     middle_size="i8",
+    trios_to_win="i8",
     max_turns="i8",
 )
 
@@ -85,21 +90,23 @@ STATE = struct(
 def rules_of(settings: Settings) -> Array:
     """`settings` as an array of one RULES record."""
     rules = np.zeros(1, RULES)
-    for name in ("num_players", "num_sides", "teams", "top_number", "hand_size", "middle_size"):
-        rules[name] = getattr(settings, name)
-    rules["mode"], rules["max_turns"] = list(MODES).index(settings.mode), settings.max_turns
-    for condition, wins in MODES[settings.mode]._asdict().items():
-        rules[condition] = wins
+    mode = list(MODES).index(settings.mode)
+    sizes = settings.top_number, settings.hand_size, settings.trios_to_win
+    table = int.from_bytes(bytes([settings.num_players, mode, settings.teams, *sizes]), "little")
+    others = {"table": table, "mode": mode} | MODES[settings.mode]._asdict()
+    for name in {*(RULES.names or ())} - {"padding"}:
+        rules[name] = others[name] if name in others else getattr(settings, name)
     return rules
 
 
-@functools.lru_cache(maxsize=64)
-def _settings(num_players: int, mode: int, teams: bool, max_turns: int) -> Settings:
-    return Settings(num_players, list(MODES)[mode], teams, max_turns)
+@functools.lru_cache(maxsize=256)
+def table_settings(table: int, max_turns: int = 10_000) -> Settings:
+    """The settings that the `table` of a RULES record stands for."""
+    players, mode, teams, top, hand, trios = table.to_bytes(6, "little")
+    seats = players, list(MODES)[mode], bool(teams)
+    return Settings(*seats, max_turns, top_number=top, hand_size=hand, trios_to_win=trios)
 
 
 def settings_of(rules: Array) -> Settings:
     """The reverse of `rules_of`."""
-    return _settings(
-        *(rules[name].item() for name in ("num_players", "mode", "teams", "max_turns"))
-    )
+    return table_settings(rules["table"].item(), rules["max_turns"].item())

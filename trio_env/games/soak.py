@@ -14,6 +14,7 @@ from trio_env.engine.settings import Settings
 from trio_env.engine.state import (
     BY_NUMBER,
     COPIES,
+    DRAW,
     FIRST_MIDDLE,
     NOBODY,
     OVER,
@@ -105,7 +106,8 @@ def _payoffs_are_sound(public: Struct) -> bool:
     for seat in range(public.rules.num_players):
         total += payoff(public, seat)
         best = max(best, payoff(public, seat))
-    return abs(total) < 1e-9 and best == (0.0 if public.ending == TRUNCATED else 1.0)
+    has_winner = public.ending != TRUNCATED and public.ending != DRAW
+    return abs(total) < 1e-9 and best == has_winner
 
 
 @kernel(allocates=True)

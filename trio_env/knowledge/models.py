@@ -14,14 +14,15 @@ import safetensors.numpy
 from trio_env._native.structs import Array
 from trio_env._util.files import user_path
 from trio_env.engine.settings import TABLES, Settings
-from trio_env.engine.state import settings_of
+from trio_env.engine.state import table_settings
 
 FORMAT_VERSION = 2  # format 1 did not name the tables
 _MAX_BYTES = 16 * 2**20
 _MAX_WEIGHT = 1e4  # below this no sum overflows
 _KEY = "trio_model"
 
-Tables = tuple[str, ...] | None  # None is all of them, or not known
+Tables = tuple[str, ...] | None  # None is the 16 standard tables
+ANY_TABLE = ("any",)  # for a user who asks to try a model where it was not fitted
 
 
 class FittedModel:
@@ -29,21 +30,25 @@ class FittedModel:
 
     def __init__(self, weights: Mapping[str, Array], tables: Tables = None) -> None:
         self.weights, self.tables = dict(weights), tables
+        self._accepted: set[int] = set()  # the `table` of RULES records
+
+    def fits(self, settings: Settings) -> bool:
+        return self.tables == ANY_TABLE or settings.name in (self.tables or TABLES)
 
     def check_table(self, settings: Settings) -> None:
-        if self.tables is not None and settings.name not in self.tables:
+        if not self.fits(settings):
+            fitted_on = ", ".join(self.tables) if self.tables else "the 16 standard tables"
             raise ValueError(
-                f"this model of trio-fit was fitted on {', '.join(self.tables)}, not on "
-                f"{settings.name}. Fit one with --tables {settings.name}, or use the shipped one"
+                f"this model of trio-fit was fitted on {fitted_on}, not on {settings.name}. "
+                f"Fit one with --tables {settings.name}"
+                + ", or use the shipped one" * settings.is_standard
             )
 
     def check_views(self, views: Array) -> None:
         """`check_table` for VIEW records."""
-        if self.tables is not None:
-            rules = views["public"]["rules"]
-            keys = (rules["mode"] * 2 + rules["teams"]) * 8 + rules["num_players"]
-            for row in np.unique(keys, return_index=True)[1]:
-                self.check_table(settings_of(rules[row]))
+        for table in {*views["public"]["rules"]["table"].tolist()} - self._accepted:
+            self.check_table(table_settings(table))
+            self._accepted.add(table)
 
 
 Model = TypeVar("Model", bound=FittedModel)
@@ -113,6 +118,10 @@ def _tables_in(kind: ModelKind[Any], text: str) -> Tables:
         raise ValueError(f"its format is {version!r:.20}, and this trio-env reads 1 and 2")
     if version == 1:
         return None
-    if not (tables and isinstance(tables, list) and all(name in [*TABLES] for name in tables)):
+    if not (tables and isinstance(tables, list)):
         raise ValueError(f"its tables are not a list of tables' names: {tables!r:.60}")
-    return None if set(tables) == set(TABLES) else tuple(tables)
+    try:
+        names = tuple(Settings.from_name(name).name for name in tables)
+    except ValueError as error:
+        raise ValueError(f"its tables are not a list of tables' names: {error}") from None
+    return None if set(names) == set(TABLES) else names

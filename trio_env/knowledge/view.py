@@ -250,7 +250,9 @@ class View:
     def ending(self) -> str | None:
         """How the game ended, or None while it goes on.
 
-        The endings are "sevens", "three_trios", "connected", "truncated" and "forfeit".
+        The endings are "sevens", "three_trios", "connected", "truncated" and "forfeit". Tables of
+        other sizes also have "draw", when the cards run out, and "enough_trios", which stands for
+        "three_trios" where another number of trios wins.
         """
         return ENDINGS[self._number("ending")]
 

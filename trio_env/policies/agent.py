@@ -5,7 +5,9 @@ from pathlib import Path
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
 from trio_env.agents.recurrent import RecurrentAgent
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import TABLES, Settings
+from trio_env.knowledge.models import ANY_TABLE
+from trio_env.knowledge.reading.reader import Reader
 from trio_env.observation.inputs import InputSet
 from trio_env.observation.views import Views
 from trio_env.policies.file import Policy, load_policy
@@ -42,14 +44,17 @@ class PolicyAgent(NetworkPlayer):
 
     def set_policy(self, policy: Policy) -> None:
         self._network, self._inputs = policy.network(), policy.inputs
+        if self._any_table and self._inputs.reads_choices:
+            self._inputs = self._inputs.with_reader(Reader(self._inputs.reader.weights, ANY_TABLE))
         self.policy, self.temperature = policy, policy.description.temperature
 
     def check_table(self, settings: Settings) -> None:
         if self._any_table:
             return
         if settings.name not in (tables := self.policy.description.tables):
+            known = "the 16 standard tables" if {*tables} == {*TABLES} else ", ".join(tables)
             raise ValueError(
-                f"{self.name} was trained for {', '.join(tables)}, not for {settings.name}. "
+                f"{self.name} was trained for {known}, not for {settings.name}. "
                 "To try it there anyway, add @any_table=true to its name"
             )
         super().check_table(settings)

@@ -17,7 +17,7 @@ from trio_env._util.checks import check_choice
 from trio_env._util.factories import names_a_factory
 from trio_env.agents.softmax import MAX_TEMPERATURE
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.settings import ENV_VERSION, TABLES
+from trio_env.engine.settings import ENV_VERSION, Settings
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.observation.inputs import INPUTS, InputSet, input_set
 from trio_env.policies.kinds import KINDS, inputs_of, kind_of
@@ -191,7 +191,7 @@ def _read(path: Path) -> Policy:
         reads = input_set(description.observation).name
     check_choice("its inputs", description.inputs, [reads])
     for table in description.tables:
-        check_choice("its table", table, TABLES)
+        check_choice("its table", table, [Settings.from_name(table).name])
     if not all(np.isfinite(weight).all() for weight in weights.values()):
         raise ValueError("some of its weights are not finite")
     if not INPUTS[reads].reads_choices:

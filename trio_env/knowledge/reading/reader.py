@@ -135,12 +135,7 @@ def _code_of(event: Struct) -> int:
 
 @compiled
 def _is_same_table(first: Struct, second: Struct) -> bool:
-    return (
-        first.num_players == second.num_players
-        and first.mode == second.mode
-        and first.teams == second.teams
-        and first.max_turns == second.max_turns
-    )
+    return bool(first.table == second.table and first.max_turns == second.max_turns)
 
 
 @compiled
