@@ -13,9 +13,8 @@ DEAL = Deal(**chosen_deal("simple-3", [1, 1, 1, 2, 2, 2, 6, 6, 6], [7, 7, 7, 8, 
 @pytest.fixture
 def sevens_only(monkeypatch):
     monkeypatch.setitem(settings.MODES, "sevens", settings.Mode(False, False))
-    monkeypatch.setitem(settings._DEALT, ("sevens", False), {3: (9, 9)})
-    yield Settings(3, "sevens")
-    state._settings.cache_clear()
+    yield Settings(3, "sevens", top_number=12)
+    state.table_settings.cache_clear()
 
 
 def test_a_new_mode_gets_no_way_of_winning_that_it_does_not_name(sevens_only):

@@ -1,5 +1,6 @@
 """A plain, slow model of the rules. It shares no code with the engine."""
 
+import re
 from fractions import Fraction
 
 # Table -> (cards in a hand, cards in the middle, highest number)
@@ -24,19 +25,28 @@ SIZES = {
 DECLINE = 34
 
 
-def way_of_winning(mode, numbers):
+def sizes_of(table):
+    """As in SIZES, also for a name such as "simple-3-top6-hand4-win2"."""
+    if table in SIZES:
+        return SIZES[table]
+    players, top, hand = map(int, re.findall(r"\d+", table)[:3])
+    return hand, 3 * top - players * hand, top
+
+
+def way_of_winning(table, numbers):
+    mode, needed = table.split("-")[0], int(table.partition("-win")[2] or 3)
     if 7 in numbers:
         return "sevens"
     if mode != "simple" and any(a + b == 7 or a - b == 7 for a in numbers for b in numbers):
         return "connected"
-    if mode != "spicy" and len(numbers) >= 3:
-        return "three_trios"
+    if mode != "spicy" and len(numbers) >= needed:
+        return "three_trios" if needed == 3 else "enough_trios"
     return None
 
 
 class Model:
     def __init__(self, table, hands, middle, first_player, max_turns=10_000):
-        self.table, self.mode, self.teams = table, table.split("-")[0], table.endswith("teams")
+        self.table, self.mode, self.teams = table, table.split("-")[0], "-teams" in table
         self.players = len(hands)
         self.sides = self.players // 2 if self.teams else self.players
         self.max_turns = max_turns
@@ -136,11 +146,13 @@ class Model:
                 self.hands[holder] = sorted([*self.hands[holder], number])
         if took_trio:
             self.trios[mover].append(self.target)
-            self.ending = way_of_winning(self.mode, self.trios_of_side(mover))
+            self.ending = way_of_winning(self.table, self.trios_of_side(mover))
         self.face_up = []
         self.turn += 1
         if self.ending:
             self.winning_side = mover % self.sides
+        elif not any(self.hands) and not any(self.middle):
+            self.ending = "draw"
         elif self.turn == self.max_turns:
             self.ending = "truncated"
         else:

@@ -6,7 +6,7 @@ from collections import Counter
 import gymnasium
 import numpy as np
 
-from tests.support.model import DECLINE, SIZES, Model
+from tests.support.model import DECLINE, SIZES, Model, sizes_of
 from tests.support.notes import Notes
 from trio_env import Deal, Game, Settings, trio_v0
 
@@ -17,7 +17,23 @@ LEVELS = ("table", "recall", "belief", "odds")
 BOTS = ("random", "forgetful", "memory", "bayes")
 
 
+def random_tables(count, seed):
+    """The names of tables of other sizes, which take turns in mode and in having teams."""
+    rng, names = random.Random(seed), []
+    while len(names) < count:
+        mode, teams = ("simple", "spicy", "nana")[len(names) % 3], len(names) % 4 == 3
+        players = rng.choice([4, 6] if teams else range(2, 7))
+        top, hand = rng.randint(1, 12), rng.randint(1, 10)
+        name = f"{mode}-{players}{'-teams' * teams}-top{top}-hand{hand}"
+        name += f"-win{rng.randint(1, min(top, 5))}" * (mode != "spicy")
+        if 0 <= 3 * top - players * hand <= 10 and not Settings.from_name(name).is_standard:
+            names.append(name)
+    return names
+
+
 def arguments_for(table):
+    if table not in SIZES:
+        return {"table": table}
     mode, players, *teams = table.split("-")
     return {"num_players": int(players), "mode": mode, "teams": bool(teams)}
 
@@ -33,13 +49,13 @@ def single_seat(table="simple-3", **arguments):
 
 
 def make_game(table, deal, max_turns=10_000):
-    return Game(Settings(**arguments_for(table), max_turns=max_turns), deal=Deal(**deal))
+    return Game(Settings.from_name(table, max_turns), deal=Deal(**deal))
 
 
 def chosen_deal(table, *hands, middle=(), first_player=0):
     """Complete the given `hands` and `middle` by dealing the other cards round, lowest first."""
-    hand_size, middle_size, top = SIZES[table]
-    players = arguments_for(table)["num_players"]
+    hand_size, middle_size, top = sizes_of(table)
+    players = int(table.split("-")[1])
     hands = [list(hand) for hand in hands] + [[] for _ in range(players - len(hands))]
     middle = list(middle)
     rest = Counter(3 * list(range(1, top + 1)))
@@ -53,8 +69,8 @@ def chosen_deal(table, *hands, middle=(), first_player=0):
 
 
 def random_deal(table, rng):
-    hand_size, _, top = SIZES[table]
-    players = arguments_for(table)["num_players"]
+    hand_size, _, top = sizes_of(table)
+    players = int(table.split("-")[1])
     cards = rng.sample(3 * list(range(1, top + 1)), 3 * top)
     hands = [cards[seat * hand_size : (seat + 1) * hand_size] for seat in range(players)]
     middle = cards[players * hand_size :]
@@ -105,7 +121,7 @@ def positions(table, seed, peeking=True, max_turns=150):
     rng = random.Random(f"{table} {seed}")
     deal = random_deal(table, rng)
     game, model = make_game(table, deal, max_turns), Model(table, **deal, max_turns=max_turns)
-    notes = Notes(model.players, SIZES[table][0])
+    notes = Notes(model.players, sizes_of(table)[0])
     yield game, model, notes
     while not model.ending:
         action = peeking_move(model, rng) if peeking else telling_nothing_move(model, notes, rng)

@@ -57,7 +57,9 @@ def settings_from(args: argparse.Namespace) -> Settings:
     given = {name: getattr(args, option) for name, option in _OPTIONS.items()}
     given = {name: value for name, value in given.items() if value is not None}
     if args.table is None:
-        seats = {name: getattr(args.default_table, name) for name in ("num_players", "mode", "teams")}
+        seats = {
+            name: getattr(args.default_table, name) for name in ("num_players", "mode", "teams")
+        }
         return Settings(**seats | given, max_turns=args.max_turns)
     settings = Settings.from_name(args.table, args.max_turns)
     for name, value in given.items():

@@ -242,7 +242,7 @@ NAMED_TABLES: dict[str, Settings] = {
     "easy": Settings(3, top_number=5, hand_size=3, trios_to_win=2),
     "medium": Settings(3, top_number=8, hand_size=6, trios_to_win=2),
 }
-"""Two small tables on which a learner with a memory gets somewhere quickly, by their short names."""
+"""Two small tables, by their short names. A learner with a memory makes quick progress there."""
 
 
 def as_settings(

@@ -41,7 +41,8 @@ class FittedModel:
             raise ValueError(
                 f"this model of trio-fit was fitted on {fitted_on}, not on {settings.name}. "
                 f"Fit one with --tables {settings.name}"
-                + ", or use the shipped one" * settings.is_standard
+                + ", or use the shipped one"
+                * settings.is_standard
             )
 
     def check_views(self, views: Array) -> None:

@@ -4,7 +4,6 @@ from trio_env.toolkits import require_toolkit
 
 require_toolkit("openspiel")
 
-import dataclasses
 
 import numpy as np
 from open_spiel.python.algorithms import ismcts, mcts
@@ -96,7 +95,7 @@ class ISMCTSAgent:
         """
         if not check_view(view).legal_actions:
             raise ValueError(f"seat {view.seat} is not on move in this view, so it has no action")
-        game = TrioGame(dataclasses.asdict(view.settings))
+        game = TrioGame({"table": view.settings})
         bot = ismcts.ISMCTSBot(game, self._rollouts, 1.0, self._simulations, random_state=self._rng)
         # OpenSpiel's own resampler draws from an unseeded generator.
         bot.set_resampler(lambda state, seat: state.resample_from_infostate(seat, self._rng.rand))

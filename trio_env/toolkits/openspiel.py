@@ -15,7 +15,7 @@ from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice, check_real
 from trio_env.engine.actions import ACTION_NAMES, NUM_ACTIONS, as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, as_settings
 from trio_env.engine.state import COPIES, MAX_SEATS, NUM_SOURCES, TOP_NUMBER
 from trio_env.games.refusal import FORFEIT_HINT, ILLEGAL_ACTION_CHOICES, explain_refusal
 from trio_env.games.rewards import MAX_TRIO_REWARD
@@ -26,7 +26,10 @@ from trio_env.toolkits.openspiel_observer import Observer, describe_event, descr
 
 # OpenSpiel fills in the defaults, so only this shows which of two spellings was given.
 _NOT_GIVEN = -1
+_SIZES = ("top_number", "hand_size", "trios_to_win")
 _DEFAULTS: dict[str, Any] = {
+    "table": "",
+    **dict.fromkeys(_SIZES, _NOT_GIVEN),
     "players": _NOT_GIVEN,
     "num_players": _NOT_GIVEN,
     "mode": "simple",
@@ -58,28 +61,42 @@ def _game_type(pays_for_trios: bool) -> pyspiel.GameType:
     )
 
 
-def _checked_parameters(given: Mapping[str, Any]) -> dict[str, Any]:
-    """With the defaults. `num_players` is always there, and `players` where it was given."""
+def _table_of(chosen: dict[str, Any]) -> Settings:
+    given = {name: value for name, value in chosen.items() if value != _DEFAULTS[name]}
+    seats = {name: given[name] for name in ("num_players", "mode", "teams") if name in given}
+    sizes = {name: given[name] for name in _SIZES if name in given}
+    if "table" not in given:
+        return Settings(**seats, **sizes, max_turns=chosen["max_turns"])
+    if sizes:
+        raise ValueError(f"give either table or {' and '.join(sizes)}, not both")
+    return as_settings(given["table"], **seats, max_turns=given.get("max_turns"))
+
+
+def _checked_parameters(given: Mapping[str, Any]) -> tuple[Settings, dict[str, Any]]:
+    """The table, and parameters that make the same game again, with `table` for other sizes."""
     for name in given:
         check_choice("a parameter", name, _DEFAULTS)
     chosen = _DEFAULTS | dict(given)
     counts = [chosen[name] for name in ("players", "num_players") if chosen[name] != _NOT_GIVEN]
     if len(set(counts)) > 1:
         raise ValueError(f"players is {counts[0]}, but num_players is {counts[1]}: give only one")
-    chosen["num_players"] = counts[0] if counts else Settings().num_players
-    if chosen["players"] == _NOT_GIVEN:
-        del chosen["players"]
+    settings = _table_of(chosen | {"num_players": counts[0] if counts else _NOT_GIVEN})
+    chosen |= {n: getattr(settings, n) for n in ("num_players", "mode", "teams", "max_turns")}
+    chosen |= dict.fromkeys(_SIZES, _NOT_GIVEN) | {"table": settings.name}
+    if settings.is_standard:
+        del chosen["table"]
     check_choice("illegal_action", chosen["illegal_action"], ILLEGAL_ACTION_CHOICES)
     chosen["trio_reward"] = check_real("trio_reward", chosen["trio_reward"], 0, MAX_TRIO_REWARD)
-    return chosen
+    return settings, {name: value for name, value in chosen.items() if value != _NOT_GIVEN}
 
 
 class TrioGame(pyspiel.Game):
     """Trio as an OpenSpiel game. `pyspiel.load_game("trio", params)` makes one too.
 
     Args:
-        params: Any of `num_players` (or `players`), `mode`, `teams`, `observation`, `max_turns`,
-            `illegal_action` and `trio_reward`. They mean the same as in `trio_v0.env`.
+        params: Any of `table`, `num_players` (or `players`), `mode`, `teams`, `observation`,
+            `max_turns`, `illegal_action` and `trio_reward`, as in `trio_v0.env`, and `top_number`,
+            `hand_size` and `trios_to_win`, as in `Settings`.
 
     Attributes:
         settings: The table that is played.
@@ -89,8 +106,7 @@ class TrioGame(pyspiel.Game):
     """
 
     def __init__(self, params: Mapping[str, Any] | None = None) -> None:
-        chosen = _checked_parameters(params or {})
-        settings = Settings(*(chosen[n] for n in ("num_players", "mode", "teams", "max_turns")))
+        settings, chosen = _checked_parameters(params or {})
         # A round of swaps opens the game, and one follows each trio but the last.
         swap_choices = settings.num_players * settings.top_number if settings.teams else 0
         best_return = 1.0 + chosen["trio_reward"] * settings.top_number
@@ -105,6 +121,7 @@ class TrioGame(pyspiel.Game):
         )
         super().__init__(_game_type(chosen["trio_reward"] > 0), info, chosen)
         self.settings, self._inputs = settings, input_set(chosen["observation"])
+        self._inputs.check_table(settings)
         self._forfeits = chosen["illegal_action"] == "forfeit"
         self._trio_reward = chosen["trio_reward"]
 
@@ -221,7 +238,7 @@ class TrioState(pyspiel.State):
         """Says whether the game is over.
 
         Returns:
-            True after a win, a forfeit or the last allowed turn.
+            True after a win, a draw, a forfeit or the last allowed turn.
         """
         return self._game is not None and self._game.over
 
