@@ -65,6 +65,17 @@ class NetworkAgent(SoftmaxAgent):
         self._inputs.check_table(settings)
 
     def logits(self, views: Views) -> Array:
+        """Give the network's logits, before masking.
+
+        Args:
+            views: The view of the seat on move in each game.
+
+        Returns:
+            An array of shape `[rows, 35]`.
+
+        Raises:
+            ValueError: If the network gives another shape.
+        """
         logits = self._logits(self._inputs.encode(views))
         # A torch tensor may carry a gradient, or lie on another device.
         logits = np.asarray(logits.detach().cpu() if hasattr(logits, "detach") else logits)

@@ -8,10 +8,10 @@ from typing import Any
 
 import onnx
 
-from trio_env._util.checks import check_choice, check_real
+from trio_env._util.checks import check_real
 from trio_env._util.files import replacing, user_path
 from trio_env.agents.softmax import MAX_TEMPERATURE
-from trio_env.engine.settings import TABLES, Settings
+from trio_env.engine.settings import TABLES, Settings, as_settings
 from trio_env.observation.inputs import InputSet, Observation, input_set
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import (
@@ -74,7 +74,7 @@ def save_policy(
         changes["temperature"] = check_real("temperature", temperature, 0, MAX_TEMPERATURE)
     policy = policy._replace(description=policy.description.model_copy(update=changes))
     for table in policy.description.tables:
-        policy.inputs.check_table(TABLES[table])
+        policy.inputs.check_table(Settings.from_name(table))
     positions = real_positions(policy.inputs, policy.description.tables)
     if isinstance(network, TorchNetwork):
         from trio_env.toolkits.export import with_graph
@@ -115,9 +115,9 @@ def _is_replaceable(path: Path) -> bool:
 def _names_of(tables: Any) -> tuple[str, ...]:
     is_one = isinstance(tables, str) or not isinstance(tables, Iterable)
     tables = [tables] if is_one else list(tables)
-    names = list(TABLES) if tables == ["all"] else [getattr(one, "name", one) for one in tables]
-    for name in names or [None]:
-        check_choice("a table", name, TABLES)
+    if not tables or None in tables:
+        raise ValueError("tables must name at least one table")
+    names = TABLES if tables == ["all"] else [as_settings(one).name for one in tables]
     return tuple(dict.fromkeys(names))
 
 
