@@ -11,7 +11,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 # pip leaves the byte-compiling to each module's first import, so that must be allowed to keep it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows
+.PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows docs
 
 train: $(VENV)/.train
 	$(BIN)/trio-train $(CONFIG) $(ARGS)
@@ -40,6 +40,10 @@ lint: $(VENV)/.test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# To read the site with its search: .venv/bin/mkdocs serve
+docs: $(VENV)/.docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
 # actionlint has no wheel, so this one needs micromamba.
 lint-workflows: $(VENV)-actionlint/bin/actionlint
 	$< .github/workflows/*.yml
@@ -52,7 +56,11 @@ $(VENV)/.train: pyproject.toml constraints.txt
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt
-	$(INSTALL) $(VENV) train,dask,test,browser-test,lint
+	$(INSTALL) $(VENV) train,dask,test,browser-test,lint,docs
+	touch $@ $(VENV)/.docs
+
+$(VENV)/.docs: pyproject.toml constraints.txt
+	$(INSTALL) $(VENV) docs
 	touch $@
 
 # Apart from the other venv, because RLlib holds Gymnasium back.

@@ -53,8 +53,8 @@ def test_links_lead_to_files(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_environment_page_shows_the_codes_layout():
-    text = text_of(ROOT / "docs" / "environment.md")
+def test_the_observations_page_shows_the_codes_layout():
+    text = text_of(ROOT / "docs" / "observations.md")
     assert f"\n\n{observation_layout('belief')}\n\n" in text
     assert f"\n\n{observation_layout('odds')}\n\n" in text
     for level in ("table", "recall", "belief", "odds"):
