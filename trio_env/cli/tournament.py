@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from trio_env._util.figures import interval, truncation
 from trio_env.cli import matches, printing
-from trio_env.cli.tables import add_table_arguments
-from trio_env.engine.settings import Settings
+from trio_env.cli.tables import add_table_arguments, chooses_a_table, settings_from
 
 if TYPE_CHECKING:
     from trio_env.arena.statistics.standings import Standings, TableStandings
@@ -32,7 +31,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="several tables by name, such as simple-3 spicy-4-teams nana-2, or all",
     )
     add_table_arguments(parser)
-    parser.set_defaults(players=None, mode=None)  # to tell whether they were given
     matches.add_running_arguments(
         parser, "the folder for the report and the games (default: a new one in runs/)"
     )
@@ -61,13 +59,13 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _tables_from(args: argparse.Namespace) -> list[str]:
-    flags = {"num_players": args.players, "mode": args.mode, "teams": args.teams or None}
-    given = {name: value for name, value in flags.items() if value is not None}
     if not args.tables:
-        return [Settings(**given).name]
+        return [settings_from(args).name]
     names = ",".join(args.tables).replace(",", " ").split()
-    if given and names != [Settings(**given).name]:
-        raise ValueError("choose tables either by --tables or by --players, --mode and --teams")
+    if chooses_a_table(args) and names != [settings_from(args).name]:
+        raise ValueError(
+            "choose tables either by --tables or by --players and the other options of a table"
+        )
     return names
 
 

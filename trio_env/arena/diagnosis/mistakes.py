@@ -10,8 +10,16 @@ import numpy as np
 from trio_env._native.structs import Array
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import win_by
-from trio_env.engine.settings import Mode
-from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, NUM_SOURCES, PUBLIC, UNDECIDED
+from trio_env.engine.settings import Settings
+from trio_env.engine.state import (
+    BY_NUMBER,
+    FIRST_MIDDLE,
+    NUM_SOURCES,
+    PUBLIC,
+    UNDECIDED,
+    rules_of,
+    settings_of,
+)
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import encode_views, masks_of
 from trio_env.observation.layout import observation_layout
@@ -81,14 +89,12 @@ def _winning_numbers(records: Array) -> Array:
     public = records["public"]
     sides = records["seat"] % public["rules"]["num_sides"]
     trios = public["trios"][np.arange(len(records)), sides]
-    conditions = (public["rules"][name].tolist() for name in Mode._fields)
-    return np.array(list(map(_numbers_that_win, map(Mode, *conditions), trios.tolist())))
+    tables = map(settings_of, public["rules"])
+    return np.array(list(map(_numbers_that_win, tables, trios.tolist())))
 
 
 @functools.cache
-def _numbers_that_win(mode: Mode, trios: int) -> Array:
+def _numbers_that_win(settings: Settings, trios: int) -> Array:
     public = np.zeros(1, PUBLIC)[0]
-    public["trios"][0] = trios
-    for condition, wins in mode._asdict().items():
-        public["rules"][condition] = wins
+    public["rules"], public["trios"][0] = rules_of(settings)[0], trios
     return np.array([win_by(public, 0, number) != UNDECIDED for number in range(1, BY_NUMBER)])
