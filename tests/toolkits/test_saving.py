@@ -145,7 +145,7 @@ def test_the_file_keeps_its_tables_its_temperature_and_each_weight_once(tmp_path
         (modules.too_few_logits, {}, r"not \(2, 22\)"),
         (modules.plain, {"observation": "recall"}, "fails on"),
         (modules.plain, {"observation": None}, "say what the network reads"),
-        (modules.plain, {"tables": ["simple-9"]}, "num_players"),
+        (modules.plain, {"tables": ["simple-9"]}, "table must be"),
         (modules.plain, {"temperature": -1}, "temperature"),
         (lambda size: nn.Linear(size, 35).apply(lambda m: m.bias.data.fill_(np.nan)), {}, "finite"),
         (lambda _: len, {}, "not a builtin"),
