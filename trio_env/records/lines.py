@@ -16,6 +16,7 @@ _STARTS = [
     f'{{"version":{version},"env":"{ENV_VERSION}","settings":{{"num_players":'.encode()
     for version in FORMAT_VERSIONS
 ]
+_SIZES = ("top_number", "hand_size", "trios_to_win")
 
 _Item = TypeVar("_Item")
 _List = Annotated[list[_Item], FailFast()]  # a million faults would take long to describe
@@ -25,11 +26,14 @@ class _Part(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid")
 
 
-class _Settings(_Part):
+class StoredSettings(_Part):
     num_players: int
     mode: str
     teams: bool = False
     max_turns: int = Settings.max_turns
+    top_number: int | None = None
+    hand_size: int | None = None
+    trios_to_win: int | None = None
 
 
 class _Deal(_Part):
@@ -53,7 +57,7 @@ class _Replies(_Part):
 class _Line(_Part):
     version: int
     env: str
-    settings: _Settings
+    settings: StoredSettings
     deal: _Deal
     moves: _List[int] = Field(max_length=MAX_MOVES)
     agents: _List[str] = []
@@ -63,7 +67,7 @@ class _Line(_Part):
 
 
 _PARTS: dict[str, type[_Part]] = {
-    "settings": _Settings,
+    "settings": StoredSettings,
     "deal": _Deal,
     "result": _Result,
     "replies": _Replies,
@@ -72,11 +76,13 @@ _PARTS: dict[str, type[_Part]] = {
 
 def to_line(record: GameRecord) -> str:
     settings = record.settings
-    table = {name: getattr(settings, name) for name in _Settings.model_fields}
+    keys = [
+        key for key in StoredSettings.model_fields if not settings.is_standard or key not in _SIZES
+    ]
     fields = {
-        "version": 2 if record.replies else 1,
+        "version": 1 if settings.is_standard and not record.replies else 2,
         "env": ENV_VERSION,
-        "settings": table,
+        "settings": {key: getattr(settings, key) for key in keys},
         "deal": vars(record.deal),
         "moves": record.moves,
         "agents": record.agents,

@@ -25,7 +25,8 @@ class Result(NamedTuple):
     """How a recorded game ended.
 
     Attributes:
-        ending: "sevens", "three_trios", "connected", "truncated" or "forfeit".
+        ending: "sevens", "three_trios", "connected", "truncated" or "forfeit". A table of another
+            size may also have "enough_trios" or "draw".
         winners: The seats that won.
         payoffs: Each seat's payoff.
         turns: The number of turns that were played.

@@ -1,13 +1,13 @@
 """Who played a recorded game and how it ended, read without playing it."""
 
 import functools
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import ENDINGS
-from trio_env.records.lines import from_line
+from trio_env.records.lines import StoredSettings, from_line
 
 
 class Summary(NamedTuple):
@@ -17,19 +17,13 @@ class Summary(NamedTuple):
     winners: tuple[int, ...] = ()
 
 
-class _Table(BaseModel):
-    num_players: int
-    mode: str
-    teams: bool = False
-
-
 class _Outcome(BaseModel):
     ending: str
     winners: tuple[int, ...]
 
 
 class _Head(BaseModel):
-    settings: _Table
+    settings: StoredSettings
     agents: tuple[str, ...] = ()
     result: _Outcome | None = None
 
@@ -39,7 +33,7 @@ def summarise(text: bytes) -> Summary:
     try:
         head = _Head.model_validate_json(text)
         if head.result and head.result.ending in ENDINGS and head.agents:
-            table = _table_name(head.settings.num_players, head.settings.mode, head.settings.teams)
+            table = _table_name(**dict(head.settings))
             return Summary(table, head.agents, head.result.ending, head.result.winners)
         record = from_line(text)
     except ValueError:
@@ -50,6 +44,6 @@ def summarise(text: bytes) -> Summary:
     return Summary(table, agents, record.result.ending, record.result.winners)
 
 
-@functools.cache
-def _table_name(num_players: int, mode: str, teams: bool) -> str:
-    return Settings(num_players, mode, teams).name
+@functools.lru_cache
+def _table_name(**settings: Any) -> str:
+    return Settings(**settings).name

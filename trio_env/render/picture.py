@@ -56,7 +56,7 @@ def _header(canvas: Canvas, scene: Scene) -> None:
     for x, y, number in ((38, 16, 7), (32, 27, 1), (44, 27, 2)):
         canvas.disc(x, y, 5, COLOURS[number])
     canvas.text(58, 22, "Trio", 21, align="l", bold=True)
-    canvas.text(110, 23, f"{scene.title}. {scene.goal}.", 14, MUTED, "l")
+    canvas.text(110, 23, f"{scene.title}. {scene.goal}.", 14, MUTED, "l", room=650)
     viewer = "Spectator" if scene.viewer is None else f"Seen by seat {scene.viewer}"
     canvas.text(WIDTH - 28, 23, f"{viewer}  |  Turn {scene.turn:,}", 14, MUTED, "r")
 
@@ -96,7 +96,7 @@ def _trio(canvas: Canvas, left: float, top: float, number: int) -> None:
 
 
 def _middle(canvas: Canvas, scene: Scene) -> None:
-    """Team tables have no middle, so the turn's cards lie there."""
+    """On a table without a middle, the turn's cards lie there."""
     cards = scene.middle or (*scene.face_up, *[Card("gone")] * (3 - len(scene.face_up)))
     rows = 2 if scene.middle and len(scene.seats) > 3 else 1
     size, columns = (44 if rows == 2 else 68), math.ceil(len(cards) / rows)

@@ -7,7 +7,7 @@ from trio_env.engine.rules import connected_numbers
 from trio_env.engine.settings import MODES
 from trio_env.games.single import Game
 from trio_env.knowledge.view import Reveal, SwapRound, View
-from trio_env.render.words import TEAM_NAMES, Narrator, goal_of, title_of
+from trio_env.render.words import TEAM_NAMES, Narrator, goal_of, source_name, title_of
 
 # Dark enough for white figures. Neighbouring numbers differ clearly, and only the 7 is golden.
 COLOURS = dict(
@@ -134,7 +134,7 @@ def _compose(
 ) -> Scene:
     """`swappers` has a view of each team whose swaps are on show."""
     settings = view.settings
-    groups = _last_round(view)
+    groups = last_round(view)
     log = _log(groups, swappers, viewer, words)
     # A swap choice adds no event, but it too clears the table.
     chosen_since = view._public["events_at_last_move"].max() == view._public["num_events"]
@@ -180,7 +180,7 @@ def _compose(
     )
 
 
-def _last_round(view: View) -> list[list[Reveal] | SwapRound]:
+def last_round(view: View) -> list[list[Reveal] | SwapRound]:
     """The events, grouped by turn, back to the start of the mover's previous turn."""
     turns = view.settings.num_players + bool(view.face_up)
     groups: list[list[Reveal] | SwapRound] = []
@@ -233,9 +233,6 @@ def _log(
             note = words.all_swaps(seen) if viewer is None else words.swaps(group, own)
             log.append(Turn("Swaps", note=note))
         else:
-            sources = tuple(
-                f"mid {event.place}" if event.holder is None else f"{event.end} {event.holder}"
-                for event in group
-            )
+            sources = tuple(map(source_name, group))
             log.append(Turn(words.names[group[0].player], _cards_of(group), sources))
     return tuple(reversed(log))

@@ -15,7 +15,9 @@ WINS = {
     "sevens": "the trio of 7s",
     "three_trios": "three trios",
     "connected": "two connected trios",
+    "enough_trios": "enough trios",
 }
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 
 
 class Move(NamedTuple):
@@ -35,16 +37,37 @@ def move_of(action: int, seat: int, num_players: int) -> Move:
     return Move(offer=None if action == DECLINE else action - OFFER)
 
 
+def source_name(source: Move | Reveal) -> str:
+    """Where a card comes from, as logs show it, and as people and models name the move."""
+    return f"mid {source.place}" if source.holder is None else f"{source.end} {source.holder}"
+
+
 def title_of(settings: Settings) -> str:
     players = f"{settings.num_players} players{' in teams' if settings.teams else ''}"
-    return f"{settings.mode.capitalize()}, {players}"
+    sizes = f", numbers to {settings.top_number}, hands of {settings.hand_size}"
+    return f"{settings.mode.capitalize()}, {players}{'' if settings.is_standard else sizes}"
+
+
+def label_of(settings: Settings) -> str:
+    """For a list of tables. Two tables of other sizes may differ in their goal alone."""
+    title = title_of(settings)
+    return title if settings.is_standard else f"{title}. {goal_of(settings)}"
+
+
+def _enough_trios(settings: Settings) -> str:
+    count = settings.trios_to_win
+    return f"{dict(enumerate(_COUNTS, 1)).get(count, count)} trio{'s' * (count > 1)}"
 
 
 def goal_of(settings: Settings) -> str:
     mode = MODES[settings.mode]
-    goals = {"three_trios": mode.three_trios_win, "connected": mode.connected_trios_win}
-    others = ", ".join(WINS[goal] for goal, wins in goals.items() if wins)
-    return f"Win with {others} or the 7s" if others else "Win with the 7s"
+    goals = {
+        _enough_trios(settings): mode.three_trios_win,
+        WINS["connected"]: mode.connected_trios_win,
+        "the 7s": settings.top_number >= 7,
+    }
+    *others, last = (goal for goal, wins in goals.items() if wins)
+    return f"Win with {', '.join(others)} or {last}" if others else f"Win with {last}"
 
 
 def rules_in_words(settings: Settings) -> list[str]:
@@ -60,6 +83,8 @@ def rules_in_words(settings: Settings) -> list[str]:
     ]
     if MODES[settings.mode].connected_trios_win:
         lines.append("Two numbers are connected if their sum or their difference is 7.")
+    if settings.top_number < 7:
+        lines.append("If the last trio is taken and nobody has won, the game is a draw.")
     if settings.teams:
         lines.append(
             "Partners sit opposite and pool their trios. At the start, and after another team's "
@@ -117,9 +142,12 @@ class Narrator:
             return f"No winner: the game was cut off after turn {view.turn:,}."
         if view.ending == "forfeit":
             return f"{mover} forfeited the game."
+        if view.ending == "draw":
+            return "A draw: the cards have run out."
         if view.ending:
             winners = " and ".join(self.names[seat] for seat in view.winners)
-            return f"{winners} won with {WINS[view.ending]}."
+            ways = WINS | {"enough_trios": _enough_trios(self.settings)}
+            return f"{winners} won with {ways[view.ending]}."
         if mover == YOU:
             return "You are next."
         if view.phase == "swap":

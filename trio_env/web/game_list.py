@@ -6,14 +6,15 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, NonNegativeInt
 
 from trio_env._util.checks import check_choice
-from trio_env.engine.settings import TABLES
+from trio_env.engine.settings import TABLES, Settings
 from trio_env.records.files import RecordFile
 from trio_env.records.summary import Summary
-from trio_env.render.words import WINS, title_of
+from trio_env.render.words import WINS, label_of
 
 PAGE_SIZE = 50
 _MOST_NAMES = 1000  # in the menu of agents
 _ENDINGS = {ending: f"Won with {way}" for ending, way in WINS.items()} | {
+    "draw": "Drawn",
     "truncated": "Cut off",
     "forfeit": "Forfeited",
     "unfinished": "Unfinished",
@@ -44,7 +45,8 @@ class Search(BaseModel):
 def list_games(file: RecordFile, search: Search) -> dict[str, Any]:
     results = _ENDINGS if search.agent is None else _FOR_AN_AGENT | _ENDINGS
     check_choice("result", search.result, (None, *results))
-    check_choice("table", search.table, (None, *TABLES))
+    if search.table is not None:
+        search = search.model_copy(update={"table": Settings.from_name(search.table).name})
     spoilers = search.seat is None
     if not spoilers and search.result is not None:
         raise ValueError("a seat does not know the result: leave out either seat or result")
@@ -55,13 +57,14 @@ def list_games(file: RecordFile, search: Search) -> dict[str, Any]:
         place = min(bisect.bisect_left(numbers, search.near), len(numbers) - 1)
         first = place - place % PAGE_SIZE
     names = sorted({name for game in games for name in game.agents if name})[:_MOST_NAMES]
-    tables = {game.table for game in games}
+    seen = {game.table for game in games if game.table}
+    tables = [*(name for name in TABLES if name in seen), *sorted(seen - TABLES.keys())]
     endings = {game.ending for game in games} | set(_FOR_AN_AGENT) if spoilers else set(results)
     page = numbers[first : first + PAGE_SIZE]
     return {
         "choices": {
             "agent": [(name, name) for name in names],
-            "table": [(name, title_of(table)) for name, table in TABLES.items() if name in tables],
+            "table": [(name, _label(name)) for name in tables],
             "result": [(name, words) for name, words in results.items() if name in endings],
         },
         "matches": len(numbers),
@@ -71,10 +74,14 @@ def list_games(file: RecordFile, search: Search) -> dict[str, Any]:
     }
 
 
+def _label(table: str) -> str:
+    return label_of(Settings.from_name(table))
+
+
 def _row(number: int, game: Summary, spoilers: bool) -> dict[str, Any]:
     return {
         "game": number,
-        "title": game.table and title_of(TABLES[game.table]),
+        "title": game.table and _label(game.table),
         "agents": game.agents,
         "winners": game.winners if spoilers else (),
         "outcome": _ENDINGS[game.ending] if spoilers or game.ending == "damaged" else None,

@@ -13,12 +13,12 @@ from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
-from trio_env.engine.settings import TABLES
+from trio_env.engine.settings import NAMED_TABLES, TABLES
 from trio_env.play.human_game import Dealer
 from trio_env.records.files import RecordFile
 from trio_env.registry import BUILT_IN
 from trio_env.render.scene import COLOURS
-from trio_env.render.words import title_of
+from trio_env.render.words import label_of
 from trio_env.web import board
 from trio_env.web.board_routes import board_routes
 from trio_env.web.errors import error_response
@@ -60,6 +60,7 @@ def make_app(
 ) -> FastAPI:
     # A request picks among these names. Paths and modules come only from the command line.
     offered = list(dict.fromkeys((*BUILT_IN, *dealer.specs, dealer.hint)))
+    tables = {t.name: t for t in (*TABLES.values(), *NAMED_TABLES.values(), dealer.settings)}
     games, files = OpenGames(), OpenFiles(opening.file if opening else None)
 
     @contextlib.asynccontextmanager
@@ -78,8 +79,8 @@ def make_app(
     async def setup() -> Any:
         return {
             "tables": [
-                {"name": name, "title": title_of(t), "players": t.num_players, "sides": t.num_sides}
-                for name, t in TABLES.items()
+                {"name": name, "title": label_of(t), "players": t.num_players, "sides": t.num_sides}
+                for name, t in tables.items()
             ],
             "offered": offered,
             "table": dealer.settings.name,
