@@ -11,10 +11,10 @@ from trio_env.agents.memory import MemoryBot
 from trio_env.cli.main import main
 from trio_env.cli.play import seated
 from trio_env.play.human_game import Dealer
-from trio_env.play.terminal import command_for
 from trio_env.play.terminal_replay import step_through
 from trio_env.records import GameRecord, read_records, write_records
 from trio_env.render.words import Narrator
+from trio_env.text import move_name
 
 PLAY = ["play", "--against", "memory", "--hint", "memory", "--pace", "0", "--seed", "5"]
 POLICY = SAMPLE.parent / "training-v1" / "mlp.safetensors"
@@ -39,7 +39,7 @@ def test_a_whole_game_in_the_terminal_is_recorded(table, typed, tmp_path, capsys
         if rehearsal.waiting_for == "agent":
             rehearsal.play_for_agent(rehearsal.ask_agent())
         else:
-            commands.append(command_for(rehearsal.hint().action, rehearsal.view))
+            commands.append(move_name(rehearsal.view, rehearsal.hint().action))
             rehearsal.play(rehearsal.hint().action)
     typed("l9", "rules", "hint", *commands, "n")
     assert main([*PLAY, *table, "--record", str(tmp_path / "games.jsonl")]) == 0
