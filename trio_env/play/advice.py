@@ -1,12 +1,14 @@
 """What an agent would do in someone else's place."""
 
+import contextlib
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trio_env.agents.base import Agent, check_table
+from trio_env.agents.replies import Decision, asks_a_model
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.view import View
@@ -35,9 +37,22 @@ def ask(agent: Any, spec: str, view: View, weigh: bool = False) -> Advice:
 
     An agent with a memory advances on every call, so it gets just one for each view.
     """
+    with _naming_failures(spec, view), _LOCKS.setdefault(spec, threading.Lock()):
+        return _advice_of(agent, view, weigh)
+
+
+def decide(agent: Any, spec: str, view: View) -> Decision:
+    """As `ask`, for an agent that sits at the table, where a language model may forfeit."""
+    if not asks_a_model(agent):
+        return Decision(ask(agent, spec, view).action, ())
+    with _naming_failures(spec, view):
+        return agent.decide(view)
+
+
+@contextlib.contextmanager
+def _naming_failures(spec: str, view: View) -> Iterator[None]:
     try:
-        with _LOCKS.setdefault(spec, threading.Lock()):
-            return _advice_of(agent, view, weigh)
+        yield
     except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise ValueError(f"agent {spec!r} failed in seat {view.seat}: {cause}") from error

@@ -14,10 +14,11 @@ import numpy as np
 
 from trio_env._util.signals import uninterrupted
 from trio_env.agents.base import Agent, check_table
+from trio_env.agents.replies import Decision, ServerError
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.play.advice import Advice, Adviser, ask
+from trio_env.play.advice import Advice, Adviser, decide
 from trio_env.records import GameRecord, write_records
 from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
@@ -53,6 +54,8 @@ class HumanGame:
         self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
         for agent in self._agents.values():
             check_table(agent, settings)
+        self._replies: dict[int, list[str]] = {}  # they tell of an agent's cards
+        self._is_forfeited = False
         self._record_to = record_to
         self._was_over_when_saved: bool | None = None
         self.problem: str | None = None  # why the game is not in the file of records
@@ -91,23 +94,32 @@ class HumanGame:
         self._require("person")
         self._step(action)
 
-    def ask_agent(self) -> int:
+    def ask_agent(self) -> Decision:
         """The choice of the agent on move. It changes no game, so any thread may wait for it."""
         self._require("agent")
         self.failure, view = None, self._game.view()
         spec = self.specs[view.seat - 1]
         try:
-            return ask(self._agents[view.seat], spec, view).action
+            return decide(self._agents[view.seat], spec, view)
         except ValueError as error:
-            # In a swap the cause may name the agent's cards, as that of an illegal offer does.
-            in_swap = f"agent {spec!r} failed in seat {view.seat}, in a swap"
-            cause = in_swap if view.phase == "swap" else str(error)
+            # The cause may name the agent's cards: an illegal offer, or a prompt that is quoted.
+            cause = f"agent {spec!r} failed in seat {view.seat}"
+            if isinstance(error.__cause__, ServerError):
+                cause += ": its server gave no usable answer"
+            else:
+                cause = f"{cause}, in a swap" if view.phase == "swap" else str(error)
             self.failure = cause.encode(errors="replace").decode()
             raise
 
-    def play_for_agent(self, action: int) -> None:
+    def play_for_agent(self, decision: Decision) -> None:
         self._require("agent")
-        self._step(action)
+        if decision.replies:
+            self._replies[self.moves] = [reply.text for reply in decision.replies]
+        if decision.action is None:
+            self._is_forfeited = True
+            self._game._forfeit()
+        else:
+            self._step(decision.action)
 
     def hint(self) -> Advice:
         self._require("person")
@@ -118,13 +130,21 @@ class HumanGame:
         # Not `from_game`: a signal's handler may get here while a move holds the game's lock.
         game = self._game
         assert game.deal is not None
-        return GameRecord(game.settings, game.deal, game.moves, self.names, self._info)
+        return GameRecord(
+            game.settings,
+            game.deal,
+            game.moves,
+            self.names,
+            self._info,
+            self._is_forfeited,
+            self._replies,
+        )
 
     def save(self) -> None:
         """Add the game, finished or not, to the file of records, once. A failure sets `problem`."""
         with uninterrupted():
             over = self._game.over
-            if not self._record_to or not self.moves or self._was_over_when_saved is over:
+            if not self._record_to or not (self.moves or over) or self._was_over_when_saved is over:
                 return
             self._was_over_when_saved, record = over, self.record()
             try:

@@ -57,6 +57,7 @@ def position(analysis: Analysis, asked: Position) -> dict[str, Any]:
         "believer": game.player if seat is None else seat,
         "belief": [place._asdict() for place in believed_places(game, seat, asked.reading)],
         "opinion": None if at_end else _opinion(analysis, asked, game.view(), scene),
+        "replies": record.replies.get(asked.move, ()) if may_follow(seat, game.player) else (),
         "rules": rules_in_words(record.settings),
     }
 

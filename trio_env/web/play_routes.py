@@ -7,6 +7,7 @@ from fastapi import APIRouter, HTTPException
 from pydantic import BaseModel, ConfigDict
 
 from trio_env._util.checks import check_choice
+from trio_env.agents.replies import Decision
 from trio_env.engine.settings import Settings
 from trio_env.play.human_game import PERSON, Dealer, HumanGame
 from trio_env.render.words import Narrator, rules_in_words
@@ -50,7 +51,7 @@ def frame(key: str, game: HumanGame) -> dict[str, Any]:
     }
 
 
-async def _choice_of_agent(game: HumanGame) -> int:
+async def _choice_of_agent(game: HumanGame) -> Decision:
     try:
         return await in_thread(game.ask_agent)
     except ValueError as error:
@@ -81,8 +82,8 @@ def play_routes(dealer: Dealer, games: OpenGames, offered: Sequence[str]) -> API
             if step.moves != game.moves:
                 raise HTTPException(409, "The game has moved on.")
             if step.action is None:
-                action = await _choice_of_agent(game)
-                games[key].play_for_agent(action)  # a new game may have closed it meanwhile
+                decision = await _choice_of_agent(game)
+                games[key].play_for_agent(decision)  # a new game may have closed it meanwhile
             else:
                 game.play(step.action)
             if game.waiting_for is None:

@@ -1,4 +1,4 @@
-// The verdict on the move at hand, and what the chosen agent would do in its place.
+// The verdict on the move at hand, the replies that led to it, and what the chosen agent would do in its place.
 import { $, make, percent } from "./dom.js";
 import { latestOf } from "./requests.js";
 
@@ -39,14 +39,23 @@ function drawRows(...rows) {
   $("opinion").scrollTop = 0;
 }
 
+/** A model's words are text, whatever markup they hold. */
+function drawReplies(replies) {
+  $("replies-panel").hidden = !replies.length;
+  $("replies").replaceChildren(...replies.map((text) => make("li", { class: text ? "" : "quiet" }, text || "(empty)")));
+  $("replies").scrollTop = 0;
+}
+
 export function clearOpinion() {
+  drawReplies([]);
   $("opinion-title").textContent = "What it would do next";
   drawVerdict(null);
   drawRows();
 }
 
 /** The board's `answer` was made without the agent, which may take long. */
-export async function drawOpinion(position, { opinion, scene }) {
+export async function drawOpinion(position, { opinion, replies, scene }) {
+  drawReplies(replies);
   $("opinion-title").textContent = opinion
     ? `What it would do next in seat ${opinion.mover} (${scene.seats[opinion.mover].name})`
     : "The record ends here";
