@@ -7,7 +7,7 @@ from pathlib import Path
 
 from trio_env.cli.tables import add_table_arguments, settings_from
 from trio_env.cli.viewing import (
-    DEFAULT_AGENT,
+    DEFAULT_HELP,
     add_viewing_arguments,
     check_web_arguments,
     pace_from,
@@ -22,14 +22,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="AGENT",
-        help=f"one for all opponents, or one for each in seat order (default: {DEFAULT_AGENT})",
+        help=f"one for all opponents, or one for each in seat order (default: {DEFAULT_HELP})",
     )
     parser.add_argument(
         "--partner", metavar="AGENT", help="your partner with --teams (default: the first opponent)"
     )
-    parser.add_argument(
-        "--hint", default=DEFAULT_AGENT, metavar="AGENT", help="gives hints (default: %(default)s)"
-    )
+    parser.add_argument("--hint", metavar="AGENT", help=f"gives hints (default: {DEFAULT_HELP})")
     parser.add_argument("--seed", type=int, help="of the first deal; each rematch takes the next")
     parser.add_argument(
         "--memory-aid", action="store_true", help="keep showing the cards that you have seen"
@@ -54,23 +52,23 @@ def seated(settings: Settings, against: list[str], partner: str | None) -> list[
 
 def run(args: argparse.Namespace) -> None:
     settings = settings_from(args)
-    against = args.against or [DEFAULT_AGENT]
-    specs = seated(settings, against, args.partner)
     check_web_arguments(args)
 
     from trio_env.agents.base import check_table
+    from trio_env.play.advice import default_agent
     from trio_env.play.human_game import Dealer
     from trio_env.play.terminal import play_in_terminal
     from trio_env.records.writing import check_records_path, write_records
     from trio_env.registry import make_agent
 
+    specs = seated(settings, args.against or [default_agent(settings)], args.partner)
     # Whatever is wrong with an agent or the file should show now, and not after a game.
     if args.record:
         check_records_path(args.record)
     pace = pace_from(args)
     dealer = Dealer(settings, specs, args.hint, args.seed, args.record, pace, args.memory_aid)
     dataclasses.replace(dealer).deal()
-    adviser = make_agent(args.hint)
+    adviser = make_agent(dealer.hint_for(settings))
     try:
         check_table(adviser, settings)
     except ValueError as error:

@@ -9,7 +9,7 @@ from trio_env._util.checks import check_int
 from trio_env._util.console import printable
 from trio_env._util.files import user_path
 from trio_env.cli.viewing import (
-    DEFAULT_AGENT,
+    DEFAULT_HELP,
     add_viewing_arguments,
     check_web_arguments,
     pace_from,
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--width", type=int, help=f"of the GIF, in pixels (default: {_GIF_WIDTH})")
     parser.add_argument(
         "--agent",
-        help=f"show this agent's choice at each move (on the board, default: {DEFAULT_AGENT})",
+        help=f"show this agent's choice at each move (on the board: {DEFAULT_HELP})",
     )
     add_viewing_arguments(parser, "open the analysis board")
 
@@ -59,6 +59,7 @@ def run(args: argparse.Namespace) -> None:
     _check_options(args)
 
     from trio_env.agents.base import check_table
+    from trio_env.play.advice import default_agent
     from trio_env.play.analysis import positions
     from trio_env.play.gif import MAX_GIF_MOVES, write_gif
     from trio_env.play.human_game import Dealer
@@ -85,8 +86,8 @@ def run(args: argparse.Namespace) -> None:
     if args.web:
         from trio_env.web.server import StartPosition
 
-        spec = args.agent or DEFAULT_AGENT
-        dealer = Dealer(settings, [spec] * (settings.num_players - 1), spec, pace=pace_from(args))
+        specs = [args.agent or default_agent(settings)] * (settings.num_players - 1)
+        dealer = Dealer(settings, specs, args.agent, pace=pace_from(args))
         serve_page(args, dealer, StartPosition(file, number, start, args.seat))
     elif args.gif:
         if stop - start > MAX_GIF_MOVES:

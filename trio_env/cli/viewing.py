@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from trio_env.play.human_game import Dealer
     from trio_env.web.server import StartPosition
 
-DEFAULT_AGENT = "champion"
+DEFAULT_HELP = "champion, or bayes on a table of another size"
 _PACE, _SLOWEST_PACE = 1.0, 10
 _HOST, _PORT = "127.0.0.1", 7777
 

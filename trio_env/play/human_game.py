@@ -18,7 +18,7 @@ from trio_env.agents.replies import Decision, ServerError
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
-from trio_env.play.advice import Advice, Adviser, decide
+from trio_env.play.advice import Advice, Adviser, decide, default_agent
 from trio_env.records import GameRecord, write_records
 from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
@@ -47,7 +47,7 @@ class HumanGame:
         if len(specs) != settings.num_players - 1:
             raise ValueError(f"{settings.name} needs {settings.num_players - 1} agents")
         self._game = Game(settings, seed=seed)
-        self.specs, names = tuple(specs), Names()
+        self.specs, self.hint_spec, names = tuple(specs), hint, Names()
         self.names = (names.add({YOU: cast(Agent, object())}), *map(names.add, specs))
         self._info = {"seed": seed} | names.info()
         agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
@@ -175,7 +175,7 @@ class Dealer:
 
     settings: Settings
     specs: Sequence[str]
-    hint: str
+    hint: str | None = None  # by default, each table's `default_agent`
     seed: int | None = None
     record_to: Path | None = None
     pace: float = 1.0  # seconds for which each revealed card is on show
@@ -190,4 +190,8 @@ class Dealer:
         else:
             self.seed = seed + 1  # now, since another deal may begin while the agents load
         specs = self.specs if specs is None else specs
-        return HumanGame(settings or self.settings, specs, self.hint, seed, self.record_to)
+        settings = settings or self.settings
+        return HumanGame(settings, specs, self.hint_for(settings), seed, self.record_to)
+
+    def hint_for(self, settings: Settings) -> str:
+        return default_agent(settings) if self.hint is None else self.hint

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from trio_env.knowledge.reading.reader import READER
 from trio_env.knowledge.view import Reveal, View
 from trio_env.play.analysis import (
     Analysis,
@@ -50,12 +51,15 @@ def position(analysis: Analysis, asked: Position) -> dict[str, Any]:
     record, seat = analysis.record, asked.seat
     game, at_end = record.replay(asked.move), asked.move == len(record.moves)
     scene = game_scene(game, seat, record.agents)
+    can_read = READER.load().fits(record.settings)
+    places = believed_places(game, seat, asked.reading and can_read)
     return {
         "moves": len(record.moves),
         "unfinished": shows_as_unfinished(record, seat, asked.move),
         "scene": scene,
         "believer": game.player if seat is None else seat,
-        "belief": [place._asdict() for place in believed_places(game, seat, asked.reading)],
+        "belief": [place._asdict() for place in places],
+        "can_read": can_read,
         "opinion": None if at_end else _opinion(analysis, asked, game.view(), scene),
         "replies": record.replies.get(asked.move, ()) if may_follow(seat, game.player) else (),
         "rules": rules_in_words(record.settings),

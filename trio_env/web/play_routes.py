@@ -40,6 +40,7 @@ def frame(key: str, game: HumanGame) -> dict[str, Any]:
         "id": key,
         "table": view.settings.name,
         "agents": game.specs,
+        "adviser": game.hint_spec,
         "moves": game.moves,
         "waiting_for": game.waiting_for,
         "scene": game.scene(),

@@ -13,10 +13,11 @@ from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
-from trio_env.engine.settings import NAMED_TABLES, TABLES
+from trio_env.engine.settings import NAMED_TABLES, TABLES, Settings
+from trio_env.play.advice import default_agent
 from trio_env.play.human_game import Dealer
 from trio_env.records.files import RecordFile
-from trio_env.registry import BUILT_IN
+from trio_env.registry import ALIASES, BUILT_IN, CHAMPIONS
 from trio_env.render.scene import COLOURS
 from trio_env.render.words import label_of
 from trio_env.web import board
@@ -55,11 +56,23 @@ class StartPosition:
     seat: int | None = None
 
 
+def _table_entry(table: Settings) -> dict[str, Any]:
+    return {
+        "name": table.name,
+        "title": label_of(table),
+        "players": table.num_players,
+        "sides": table.num_sides,
+        "agent": default_agent(table),
+        "unfit": [] if table.is_standard else [*ALIASES, *CHAMPIONS],
+    }
+
+
 def make_app(
     dealer: Dealer, opening: StartPosition | None = None, bound_to: str = "127.0.0.1"
 ) -> FastAPI:
+    adviser = dealer.hint_for(dealer.settings)
     # A request picks among these names. Paths and modules come only from the command line.
-    offered = list(dict.fromkeys((*BUILT_IN, *dealer.specs, dealer.hint)))
+    offered = list(dict.fromkeys((*BUILT_IN, *dealer.specs, adviser)))
     tables = {t.name: t for t in (*TABLES.values(), *NAMED_TABLES.values(), dealer.settings)}
     games, files = OpenGames(), OpenFiles(opening.file if opening else None)
 
@@ -78,14 +91,11 @@ def make_app(
     @app.get("/api/setup")
     async def setup() -> Any:
         return {
-            "tables": [
-                {"name": name, "title": label_of(t), "players": t.num_players, "sides": t.num_sides}
-                for name, t in tables.items()
-            ],
+            "tables": [_table_entry(table) for table in tables.values()],
             "offered": offered,
             "table": dealer.settings.name,
             "agents": dealer.specs,
-            "adviser": dealer.hint,
+            "adviser": adviser,
             "pace": dealer.pace,
             "memory_aid": dealer.memory_aid,
             "colours": COLOURS,

@@ -31,7 +31,7 @@ function draw() {
   drawGraph(shown);
   drawMoves(shown);
   $("status").ariaBusy = false;
-  $("reading").checked = Boolean(wanted.reading);
+  Object.assign($("reading"), { checked: position.can_read && Boolean(wanted.reading), disabled: !position.can_read });
   Object.assign($("scrub"), { max: moves, value: wanted.move });
   Object.assign($("game"), { max: games, value: wanted.game, defaultValue: wanted.game });
   $("move").value = `Move ${shown.move} of ${moves}, turn ${scene.turn}`;

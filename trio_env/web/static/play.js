@@ -197,7 +197,7 @@ $("pause").onclick = () => {
 $("rematch").onclick = () => deal(frame.table, frame.agents);
 $("review").onclick = async () => {
   const { id } = await request(`games/${frame.id}/review`, {});
-  location.hash = address({ file: id, seat: frame.scene.viewer });
+  location.hash = address({ file: id, seat: frame.scene.viewer, agent: frame.adviser });
 };
 onSightChange(schedule);
 addEventListener("pointerdown", () => (hasMovedOn = true));

@@ -6,6 +6,7 @@ let partner = null;
 let opponents = [];
 
 const partnersIndex = () => (table.sides < table.players ? table.sides - 1 : -1);
+const fits = (agent) => !table.unfit.includes(agent);
 const chosenAgents = () => [...$("new-agents").querySelectorAll("select")].map((select) => select.value);
 
 function noteRoles(agents) {
@@ -18,12 +19,12 @@ function chooseTable(name) {
 }
 
 function listSeats() {
-  const options = setup.offered.map((name) => [name, name]);
+  const options = setup.offered.filter(fits).map((name) => [name, name]);
   const waiting = [...opponents];
   $("new-agents").replaceChildren(...Array.from({ length: table.players - 1 }, (_, index) => {
     const isPartner = index === partnersIndex();
     const agent = (isPartner ? partner : waiting.shift()) ?? opponents[0];
-    return make("label", {}, `Seat ${index + 1}${isPartner ? ", your partner" : ""}`, fillSelect(make("select"), options, agent));
+    return make("label", {}, `Seat ${index + 1}${isPartner ? ", your partner" : ""}`, fillSelect(make("select"), options, fits(agent) ? agent : table.agent));
   }));
 }
 

@@ -70,7 +70,7 @@ function seatPanel(seat, place, context) {
 
 function drawMiddle(context) {
   const { middle, face_up: faceUp } = context.scene;
-  // Team tables have no middle, so the turn's cards lie there.
+  // On a table without a middle, the turn's cards lie there.
   const cards = middle.length
     ? middle.map((card, place) => slot(card, `middle-${place}`, place, context))
     : [0, 1, 2].map((order) => slot(faceUp[order] ?? { look: "gone" }, `turn-${order}`, null, context));
