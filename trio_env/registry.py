@@ -19,6 +19,7 @@ from trio_env.agents.memory import MemoryBot
 from trio_env.agents.random_bot import RandomBot
 
 AgentSpec = str | os.PathLike[str]
+Player = AgentSpec | Agent | Callable[..., Agent]  # the last is a class, or another factory
 Given = TypeVar("Given")
 
 BOTS: dict[str, Callable[..., Agent]] = {
@@ -35,6 +36,8 @@ BUILT_IN = (*BOTS, *ALIASES, *CHAMPIONS)
 _POLICY_IN_RUN = "policy.safetensors"
 _RATE = re.compile(r"forgetful@(-?\d*\.?\d+)")
 _FIRST_ARGUMENT, _NEXT_ARGUMENT = re.compile(r"@(?=\w+\s*=)"), re.compile(r",\s*(?=\w+\s*=)")
+_MIXTURE = "mixture@"
+_MEMBER = re.compile(r"\s*(?:\[(.+?)\]|([^,=]+?))\s*=\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)\s*(?:,|$)")
 _CONSTANTS = {"True": True, "False": False, "None": None}
 _OWN_NETWORKS = (
     "For a Stable-Baselines3 model use as_agent(model) from trio_env.toolkits.sb3, for a torch "
@@ -43,12 +46,13 @@ _OWN_NETWORKS = (
 
 
 class Spec(NamedTuple):
-    """What a spec stands for. `built_in`, `factory` and `policy` are None where it is not that."""
+    """What a spec stands for. The fields after `arguments` are None where it is not that."""
 
     arguments: dict[str, Any]
     built_in: str | None = None  # with an alias resolved
     factory: str | None = None  # module:factory
     policy: Path | None = None  # the file of a saved policy or of a champion
+    mixture: dict[str, float] | None = None  # the weight of each member's spec
 
 
 def parse_spec(spec: AgentSpec) -> Spec:
@@ -59,6 +63,8 @@ def parse_spec(spec: AgentSpec) -> Spec:
     if isinstance(spec, str):
         if rate := _RATE.fullmatch(name):
             return Spec({"rate": float(rate[1])}, "forgetful")
+        if name.startswith(_MIXTURE) and not os.path.exists(name):
+            return Spec({}, mixture=_parse_members(name.removeprefix(_MIXTURE)))
         if _FIRST_ARGUMENT.search(name) and not os.path.exists(user_path(name)):
             name, listed = _FIRST_ARGUMENT.split(name, maxsplit=1)
             arguments = _parse_arguments(listed)
@@ -91,6 +97,31 @@ def _parse_arguments(listed: str) -> dict[str, Any]:
     return arguments
 
 
+def _parse_members(listed: str) -> dict[str, float]:
+    """The errors do not quote the list, in which a member may hold a secret."""
+    members: dict[str, float] = {}
+    while listed or not members:
+        found = _MEMBER.match(listed)
+        if not found or ("@" in (found[2] or "") and not _RATE.fullmatch(found[2])):
+            raise ValueError(
+                "a mixture lists its members with their weights, as in mixture@bayes=3,forgetful=1."
+                " A member that holds an @, an = or a comma goes in brackets, as in "
+                "mixture@[champion@temperature=1]=3,bayes=1"
+            )
+        member, listed = found[1] or found[2], listed[found.end() :]
+        parse_spec(member)
+        members[member] = members.get(member, 0.0) + float(found[3])
+    return members
+
+
+def mixture_spec(members: Sequence[tuple[str, float]]) -> str:
+    """The spec of a mixture, from each member's spec and weight."""
+    return _MIXTURE + ",".join(
+        f"[{spec}]={weight:.12g}" if re.search("[@=,]", spec) else f"{spec}={weight:.12g}"
+        for spec, weight in members
+    )
+
+
 def _warn_if_shadowed(name: str) -> None:
     if os.path.isfile(os.path.join(name, _POLICY_IN_RUN)):
         warnings.warn(
@@ -106,7 +137,7 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
         spec: The name of a built-in agent, such as `"bayes"` or `"champion"`; the path of a policy
             file or of a training run's folder; or `"module:factory"`, which imports that module
             and calls that function or class. Arguments may follow an `@`, as in
-            `"mine:Bot@depth=3,careful=true"`.
+            `"mine:Bot@depth=3,careful=true"`. `"mixture@bayes=3,forgetful=1"` is a `Mixture`.
         seed: The seed of the agent's random draws. A factory gets it if it has that parameter.
         **arguments: The arguments of this agent, in place of those after the `@`. A policy takes
             `temperature` and `any_table`, `forgetful` takes `rate`, and a factory takes its own.
@@ -122,6 +153,11 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
     arguments = {"seed": seed} | parsed.arguments | arguments
     if parsed.factory is not None:
         return _call_factory(parsed.factory, arguments, "seed" in parsed.arguments)
+    if parsed.mixture is not None:
+        from trio_env.mixture import Mixture
+
+        _check_arguments(spec, Mixture, arguments)
+        return Mixture(parsed.mixture, **arguments)  # type: ignore[arg-type]
     if parsed.policy is not None:
         from trio_env.policies.agent import open_policy
 
@@ -130,6 +166,32 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
     bot = BOTS[str(parsed.built_in)]
     _check_arguments(spec, bot, arguments)
     return bot(**arguments)
+
+
+def name_of(player: Any) -> str:
+    if isinstance(player, str | os.PathLike):
+        return os.fspath(player)
+    return str(getattr(player, "name", getattr(player, "__name__", type(player).__name__)))
+
+
+def is_factory(player: object) -> bool:
+    # A network is callable too.
+    return callable(player) and not is_agent(player) and not hasattr(player, "forward")
+
+
+def instantiate(player: Any, seed: int) -> Agent:
+    """A new agent from a spec, a class or a function. An agent is returned as it is."""
+    if is_agent(player):
+        return player  # type: ignore[no-any-return]
+    if not is_factory(player):
+        return make_agent(player, seed)
+    try:
+        return call_factory(player, seed)
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise ValueError(
+            f"cannot make agent {name_of(player)!r}, which has no act(view), by calling it: {cause}"
+        ) from error
 
 
 def one_for_each(agents: Sequence[Given], count: int, places: str) -> list[Given]:
@@ -159,8 +221,8 @@ def _unknown(name: str) -> str:
     close = difflib.get_close_matches(name.lower(), BUILT_IN, n=1)
     return (
         f"unknown agent {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}: use one "
-        f"of {', '.join(BUILT_IN)}, forgetful@RATE, the path of a saved policy, or module:factory. "
-        "Arguments follow as in NAME@key=value,key=value"
+        f"of {', '.join(BUILT_IN)}, forgetful@RATE, the path of a saved policy, module:factory, "
+        "or mixture@NAME=WEIGHT,NAME=WEIGHT. Arguments follow as in NAME@key=value,key=value"
     )
 
 

@@ -14,8 +14,9 @@ import numpy as np
 import pytest
 
 from tests.envs.support import SEATED, STEPPED, Collector, Sb3, Single, Vector, last_legal
-from trio_env import BatchAgent, TrajectoryCollector, make_agent
-from trio_env.games.seated import AgentError
+from trio_env import BatchAgent, Settings, TrajectoryCollector, make_agent
+from trio_env.engine.state import FORFEIT
+from trio_env.games.seated import FORFEITED, AgentError, SeatedGames
 from trio_env.toolkits.agent import NetworkAgent
 from trio_env.toolkits.sb3 import TrioVecEnv
 
@@ -326,3 +327,29 @@ def test_a_collector_meets_its_opponents_as_the_gymnasium_env_does():
     np.testing.assert_array_equal([one[0]["observation"] for one in steps], ours.observations[1:])
     np.testing.assert_allclose([one[1] for one in steps], ours.rewards)
     assert steps[-1][2] and steps[-1][4]["payoff"] == ours.payoff
+
+
+@pytest.mark.parametrize("answer", [34, 99, -1, None, "3", 1.5])
+@pytest.mark.parametrize("in_batches", [False, True])
+def test_an_answer_that_is_no_legal_action_can_forfeit_its_game_alone(answer, in_batches):
+    answers = iter([0, answer, 1])
+
+    class One:
+        def act(self, view):
+            return next(answers)
+
+    class Many(BatchAgent):
+        def act_batch(self, views):
+            return list(answers)
+
+    games = SeatedGames(3, [Settings()], [Many if in_batches else One], illegal_action="forfeit")
+    games.agent_of[:] = 0
+    games.deal(games.all, np.arange(3, dtype=np.uint64))
+    loser = games.public["player"][1]
+    assert games.move_agents()[1].tolist() == [0, FORFEITED, 1]
+    assert games.over.tolist() == [False, True, False]
+    assert games.payoffs(games.all)[1, loser] == -1
+    with pytest.raises(AgentError):  # an exception, or too few actions
+        games.move_agents()
+    games.forfeit(np.array([2]))
+    assert (games.public["ending"] == FORFEIT).tolist() == [False, True, True]

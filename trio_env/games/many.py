@@ -133,7 +133,7 @@ def _play(
 ) -> None:
     for row in range(len(indices)):
         game = games[indices[row]]
-        if may_play(game, actions[row]):
+        if actions[row] >= 0 and may_play(game, actions[row]):
             play_and_log(game, actions[row], indices[row], blocks, last_blocks, place)
         elif game.state.public.phase != OVER:
             forfeit(game.state.public)
@@ -267,9 +267,13 @@ class Games:
         return explain_refusal(view, int(action))
 
     def play(self, indices: Array, actions: Array) -> None:
-        """Play int64 actions from 0 to 34. An illegal one forfeits; finished games stay put."""
+        """Play int64 actions from -1 to 34. An illegal one forfeits; finished games stay put."""
         place = self.log.begin_move(self.records)
         _play(self.records, indices, actions, self.log.blocks, self.log.last_blocks, place)
+
+    def forfeit(self, indices: Array) -> None:
+        """The seat on move gives up each of these games."""
+        self.play(indices, np.full(len(indices), -1))
 
     def payoffs(self, indices: Array) -> Array:
         """As [game, 6]. It is 0 for unfinished and truncated games, and for absent seats."""

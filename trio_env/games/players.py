@@ -3,42 +3,18 @@
 import hashlib
 import os
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 from trio_env.agents.base import Agent, plays_in_batches
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Key, fold_in
+from trio_env.mixture import Mixture, Weighted
 from trio_env.observation.memories import Memories
-from trio_env.registry import AgentSpec, call_factory, is_agent, make_agent, parse_spec
-
-Player = AgentSpec | Agent | Callable[..., Agent]  # the last is a class, or another factory
-
-
-def name_of(player: Any) -> str:
-    if isinstance(player, str | os.PathLike):
-        return os.fspath(player)
-    return str(getattr(player, "name", getattr(player, "__name__", type(player).__name__)))
-
-
-def is_factory(player: object) -> bool:
-    # A network is callable too.
-    return callable(player) and not is_agent(player) and not hasattr(player, "forward")
-
-
-def instantiate(player: Any, seed: int) -> Agent:
-    """A new agent from a spec, a class or a function. An agent is returned as it is."""
-    if is_agent(player):
-        return player  # type: ignore[no-any-return]
-    if not is_factory(player):
-        return make_agent(player, seed)
-    try:
-        return call_factory(player, seed)
-    except Exception as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise ValueError(
-            f"cannot make agent {name_of(player)!r}, which has no act(view), by calling it: {cause}"
-        ) from error
+from trio_env.registry import Player as Player
+from trio_env.registry import instantiate as instantiate
+from trio_env.registry import is_factory as is_factory
+from trio_env.registry import name_of as name_of
+from trio_env.registry import parse_spec
 
 
 def seed_of_seat(agent_key: Key, seat: int) -> int:
@@ -63,10 +39,12 @@ class SeatedAgent:
     """A player in one set of games.
 
     A batch agent plays all its seats, and so does an agent that is given as an object. Any other
-    may keep state, so each seat of each game gets an instance of its own.
+    may keep state, so each seat of each game gets an instance of its own. A mixture never plays:
+    each deal puts one of its members in its seats.
     """
 
     memories: Memories
+    members: Weighted | None = None  # of a mixture: their numbers in the same set of games
 
     def __init__(self, player: Any, version: object = None) -> None:
         self.player, self.name, self.version = player, name_of(player), version
@@ -77,7 +55,8 @@ class SeatedAgent:
 
     @property
     def is_batched(self) -> bool:
-        return plays_in_batches(self.agent)
+        agents = self.agent._made if isinstance(self.agent, Mixture) else [self.agent]
+        return all(map(plays_in_batches, agents))
 
     def instance(self, game: int, seat: int, agent_key: Key) -> Any:
         if self.agent is self.player:

@@ -7,16 +7,20 @@ import numpy as np
 
 from trio_env._native import kernel
 from trio_env._native.structs import Array
+from trio_env._util.checks import check_choice
 from trio_env.agents.base import check_table
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
-from trio_env.engine.state import MAX_SEATS, OVER
+from trio_env.engine.state import FORFEIT, MAX_SEATS, OVER
 from trio_env.engine.streams import fold_in
 from trio_env.games.many import Games, as_actions, first_illegal
 from trio_env.games.players import Player, SeatedAgent, version_of
-from trio_env.games.seating import OPEN, Seating, Weighted, partner_seat
+from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
+from trio_env.games.seating import OPEN, Seating, partner_seat
+from trio_env.mixture import Mixture, Weighted, draw_members
 from trio_env.observation.memories import Memories
 
+FORFEITED = -1  # stands for an agent's answer that lost its game
 _SEATING_INDEX = 101  # folded into a deal's key
 
 
@@ -52,6 +56,7 @@ class SeatedGames(Games):
 
     `agent_of` holds the number of the agent in each seat of each game, or OPEN where the caller
     plays. Either write to it and call `deal`, or let `deal_next` draw it from what `choose` set.
+    `deal` replaces the number of a mixture by that of the member which the game draws.
     A batch agent draws from each game's own key, so a game goes the same way in any batch.
     """
 
@@ -60,8 +65,14 @@ class SeatedGames(Games):
         count: int,
         tables: Sequence[Settings] | Mapping[Settings, float],
         players: Iterable[Player | SeatedAgent] = (),
+        illegal_action: str = "raise",
     ) -> None:
-        """`players` get the numbers from 0 on. A dict of `tables` gives weights for `deal_next`."""
+        """`players` get the numbers from 0 on. A dict of `tables` gives weights for `deal_next`.
+
+        With `illegal_action="forfeit"`, an agent's answer that is no legal action loses its game.
+        """
+        check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
+        self._forfeits = illegal_action == "forfeit"
         super().__init__(count, list(tables))
         weights = tables if isinstance(tables, Mapping) else dict.fromkeys(tables, 1)
         self._table_weights = Weighted.of("tables", weights)
@@ -78,12 +89,22 @@ class SeatedGames(Games):
             self._add(seated)
             for table in self.tables:
                 check_table(seated.agent, table)
+        for seated in list(self.agents.values()):
+            self._seat_members(seated)
 
     def _add(self, seated: SeatedAgent) -> int:
         number = min(set(range(len(self.agents) + 1)) - self.agents.keys())
         self.agents[number] = seated
         seated.memories = Memories(len(self), readings=self.memories.readings)
         return number
+
+    def _seat_members(self, seated: SeatedAgent) -> None:
+        if isinstance(mixture := seated.agent, Mixture):
+            numbers = np.array([self._number_of(member) for member in mixture.weights])
+            seated.members = mixture._weighted._replace(choices=numbers)
+
+    def _mixtures(self) -> dict[int, Weighted]:
+        return {number: one.members for number, one in self.agents.items() if one.members}
 
     def choose(self, fills_all_seats: bool, **roles: Any) -> None:
         """Set `opponents`, `partner` or both for seat 0, in the games that are dealt from now on.
@@ -114,6 +135,8 @@ class SeatedGames(Games):
         self._fills_all_seats = fills_all_seats
         in_use = [self.agent_of, *(one.numbers for one in self.seatings.values())]
         staying = set(np.concatenate(in_use, axis=None).tolist())
+        for number, members in self._mixtures().items():
+            staying.update(members.choices.tolist() if number in staying else ())
         self.agents = {number: one for number, one in self.agents.items() if number in staying}
 
     def _number_of(self, player: Any) -> int:
@@ -122,7 +145,9 @@ class SeatedGames(Games):
         for number, seated in self.agents.items():
             if seated.agent is player or (version is not None and seated.version == version):
                 return number
-        return self._add(SeatedAgent(player, version))
+        number = self._add(SeatedAgent(player, version))
+        self._seat_members(self.agents[number])
+        return number
 
     def start_series(self, indices: Array, series: Array) -> None:
         """Give these games new deals and new instances, so that `series` decides all in them."""
@@ -132,6 +157,11 @@ class SeatedGames(Games):
             seated.instances = {
                 at: one for at, one in seated.instances.items() if at[0] not in games
             }
+
+    def deal(self, indices: Array, keys: Array, tables: Array | int = 0) -> None:
+        super().deal(indices, keys, tables)
+        if mixtures := self._mixtures():
+            self.agent_of[indices] = draw_members(self.agent_of[indices], keys, mixtures)
 
     def deal_next(self, indices: Array) -> None:
         """Start these games on their next deals, each with a table and players drawn for it."""
@@ -143,8 +173,10 @@ class SeatedGames(Games):
         self.drawn["partner"][indices] = None
         if len(rows := self._partner_seats[tables].nonzero()[0]):
             seats = self._partner_seats[tables[rows]]
-            if "partner" in self.seatings:
-                partners, drawn = self._draw("partner", tables[rows], draws[rows], 2)
+            if partner := self.seatings.get("partner"):
+                # One mixture in both roles has one member in all its seats.
+                is_same = partner.is_mixture and partner.given == self.seatings["opponents"].given
+                partners, drawn = self._draw("partner", tables[rows], draws[rows], 2 - is_same)
                 agent_of[rows, seats], self.drawn["partner"][indices[rows]] = partners.max(1), drawn
             elif self._fills_all_seats:
                 agent_of[rows, seats] = agent_of[rows, 1]
@@ -152,12 +184,15 @@ class SeatedGames(Games):
         self.deal(indices, keys, tables)
 
     def _draw(self, role: str, tables: Array, keys: Array, index: int) -> tuple[Array, Array]:
-        _, weighted, numbers = self.seatings[role]
+        _, weighted, numbers, _ = self.seatings[role]
         choices = weighted.draw(keys, index)
         return numbers[tables, choices], weighted.choices[choices]
 
     def move_agents(self) -> tuple[Array, Array]:
-        """Make one move in each game where an agent is on move. Return those games and moves."""
+        """Make one move in each game where an agent is on move. Return those games and moves.
+
+        Where forfeits are allowed, the move of an agent that has forfeited is FORFEITED.
+        """
         indices, movers = np.empty((2, len(self)), np.int64)
         count, is_one_agent = _find_movers(self.records, self.agent_of, indices, movers)
         indices, movers, actions = indices[:count], movers[:count], np.empty(count, np.int64)
@@ -169,10 +204,12 @@ class SeatedGames(Games):
                 actions[rows] = self._ask_for_many(number, indices[rows])
             else:
                 actions[rows] = [self._ask(number, index) for index in indices[rows].tolist()]
-        if (row := first_illegal(self.records, indices, actions)) >= 0:
+        if not self._forfeits and (row := first_illegal(self.records, indices, actions)) >= 0:
             cause = self.refusal(indices[row], actions[row])
             raise self._failure(int(movers[row]), int(indices[row]), cause)
         self.play(indices, actions)
+        if self._forfeits:
+            actions[self.public["ending"][indices] == FORFEIT] = FORFEITED
         return indices, actions
 
     def advance(self) -> None:
@@ -184,7 +221,13 @@ class SeatedGames(Games):
         seated = self.agents[number]
         views = self.batch_of(indices, memories=seated.memories)
         try:
-            return as_actions(seated.agent.act_batch(views), len(indices), "row")
+            answers = seated.agent.act_batch(views)
+            try:
+                return as_actions(answers, len(indices), "row")
+            except ValueError:
+                if not self._forfeits or len(answers) != len(indices):
+                    raise
+                return np.array([self._as_action(answer) for answer in answers])
         except (Exception, SystemExit) as error:
             cause = f"{type(error).__name__}: {error}"
             raise self._failure(number, int(indices[0]), cause) from error
@@ -193,11 +236,19 @@ class SeatedGames(Games):
         view, seated = self.view(index), self.agents[number]
         seat = view.seat
         try:
-            action = as_action(seated.instance(index, seat, self.agent_keys[index]).act(view))
+            action = self._as_action(seated.instance(index, seat, self.agent_keys[index]).act(view))
         except (Exception, SystemExit) as error:
             raise self._failure(number, index, f"{type(error).__name__}: {error}") from error
         seated.warn_if_shared(index, seat)
         return action
+
+    def _as_action(self, answer: Any) -> int:
+        try:
+            return as_action(answer)
+        except ValueError:
+            if self._forfeits:
+                return FORFEITED
+            raise
 
     def _failure(self, number: int, index: int, cause: str) -> AgentError:
         move = int(self.public["moves_made"][index].sum()) + 1

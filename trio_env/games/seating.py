@@ -1,4 +1,4 @@
-"""Weighted choices of tables and of players, from which each game draws."""
+"""The opponents and the partner of seat 0, from which each game draws."""
 
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -7,41 +7,16 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.attributes import frozen
-from trio_env._util.checks import check_real
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
-from trio_env.engine.streams import uniform
-from trio_env.games.players import Player
-from trio_env.registry import one_for_each
+from trio_env.mixture import Mixture
+from trio_env.mixture import Weighted as Weighted
+from trio_env.registry import Player, make_agent, one_for_each, parse_spec
 
 Players = Player | Mapping[Any, float]  # a dict gives weights, and each game draws from it
 Opponents = Players | Sequence[Player]  # a list is in seat order
 
 OPEN = -1  # a seat that the caller plays
-_MAX_WEIGHT = 10**12
-
-
-class Weighted(NamedTuple):
-    """Choices, and how often each is drawn."""
-
-    choices: Array  # of objects
-    bounds: Array
-
-    @classmethod
-    def of(cls, name: str, given: Any) -> "Weighted":
-        """From a dict of weights. Anything else is the only choice."""
-        if not isinstance(given, Mapping):
-            return cls(np.fromiter([given], object), np.ones(1))
-        hint = f"a dict of {name} gives each a weight, so the value for"
-        weights = [check_real(f"{hint} {key!r}", given[key], 0, _MAX_WEIGHT) for key in given]
-        if not any(weights):
-            raise ValueError(f"a dict of {name} needs a weight above 0")
-        return cls(np.fromiter(given, object), np.cumsum(weights))
-
-    def draw(self, keys: Array, index: int) -> Array:
-        if len(self.choices) == 1:
-            return np.zeros(len(keys), np.int64)
-        return np.searchsorted(self.bounds, uniform(keys, index) * self.bounds[-1], side="right")
 
 
 def partner_seat(table: Settings) -> int:
@@ -55,6 +30,7 @@ class Seating(NamedTuple):
     given: Any
     weighted: Weighted
     numbers: Array  # [table, choice, seat]: the number of the agent in that seat, or OPEN
+    is_mixture: bool
 
     @classmethod
     def of(
@@ -66,13 +42,20 @@ class Seating(NamedTuple):
     ) -> "Seating":
         """`role` is "opponents" or "partner". `number_of` seats one player at one table."""
         given = frozen(given, f"call set_{role}(...)")
-        weighted = Weighted.of(role, given)
+        mixture = _as_mixture(given)  # it draws as its dict of weights does
+        weighted = Weighted.of(role, mixture.weights if mixture else given)
         numbers = np.full((len(tables), len(weighted.choices), MAX_SEATS), OPEN)
         for at, table in enumerate(tables):
             for row, choice in zip(numbers[at], weighted.choices, strict=True):
                 for seat, player in _players_by_seat(role, choice, table).items():
                     row[seat] = number_of(player, table)
-        return cls(given, weighted, numbers)
+        return cls(given, weighted, numbers, mixture is not None)
+
+
+def _as_mixture(given: Any) -> Mixture | None:
+    is_spec = isinstance(given, str) and parse_spec(given).mixture
+    agent = make_agent(given) if is_spec else given
+    return agent if isinstance(agent, Mixture) else None
 
 
 def _players_by_seat(role: str, choice: Any, table: Settings) -> dict[int, Any]:
