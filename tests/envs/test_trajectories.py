@@ -124,3 +124,24 @@ def test_it_holds_little_more_than_its_data_at_any_time():
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 1.3 * sum(one.observations.nbytes for one in trajectories)
+
+
+@pytest.mark.parametrize("lineup", [{}, {"table": "simple-4-teams", "opponents": "memory"}])
+def test_a_recurrent_policy_is_told_each_rows_game_and_each_seats_first_move(lineup):
+    collector = TrajectoryCollector(6, observation="belief", max_turns=40, seed=0, **lineup)
+    memory = {}
+
+    def policy(observation, action_mask, player, game, first):
+        for row, place in enumerate(zip(game, player, strict=True)):
+            memory[place] = [*([] if first[row] else memory[place]), observation[row]]
+        game[:] = 0  # its own copy
+        return greedy(observation, action_mask)
+
+    for _ in range(2):
+        trajectories = collector.collect(policy, recurrent=True)
+        for one in trajectories:
+            np.testing.assert_array_equal(memory[one.game, one.seat], one.observations[:-1])
+    moves = Transitions.of(trajectories)
+    starts = np.c_[moves.game, moves.seat][moves.first].tolist()
+    assert starts == [[one.game, one.seat] for one in trajectories]
+    np.testing.assert_array_equal(np.roll(moves.first, -1), moves.terminated | moves.truncated)

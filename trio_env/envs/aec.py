@@ -45,6 +45,13 @@ Two numbers are *connected* if their sum or their difference is 7. The pairs are
 3 and 4, 1 and 8, 2 and 9, 3 and 10, 4 and 11, and 5 and 12. The mode `nana` uses only the numbers
 1 to 10 with two players, and 1 to 11 with three.
 
+### Other sizes
+
+These are the 16 standard tables. A smaller game is quicker to learn, so `table=` also takes
+`"easy"`, `"medium"`, or a `Settings` with another `top_number`, `hand_size` or `trios_to_win`. The
+spaces stay the same. If the last trio is taken on such a table and no side has won, the game is a
+*draw*.
+
 ### Teams
 
 Partners sit opposite each other, in the seats `p` and `p + num_players / 2`. They do not see each
@@ -95,6 +102,7 @@ By default the only reward is the *payoff* at the end of the game. Payoffs sum t
 |---|---|---|
 | A side wins | 1 | `-1 / (sides - 1)` |
 | A side forfeits | -1 | `1 / (sides - 1)` |
+| A draw, which terminates the game | 0 | 0 |
 | The game is truncated after `max_turns` turns | 0 | 0 |
 
 With `trio_reward`, each trio also pays that much to each player of the side that takes it, and
@@ -105,7 +113,8 @@ With `trio_reward`, each trio also pays that much to each player of the side tha
 | Argument | Default | Meaning |
 |---|---|---|
 | `num_players`, `mode`, `teams` | `3`, `"simple"`, `False` | The table, as in the rules. |
-| `observation` | `"recall"` | The level of the observations. |
+| `table` | `None` | A `Settings` or a name such as `"spicy-4"`, in place of those three. |
+| `observation` | `"recall"` | The level of the observations, or another name in `INPUTS`. |
 | `max_turns` | `10_000` | The number of turns after which a game is truncated. |
 | `illegal_action` | `"raise"` | Or `"forfeit"`. |
 | `render_mode` | `None` | Or `"ansi"`, `"rgb_array"` or `"human"`. |
@@ -130,8 +139,8 @@ from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice
 from trio_env.engine.actions import as_action
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import ENV_VERSION, Settings
-from trio_env.engine.state import MAX_SEATS
+from trio_env.engine.settings import ENV_VERSION, Settings, as_settings
+from trio_env.engine.state import MAX_SEATS, TRUNCATED
 from trio_env.engine.streams import Key
 from trio_env.envs.base import BaseEnv
 from trio_env.envs.guard import HALF_DONE, NotResetError
@@ -166,24 +175,27 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
     there are no wrappers. An agent often moves several times in a row.
 
     Args:
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
             window.
         render_for: Whose view is rendered: an agent such as `"player_0"`, `"spectator"` for all
             cards, or None for the agent on move.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
 
     Raises:
-        ValueError: If an argument is out of range, or if there is no such table.
+        ValueError: If an argument is out of range or contradicts `table`, or if there is no such
+            table.
     """
 
     metadata = {  # noqa: RUF012
@@ -199,25 +211,28 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
 
     def __init__(
         self,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "raise",
         render_mode: str | None = None,
         render_for: str | None = None,
         *,
+        table: Settings | str | None = None,
         trio_reward: float = 0.0,
     ) -> None:
         super().__init__()
-        settings = Settings(num_players, mode, teams, max_turns)
+        settings = as_settings(
+            table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
+        )
         self._set_up(settings, observation, trio_reward, illegal_action)
         self._plain_level = self.inputs.name if self.inputs.is_plain else None
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
-        self.possible_agents = [f"player_{seat}" for seat in range(num_players)]
+        self.possible_agents = [f"player_{seat}" for seat in range(self.num_players)]
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         check_choice("render_for", render_for, (None, "spectator", *self._seats))
         self.render_for = render_for
@@ -342,7 +357,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         rewards = game._pay(self._trio_reward, self._paid_leads).tolist()
         if game.over:
             payoffs = rewards if self._paid_leads is None else list(game.payoffs)
-            truncated = not any(payoffs)  # every other ending has a loser
+            truncated = bool(game._record["state"]["public"]["ending"][0] == TRUNCATED)
             self.terminations = dict.fromkeys(self.agents, not truncated)
             self.truncations = dict.fromkeys(self.agents, truncated)
             self.infos = self._infos_with(payoffs)

@@ -22,7 +22,7 @@ class BaseEnv:
     """The base of every environment. Its arguments can be read as attributes, but not assigned.
 
     Attributes:
-        settings: The table, as a `Settings`.
+        settings: The table, as a `Settings`. `table` is the same.
         tables: The names of the tables that it deals.
         inputs: The `InputSet` that makes its observations.
         layout: The names and places of the parts of an observation.
@@ -33,7 +33,7 @@ class BaseEnv:
     inputs: InputSet = fixed()
     layout: Any = fixed()
     num_players, mode, teams, max_turns = fixed(), fixed(), fixed(), fixed()
-    observation, illegal_action = fixed(), fixed()
+    table, observation, illegal_action = fixed(), fixed(), fixed()
     opponents: Any = property(fset=_refuse_agents)
     partner: Any = property(fset=_refuse_agents)
 
@@ -46,7 +46,8 @@ class BaseEnv:
         tables: Sequence[Settings] = (),
     ) -> None:
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
-        self.settings, self.inputs = settings, input_set(observation)
+        self.settings = self.table = settings
+        self.inputs = input_set(observation)
         self.tables = tuple(table.name for table in tables or [settings])
         for table in tables or [settings]:
             self.inputs.check_table(table)

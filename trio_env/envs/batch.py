@@ -14,7 +14,7 @@ from trio_env._util.checks import check_int
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.deal import DECK
 from trio_env.engine.rules import forfeit, payoff, side_of
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, as_settings
 from trio_env.engine.state import MAX_SEATS, OVER, RULES, TRUNCATED, rules_of
 from trio_env.engine.streams import fold_in
 from trio_env.envs.base import BaseEnv
@@ -51,7 +51,7 @@ class BatchStep(NamedTuple):
         action_mask: `[games, 35]` int8, with 1 for each legal action.
         player: `[games]`, the seat on move.
         rewards: `[games, players]` float32, for the move just made.
-        terminated: `[games]`, whether that move ended the game by a win or a forfeit.
+        terminated: `[games]`, whether that move ended the game by a win, a draw or a forfeit.
         truncated: `[games]`, whether it ended the game by reaching `max_turns`.
     """
 
@@ -153,21 +153,24 @@ class BatchEnv(BaseEnv):
 
     Args:
         num_games: The number of games, up to 1,000,000.
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         threads: The number of threads that share each step.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
 
     Raises:
-        ValueError: If an argument is out of range, or if there is no such table.
+        ValueError: If an argument is out of range or contradicts `table`, or if there is no such
+            table.
     """
 
     num_games: int = fixed()
@@ -176,17 +179,20 @@ class BatchEnv(BaseEnv):
     def __init__(
         self,
         num_games: int,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "raise",
         threads: int = 1,
         *,
+        table: Settings | str | None = None,
         trio_reward: float = 0.0,
     ) -> None:
-        settings = Settings(num_players, mode, teams, max_turns)
+        settings = as_settings(
+            table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
+        )
         self._set_up(settings, observation, trio_reward, illegal_action)
         self.threads = check_int("threads", threads, 1, 256)
         self._scratch = np.zeros((self.threads, 1), _SCRATCH)

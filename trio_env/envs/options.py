@@ -11,7 +11,10 @@ from trio_env.envs.base import NO_AGENTS
 
 DEAL_OPTIONS = ("hands", "middle", "first_player", "deal")
 LINEUP_OPTIONS = ("opponents", "partner")
-_ARGUMENTS = ("num_players", "mode", "teams", "table", "max_turns", "observation", "trio_reward")
+_ARGUMENTS = (
+    *("table", "num_players", "mode", "teams", "top_number", "hand_size", "trios_to_win"),
+    *("max_turns", "observation", "trio_reward"),
+)
 _ADVICE = (
     dict.fromkeys(_ARGUMENTS, "give it when the environment is made")
     | dict.fromkeys(LINEUP_OPTIONS, NO_AGENTS)

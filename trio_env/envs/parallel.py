@@ -9,6 +9,7 @@ from pettingzoo import ParallelEnv
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env.engine.actions import DECLINE
+from trio_env.engine.settings import Settings
 from trio_env.envs import aec
 from trio_env.envs.aec import TrioEnv
 from trio_env.envs.base import BaseEnv
@@ -30,24 +31,27 @@ class ParallelTrioEnv(BaseEnv, ParallelEnv[str, dict[str, Array], Any]):
     agent and fail on an empty mask.
 
     Args:
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
             window.
         render_for: Whose view is rendered: an agent such as `"player_0"`, `"spectator"` for all
             cards, or None for the agent on move.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
 
     Raises:
-        ValueError: If an argument is out of range, or if there is no such table.
+        ValueError: If an argument is out of range or contradicts `table`, or if there is no such
+            table.
     """
 
     metadata = TrioEnv.metadata
@@ -55,19 +59,22 @@ class ParallelTrioEnv(BaseEnv, ParallelEnv[str, dict[str, Array], Any]):
 
     def __init__(
         self,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "raise",
         render_mode: str | None = None,
         render_for: str | None = None,
         *,
+        table: Settings | str | None = None,
         trio_reward: float = 0.0,
     ) -> None:
         game = num_players, mode, teams, observation, max_turns, illegal_action
-        self._turns = turns = TrioEnv(*game, render_mode, render_for, trio_reward=trio_reward)
+        self._turns = turns = TrioEnv(
+            *game, render_mode, render_for, table=table, trio_reward=trio_reward
+        )
         self._set_up(turns.settings, observation, trio_reward, illegal_action)
         self.render_mode, self.state_space = turns.render_mode, turns.state_space
         self.observation_spaces, self.action_spaces = turns.observation_spaces, turns.action_spaces

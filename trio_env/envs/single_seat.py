@@ -7,7 +7,7 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env.engine.actions import as_action
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, as_settings
 from trio_env.envs.seated import LearnerEnv
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
@@ -26,13 +26,13 @@ class SingleSeatEnv(LearnerEnv, FollowsNpRandom, gymnasium.Env[dict[str, Array],
     and returns the payoff.
 
     Args:
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
@@ -41,30 +41,36 @@ class SingleSeatEnv(LearnerEnv, FollowsNpRandom, gymnasium.Env[dict[str, Array],
             gives one for each seat, in order. A dict gives weights, from which each game draws.
         partner: The learner's partner on a team table, in the same forms but for a list. By default
             it is the first opponent.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
 
     Raises:
-        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+        ValueError: If an argument is out of range or contradicts `table`, there is no such table,
+            or an agent is refused.
     """
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init__(
         self,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
         opponents: Opponents = "memory",
         partner: Players | None = None,
         *,
+        table: Settings | str | None = None,
         trio_reward: float = 0.0,
     ) -> None:
-        settings = Settings(num_players, mode, teams, max_turns)
+        settings = as_settings(
+            table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
+        )
         self._set_up(settings, observation, trio_reward, illegal_action)
         self.observation_space = observation_space(self.inputs)
         self.action_space = action_space()

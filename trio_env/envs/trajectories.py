@@ -10,7 +10,8 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
-from trio_env.engine.settings import Settings
+from trio_env._util.checks import check_choice
+from trio_env.engine.settings import Settings, as_settings
 from trio_env.engine.state import TRUNCATED
 from trio_env.envs.seated import SeatedEnv
 from trio_env.games.many import as_actions
@@ -19,8 +20,7 @@ from trio_env.games.seating import OPEN, Opponents, Players
 from trio_env.games.series import series_of
 from trio_env.observation.inputs import Observation
 
-# From observation [rows, size], action_mask [rows, 35] and player [rows] to an action for each row.
-PolicyFunction = Callable[[Array, Array, Array], Any]
+PolicyFunction = Callable[..., Any]  # see `TrajectoryCollector.collect`
 
 
 class Trajectory(NamedTuple):
@@ -57,9 +57,11 @@ class Transitions(NamedTuple):
         reward: All that the seat got until its next move.
         next_observation: What the same seat saw at its next move, or at the end of the game.
         next_action_mask: Its legal actions then.
-        terminated: Whether this was the seat's last move in a game that was won or lost.
+        terminated: Whether this was the seat's last move in a game that was won, lost or drawn.
         truncated: Whether this was its last move in a game that was cut off.
         seat: The seat that moved.
+        game: Its game's place in the batch.
+        first: Whether this was the seat's first move in that game.
     """
 
     observation: Array
@@ -71,6 +73,8 @@ class Transitions(NamedTuple):
     terminated: Array
     truncated: Array
     seat: Array
+    game: Array
+    first: Array
 
     @classmethod
     def of(cls, trajectories: Iterable[Trajectory]) -> "Transitions":
@@ -110,6 +114,8 @@ class Transitions(NamedTuple):
             is_last & (not trajectory.truncated),
             is_last & trajectory.truncated,
             np.full(moves, trajectory.seat),
+            np.full(moves, trajectory.game),
+            np.arange(moves) == 0,
         )
 
 
@@ -120,14 +126,16 @@ class TrajectoryCollector(SeatedEnv):
 
     Args:
         num_games: The number of games in each call of `collect`.
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         seed: It gives the same deals as in a `BatchEnv`. With None they are random.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         opponents: The opponents of seat 0, in any form that `set_opponents` takes. With None, your
             policy plays their seats.
         partner: The partner of seat 0 on a team table. With None, your policy plays that seat.
@@ -135,7 +143,8 @@ class TrajectoryCollector(SeatedEnv):
             the cost.
 
     Raises:
-        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+        ValueError: If an argument is out of range or contradicts `table`, there is no such table,
+            or an agent is refused.
     """
 
     num_games, seed = fixed(), fixed()
@@ -143,28 +152,35 @@ class TrajectoryCollector(SeatedEnv):
     def __init__(
         self,
         num_games: int,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         seed: int | None = None,
         *,
+        table: Settings | str | None = None,
         opponents: Opponents | None = None,
         partner: Players | None = None,
         trio_reward: float = 0.0,
     ) -> None:
-        self._set_up(Settings(num_players, mode, teams, max_turns), observation, trio_reward)
+        settings = as_settings(
+            table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
+        )
+        self._set_up(settings, observation, trio_reward)
         self._seat(num_games, None, opponents, partner)
         self.num_games, self.seed = len(self._games), seed
         self._games.start_series(self._games.all, series_of(seed, self.num_games))
 
-    def collect(self, policy: PolicyFunction) -> list[Trajectory]:
+    def collect(self, policy: PolicyFunction, *, recurrent: bool = False) -> list[Trajectory]:
         """Play `num_games` games on new deals.
 
         Args:
             policy: A function of `(observation, action_mask, player)`. These arrays have a row for
                 each unfinished game, in order, and it returns an action for each row.
+            recurrent: Whether `policy` takes two more arrays, `game` and `first`. `game` is each
+                row's place in the batch, and `first` is True at a seat's first move in its game.
+                Keep a memory for each `(game, player)`, and clear it where `first` is True.
 
         Returns:
             A trajectory for each seat that `policy` played, by game and then by seat.
@@ -178,25 +194,28 @@ class TrajectoryCollector(SeatedEnv):
                 "policy must be a function of (observation, action_mask, player), "
                 f"not a {type(policy).__name__}. Agents go in opponents= and partner="
             )
+        check_choice("recurrent", recurrent, (False, True))
         games = self._games
         with self._guard.waiting():
             games.deal_next(games.all)
             log = SeatLog(games, self.inputs, self._trio_reward)
             try:
-                self._play(policy, log)
+                self._play(policy, recurrent, log)
             except BaseException:
                 games.episodes -= 1  # so that the next call plays these deals
                 raise
             return self._close(log)
 
-    def _play(self, policy: PolicyFunction, log: SeatLog) -> None:
+    def _play(self, policy: PolicyFunction, recurrent: bool, log: SeatLog) -> None:
         games = self._games
         games.advance()
         while len(live := np.flatnonzero(~games.over)):
             players = games.public["player"][live]
             rows = log.look(live, players)
-            chosen = policy(rows.observations.copy(), rows.masks.copy(), players.copy())
-            rows.actions[:] = as_actions(chosen, len(live))
+            arguments = [rows.observations.copy(), rows.masks.copy(), players.copy()]
+            if recurrent:
+                arguments += [live.copy(), games.public["moves_made"][live, players] == 0]
+            rows.actions[:] = as_actions(policy(*arguments), len(live))
             games.check(live, rows.actions)
             games.play(live, rows.actions)
             games.advance()

@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice, check_int
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, as_settings
 from trio_env.envs.seated import LearnerEnv
 from trio_env.envs.seeding import FollowsNpRandom
 from trio_env.envs.spaces import action_space, observation_space
@@ -30,13 +30,13 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
 
     Args:
         num_envs: The number of games, up to 1,000,000.
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         render_mode: None, `"ansi"` for text, or `"rgb_array"` for pictures.
@@ -45,13 +45,16 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
         partner: The learner's partner on a team table, in the same forms but for a list. By default
             it is the first opponent.
         autoreset_mode: When a finished game restarts, as one of Gymnasium's `AutoresetMode`.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
         max_episode_steps: The number of the learner's moves after which a game is truncated, or
             None.
 
     Raises:
-        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+        ValueError: If an argument is out of range or contradicts `table`, there is no such table,
+            or an agent is refused.
     """
 
     metadata = {  # noqa: RUF012
@@ -64,17 +67,18 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
     def __init__(
         self,
         num_envs: int = 1,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "recall",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
         opponents: Opponents = "memory",
         partner: Players | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         *,
+        table: Settings | str | None = None,
         trio_reward: float = 0.0,
         max_episode_steps: int | None = None,
     ) -> None:
@@ -84,7 +88,9 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
         self.autoreset_mode = AutoresetMode(mode_name)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
         self.num_envs = check_int("num_envs", num_envs, 1, MAX_GAMES)
-        settings = Settings(num_players, mode, teams, max_turns)
+        settings = as_settings(
+            table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
+        )
         self._set_up(settings, observation, trio_reward, illegal_action)
         self.single_observation_space = observation_space(self.inputs)
         self.single_action_space = action_space()

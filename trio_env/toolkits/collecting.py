@@ -1,11 +1,12 @@
 """What the adapters that train on a `TrajectoryCollector` share."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trio_env._native.structs import Array
-from trio_env.envs.trajectories import PolicyFunction, Trajectory, TrajectoryCollector, Transitions
+from trio_env.engine.state import MAX_SEATS
+from trio_env.envs.trajectories import PolicyFunction, TrajectoryCollector, Transitions
 
 
 class Collected(NamedTuple):
@@ -21,26 +22,17 @@ def collect_moves(collector: TrajectoryCollector, policy: PolicyFunction) -> Col
         raise TypeError(
             f"expected a trio_env.TrajectoryCollector, not a {type(collector).__name__}"
         )
-    seats: list[Array] = []
+    owners: list[Array] = []  # of the rows that the policy is asked about: game * 6 + seat
 
-    def noting_seats(observation: Array, action_mask: Array, player: Array) -> Array:
-        seats.append(player)
+    def noting(observation: Array, action_mask: Array, player: Array, game: Array, _: Array) -> Any:
+        owners.append(game * MAX_SEATS + player)
         return policy(observation, action_mask, player)
 
-    while not seats:  # a few games can all end before the policy's first move
-        trajectories = collector.collect(noting_seats)
+    while not owners:  # a few games can all end before the policy's first move
+        trajectories = collector.collect(noting, recurrent=True)
     moves = Transitions.of(trajectories)
     payoffs = np.zeros_like(moves.reward)
     payoffs[moves.terminated | moves.truncated] = [
         trajectory.payoff for trajectory in trajectories if len(trajectory.actions)
     ]
-    return Collected(moves, payoffs, _places_asked(trajectories, seats))
-
-
-def _places_asked(trajectories: list[Trajectory], seats: list[Array]) -> Array:
-    """Each call of the policy has one row for every unfinished game, in the games' order."""
-    lengths = np.bincount(
-        [one.game for one in trajectories], [len(one.actions) for one in trajectories]
-    )
-    games = [np.flatnonzero(lengths > call) for call in range(len(seats))]
-    return np.lexsort((np.concatenate(seats), np.concatenate(games)))
+    return Collected(moves, payoffs, np.concatenate(owners).argsort(kind="stable"))

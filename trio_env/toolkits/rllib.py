@@ -21,9 +21,11 @@ from ray.rllib.core.rl_module.torch import TorchRLModule
 from torch import Tensor, nn
 
 from trio_env._native.structs import Array
+from trio_env.engine.settings import Settings
 from trio_env.envs.aec import TrioEnv
 from trio_env.envs.vector import TrioVectorEnv
 from trio_env.games.seating import Opponents, Players
+from trio_env.mixture import Mixture
 from trio_env.observation.inputs import Observation, input_set
 from trio_env.registry import is_agent
 from trio_env.toolkits.networks import LEVELS, Actor, Critic, check_space
@@ -196,17 +198,20 @@ class MaskedDefaultModule(DefaultPPOTorchRLModule):
 def _holds_an_object(players: Any) -> bool:
     if isinstance(players, Mapping | list | tuple):
         return any(map(_holds_an_object, players))
+    if isinstance(players, Mixture):
+        return _holds_an_object(players.weights)
     return is_agent(players)
 
 
 def ppo_config(
     module_class: type[TorchRLModule] | None = None,
     *,
-    num_players: int = 3,
-    mode: str = "simple",
-    teams: bool = False,
+    table: Settings | str | None = None,
+    num_players: int | None = None,
+    mode: str | None = None,
+    teams: bool | None = None,
     observation: Observation = "recall",
-    max_turns: int = 10_000,
+    max_turns: int | None = None,
     trio_reward: float = 0.0,
     opponents: Opponents | None = None,
     partner: Players | None = None,
@@ -223,11 +228,13 @@ def ppo_config(
     Args:
         module_class: The RLlib module to train. The default is `MaskedModule` on the levels
             `recall` and `belief`, and `MaskedDefaultModule` on all others.
-        num_players: The number of seats, from 2 to 6.
-        mode: How a game is won: "simple", "spicy" or "nana".
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
+        num_players: The number of seats, from 2 to 6. The default is 3.
+        mode: How a game is won: "simple" (the default), "spicy" or "nana".
         teams: Whether the seats play in pairs.
         observation: The level, or another set of inputs, that the policy reads.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         trio_reward: A reward for each trio that is taken, beside the payoff.
         opponents: The agents in the other seats. With only a partner given, they are `memory`.
         partner: The agent in the partner's seat, on a team table.
@@ -249,7 +256,14 @@ def ppo_config(
             f"MaskedModule reads the levels {' and '.join(LEVELS)}: use MaskedDefaultModule"
         )
     module_class = module_class or (MaskedModule if is_readable else MaskedDefaultModule)
-    optional = {
+    given = {
+        "table": table,
+        "num_players": num_players,
+        "mode": mode,
+        "teams": teams,
+        "observation": observation,
+        "max_turns": max_turns,
+        "trio_reward": trio_reward,
         "opponents": opponents,
         "partner": partner,
         "illegal_action": illegal_action,
@@ -257,14 +271,7 @@ def ppo_config(
         "render_mode": render_mode,
         "render_for": render_for,
     }
-    arguments: dict[str, Any] = {
-        "num_players": num_players,
-        "mode": mode,
-        "teams": teams,
-        "observation": observation,
-        "max_turns": max_turns,
-        "trio_reward": trio_reward,
-    } | {name: value for name, value in optional.items() if value is not None}
+    arguments: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     is_self_play = opponents is None and partner is None
     # RLlib would bury a bad argument under errors of its own.
     (TrioEnv if is_self_play else TrioVectorEnv)(**arguments).close()

@@ -10,12 +10,13 @@ from stable_baselines3.common.vec_env import VecEnv
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed
 from trio_env._util.checks import check_choice, check_int
-from trio_env.engine.settings import TABLES, Settings
+from trio_env.engine.settings import TABLES, Settings, as_settings
 from trio_env.envs.seated import LearnerEnv, Outcome
 from trio_env.envs.spaces import action_space, box_of, mask_space, unit_box
 from trio_env.games.many import MAX_GAMES
 from trio_env.games.seating import Opponents, Players
 from trio_env.games.series import series_of
+from trio_env.mixture import Weighted
 from trio_env.observation.inputs import Observation
 from trio_env.observation.layout import HIDDEN_CARDS_LAYOUT
 from trio_env.observation.truth import encode_hidden_cards
@@ -24,17 +25,21 @@ from trio_env.render import Renderer
 _EXTRAS = {"action_mask": mask_space, "hidden_cards": lambda: unit_box(HIDDEN_CARDS_LAYOUT.size)}
 
 
-def _weights_of(tables: Any, table: Settings) -> dict[Settings, float]:
-    if tables is None:
-        return {table: 1}
-    if table.name != Settings().name:
-        raise ValueError("give either tables, or num_players, mode and teams")
+Table = Settings | str
+
+
+def _weights_of(tables: Any, max_turns: int | None) -> dict[Settings, float]:
     if not isinstance(tables, Mapping):
         tables = dict.fromkeys(tables if isinstance(tables, list | tuple) else [tables], 1)
     if not tables:
         raise ValueError("tables must name at least one table")
-    weights = dict.fromkeys(TABLES, 1) if tables == {"all": 1} else tables
-    return {Settings.from_name(name, table.max_turns): weights[name] for name in weights}
+    given = dict.fromkeys(TABLES, 1) if tables == {"all": 1} else tables
+    Weighted.of("tables", given)
+    weights: dict[Settings, float] = {}
+    for name, weight in given.items():
+        table = as_settings(name, max_turns=max_turns)  # a table can have several names
+        weights[table] = weights.get(table, 0) + weight
+    return weights
 
 
 class TrioVecEnv(LearnerEnv, VecEnv):
@@ -46,13 +51,13 @@ class TrioVecEnv(LearnerEnv, VecEnv):
 
     Args:
         num_envs: The number of games, up to 1,000,000.
-        num_players: The number of players: 3 to 6, or 2 to 5 in the mode `"nana"`.
-        mode: `"simple"`, `"spicy"` or `"nana"`. The mode decides which trios win.
-        teams: Whether partners play together. It needs 4 or 6 players, and a mode other than
+        num_players: The number of players: 3 (the default) to 6, or 2 to 5 in the mode `"nana"`.
+        mode: `"simple"` (the default), `"spicy"` or `"nana"`. The mode decides which trios win.
+        teams: True if partners play together. It needs 4 or 6 players, and a mode other than
             `"nana"`.
         observation: What the learner sees: `"table"`, `"recall"`, `"belief"`, `"odds"`, or any
             other name or entry of `INPUTS`.
-        max_turns: The number of turns after which a game is truncated.
+        max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
         render_mode: None, `"ansi"` for text, `"rgb_array"` for a picture, or `"human"` for a
@@ -61,18 +66,21 @@ class TrioVecEnv(LearnerEnv, VecEnv):
             gives one for each seat, in order. A dict gives weights, from which each game draws.
         partner: The learner's partner on a team table, in the same forms but for a list. By default
             it is the first opponent.
+        table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
+            `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
         seed: Two seeds share no deals. A model that is made with a seed seeds its env again.
-        tables: In place of `num_players`, `mode` and `teams`: a table's name, a list of names,
-            `"all"`, or a dict of weights. Each game draws one.
+        tables: In place of `table`: a list of tables, a dict of their weights, or `"all"` for the
+            16 standard ones. Each game draws one.
         extras: `"action_mask"`, `"hidden_cards"` for a centralised critic, or both. With any, an
             observation is a dict; otherwise it is a flat array.
         max_episode_steps: The number of the learner's moves after which a game is truncated, or
             None.
 
     Raises:
-        ValueError: If an argument is out of range, there is no such table, or an agent is refused.
+        ValueError: If an argument is out of range or contradicts `table`, there is no such table,
+            or an agent is refused.
     """
 
     num_envs, extras, max_episode_steps = fixed(), fixed(), fixed()
@@ -80,25 +88,30 @@ class TrioVecEnv(LearnerEnv, VecEnv):
     def __init__(
         self,
         num_envs: int,
-        num_players: int = 3,
-        mode: str = "simple",
-        teams: bool = False,
+        num_players: int | None = None,
+        mode: str | None = None,
+        teams: bool | None = None,
         observation: Observation = "odds",
-        max_turns: int = 10_000,
+        max_turns: int | None = None,
         illegal_action: str = "forfeit",
         render_mode: str | None = None,
         opponents: Opponents = "memory",
         partner: Players | None = None,
         *,
+        table: Table | None = None,
         trio_reward: float = 0.0,
         seed: int | None = None,
-        tables: str | Sequence[str] | Mapping[str, float] | None = None,
+        tables: Table | Sequence[Table] | Mapping[Any, float] | None = None,
         extras: Sequence[str] = (),
         max_episode_steps: int | None = None,
     ) -> None:
         count = check_int("num_envs", num_envs, 1, MAX_GAMES)
-        weights = _weights_of(tables, Settings(num_players, mode, teams, max_turns))
-        dealt = [table for table in weights if weights[table]]
+        if tables is None:
+            tables = as_settings(table, num_players=num_players, mode=mode, teams=teams)
+        elif any(given is not None for given in (table, num_players, mode, teams)):
+            raise ValueError("give either tables, or table, or num_players, mode and teams")
+        weights = _weights_of(tables, max_turns)
+        dealt = [one for one in weights if weights[one]]
         self._set_up(next(iter(weights)), observation, trio_reward, illegal_action, dealt)
         self.max_episode_steps = max_episode_steps
         self.extras = (extras,) if isinstance(extras, str) else tuple(extras)
