@@ -46,7 +46,7 @@ def draw_picture(scene: Scene) -> Image.Image:
         _seat(canvas, scene, scene.seats[(own + steps) % count], place, 42)
     _middle(canvas, scene)
     canvas.text(_CENTRE, 386, scene.caption, 19, room=880)
-    over = any(seat.winner for seat in scene.seats)
+    over = not any(seat.active for seat in scene.seats)
     canvas.text(_CENTRE, 410, scene.status, 18 if over else 15, GOLD if over else MUTED, bold=over)
     _log(canvas, scene.log)
     return canvas.finish()
@@ -76,10 +76,11 @@ def _seat(
     canvas.disc(left + 24, top + 20, 10, badge)
     canvas.text(left + 24, top + 20, str(seat.seat), 13, NIGHT, bold=True)
     label = f"{seat.name}  ({seat.team})" if seat.team else seat.name
-    room = width - 56 - 27 * len(seat.trios)
+    step = min(27, (width - 130) / max(len(seat.trios), 1))  # many trios overlap
+    room = width - 56 - step * len(seat.trios)
     canvas.text(left + 42, top + 20, label, 15, edge or CREAM, "l", bool(edge), room)
-    for index, number in enumerate(reversed(seat.trios)):
-        _trio(canvas, left + width - 34 - 27 * index, top + 9, number)
+    for index, number in enumerate(seat.trios, 1 - len(seat.trios)):
+        _trio(canvas, left + width - 34 + step * index, top + 9, number)
     size = min(largest_card, (width - 2 * _PADDING + _GAP) / max(count, 1) - _GAP)
     start = centre - (count * (size + _GAP) - _GAP) / 2
     row = top + 44 + (largest_card - size) * CARD_ASPECT / 2
@@ -98,7 +99,7 @@ def _trio(canvas: Canvas, left: float, top: float, number: int) -> None:
 def _middle(canvas: Canvas, scene: Scene) -> None:
     """On a table without a middle, the turn's cards lie there."""
     cards = scene.middle or (*scene.face_up, *[Card("gone")] * (3 - len(scene.face_up)))
-    rows = 2 if scene.middle and len(scene.seats) > 3 else 1
+    rows = 2 if len(scene.middle) > 3 and len(scene.seats) > 3 else 1
     size, columns = (44 if rows == 2 else 68), math.ceil(len(cards) / rows)
     step, row_height = size + 12, size * CARD_ASPECT + 24
     for place, card in enumerate(cards):

@@ -12,6 +12,7 @@ _MODULES_OF_EXTRA = {
     "tianshou": ("tianshou",),
     "rllib": ("torch", "ray.rllib"),
     "openspiel": ("pyspiel",),
+    "grpo": ("trl",),
 }
 
 
