@@ -16,7 +16,9 @@ from trio_env.knowledge.tracking import VIEW
 from trio_env.observation.views import ROW_KEYS, Memories, Views
 
 PINS = Path(__file__).parents[1] / "samples" / "inputs-v1.json"
-PLAIN_INPUTS = [name for name, inputs in INPUTS.items() if not inputs.reads_choices]
+PLAIN_INPUTS = [
+    name for name, one in INPUTS.items() if not (one.reads_choices or one.reads_history)
+]
 
 
 @functools.cache

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
 from trio_env.engine.settings import Settings
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.view import View, check_view
-from trio_env.observation import scorer_v1, scorer_v2, sightings_v1
+from trio_env.observation import events_v1, scorer_v1, scorer_v2, sightings_v1
 from trio_env.observation.encoders import PLAIN_LEVELS, encode_views
 from trio_env.observation.layout import LAYOUTS
 from trio_env.observation.views import Views
@@ -26,15 +28,17 @@ class InputSet:
         size: The number of float32 values for each view.
         is_level: Whether it is an observation level, whose values lie from 0 to 1.
         reads_choices: Whether it weighs what the other players chose, through a reader.
+        reads_history: Whether it holds the game's events themselves, as tokens.
     """
 
     name: str
     size: int
     _split: Callable[[Any], dict[str, Any]]
-    _encode: Callable[..., Array]  # from VIEW records, and their hints if it reads choices
+    _encode: Callable[..., Array]  # from VIEW records, and what `_arguments` adds
     is_level: bool = False
     reads_choices: bool = False
     _reader: Reader | None = None  # by default the shipped one
+    reads_history: bool = False
 
     def encode(self, views: View | Views) -> Array:
         """Compute the inputs of one view or of many.
@@ -48,12 +52,18 @@ class InputSet:
         Raises:
             TypeError: If `views` is neither of these.
         """
+        rows = self._encode(*self._arguments(views))
+        return rows if isinstance(views, Views) else rows[0]
+
+    def _arguments(self, views: View | Views) -> tuple[Array, ...]:
         if isinstance(views, Views):
-            hints = [views._hints(self.reader)] if self.reads_choices else []
-            return self._encode(views._records, *hints)
+            if self.reads_history:
+                return views._records, views._history, views._row_keys["history_at"].copy()
+            return views._records, *([views._hints(self.reader)] if self.reads_choices else [])
         record = check_view(views)._record
-        hints = [self.reader.read_view(views)] if self.reads_choices else []
-        return self._encode(record, *hints)[0]  # type: ignore[no-any-return]
+        if self.reads_history:
+            return record, views._events.view(np.int32)[None], np.zeros(1, np.int64)
+        return record, *([self.reader.read_view(views)] if self.reads_choices else [])
 
     def split(self, rows: Any) -> dict[str, Any]:
         """Cut inputs into their named parts.
@@ -67,9 +77,9 @@ class InputSet:
         return self._split(rows)
 
     def _write(self, views: Views, out: Array) -> None:
-        """`encode` into a contiguous float32 array, which for a level spares a copy."""
-        if self.is_level:
-            self._encode(views._records, out=out)
+        """`encode` into a contiguous float32 array, which for some inputs spares a copy."""
+        if self.is_level or self.reads_history:
+            self._encode(*self._arguments(views), out=out)
         else:
             out[:] = self.encode(views)
 
@@ -127,6 +137,9 @@ INPUTS = {
         _of_features("scorer-v1", scorer_v1),
         _of_features("scorer-v2", scorer_v2, reads_choices=True),
         _of_features("sightings-v1", sightings_v1),
+        InputSet(
+            "events-v1", events_v1.SIZE, events_v1.split, events_v1.encode, reads_history=True
+        ),
     )
 }
 Observation = str | InputSet  # what an `observation` argument takes

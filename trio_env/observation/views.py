@@ -25,6 +25,7 @@ ROW_KEYS = struct(
     move_key="u8",  # a random key for this move alone
     slot="i8",  # game * 6 + seat: tells apart the seats in play at once
     game_id="i8",  # tells apart the games that follow each other in a slot
+    shared_key="u8",  # a random key that all seats of one game share
     history_at="i8",  # the game's last block, or its row of events
 )
 UNKNOWN_GAME = -1  # the `game_id` of a view that comes alone
