@@ -38,6 +38,11 @@ _RATE = re.compile(r"forgetful@(-?\d*\.?\d+)")
 _FIRST_ARGUMENT, _NEXT_ARGUMENT = re.compile(r"@(?=\w+\s*=)"), re.compile(r",\s*(?=\w+\s*=)")
 _MIXTURE = "mixture@"
 _MEMBER = re.compile(r"\s*(?:\[(.+?)\]|([^,=]+?))\s*=\s*(\d*\.?\d+(?:[eE][+-]?\d+)?)\s*(?:,|$)")
+_CHAT = "trio_env.text.chat:ChatAgent"  # by name, since it rests on the packages above this module
+_CHAT_ARGUMENTS = (
+    *("model", "base_url", "memory", "temperature"),
+    *("max_tokens", "timeout", "retries", "key_variable"),
+)
 _CONSTANTS = {"True": True, "False": False, "None": None}
 _OWN_NETWORKS = (
     "For a Stable-Baselines3 model use as_agent(model) from trio_env.toolkits.sb3, for a torch "
@@ -65,6 +70,9 @@ def parse_spec(spec: AgentSpec) -> Spec:
             return Spec({"rate": float(rate[1])}, "forgetful")
         if name.startswith(_MIXTURE) and not os.path.exists(name):
             return Spec({}, mixture=_parse_members(name.removeprefix(_MIXTURE)))
+        if name.partition("@")[0] == "chat":
+            _warn_if_shadowed(name)
+            return Spec(_parse_chat(name.partition("@")[2]), factory=_CHAT)
         if _FIRST_ARGUMENT.search(name) and not os.path.exists(user_path(name)):
             name, listed = _FIRST_ARGUMENT.split(name, maxsplit=1)
             arguments = _parse_arguments(listed)
@@ -89,12 +97,31 @@ def _parse_arguments(listed: str) -> dict[str, Any]:
     for argument in _NEXT_ARGUMENT.split(listed):
         key, text = map(str.strip, argument.split("=", 1))
         if key in arguments:
-            raise ValueError(f"the argument {key!r} is given twice in {listed!r}")
+            raise ValueError(f"the argument {key!r} is given twice")
         try:
             arguments[key] = _CONSTANTS[text] if text in _CONSTANTS else json.loads(text)
         except (ValueError, RecursionError):
             arguments[key] = text
     return arguments
+
+
+def _parse_chat(listed: str) -> dict[str, Any]:
+    """A spec is stored and printed. So one that may hold a key is refused here, unquoted."""
+    given = dict(one.partition("=")[::2] for one in _NEXT_ARGUMENT.split(listed) if one)
+    given = {key.strip(): text.strip() for key, text in given.items()}
+    if (
+        given.keys() - set(_CHAT_ARGUMENTS)
+        or any("=" in text or not text for text in given.values())
+        or re.search("[@?]", given.get("base_url", ""))
+        or not re.fullmatch("[A-Z_][A-Z0-9_]*", given.get("key_variable", "A"))
+    ):
+        raise ValueError(
+            f"chat takes {', '.join(_CHAT_ARGUMENTS)}, as in chat@model=NAME,base_url=URL. "
+            "A spec is stored and printed, so it may hold no key, password or query: put the key "
+            "in the environment variable OPENAI_API_KEY, or name another with key_variable"
+        )
+    model = {"model": given["model"]} if "model" in given else {}  # it may look like a number
+    return _parse_arguments(listed) | model if listed else {}
 
 
 def _parse_members(listed: str) -> dict[str, float]:
@@ -137,7 +164,8 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
         spec: The name of a built-in agent, such as `"bayes"` or `"champion"`; the path of a policy
             file or of a training run's folder; or `"module:factory"`, which imports that module
             and calls that function or class. Arguments may follow an `@`, as in
-            `"mine:Bot@depth=3,careful=true"`. `"mixture@bayes=3,forgetful=1"` is a `Mixture`.
+            `"mine:Bot@depth=3,careful=true"`. `"mixture@bayes=3,forgetful=1"` is a `Mixture`,
+            and `"chat@model=NAME,base_url=URL"` is a language model behind a server.
         seed: The seed of the agent's random draws. A factory gets it if it has that parameter.
         **arguments: The arguments of this agent, in place of those after the `@`. A policy takes
             `temperature` and `any_table`, `forgetful` takes `rate`, and a factory takes its own.
@@ -151,6 +179,11 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
     """
     parsed = parse_spec(spec)
     arguments = {"seed": seed} | parsed.arguments | arguments
+    if parsed.factory == _CHAT:
+        chat = import_factory(_CHAT)
+        del arguments["seed"]  # the server draws the replies
+        _check_arguments("chat", chat, arguments)
+        return chat(**arguments)  # type: ignore[no-any-return]
     if parsed.factory is not None:
         return _call_factory(parsed.factory, arguments, "seed" in parsed.arguments)
     if parsed.mixture is not None:
@@ -222,7 +255,8 @@ def _unknown(name: str) -> str:
     return (
         f"unknown agent {name!r}{f' (did you mean {close[0]!r}?)' if close else ''}: use one "
         f"of {', '.join(BUILT_IN)}, forgetful@RATE, the path of a saved policy, module:factory, "
-        "or mixture@NAME=WEIGHT,NAME=WEIGHT. Arguments follow as in NAME@key=value,key=value"
+        "chat@model=NAME,base_url=URL or mixture@NAME=WEIGHT,NAME=WEIGHT. "
+        "Arguments follow as in NAME@key=value,key=value"
     )
 
 

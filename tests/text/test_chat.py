@@ -5,7 +5,9 @@ import pytest
 
 from tests.support.chat_server import Answer, ChatServer, legal_move, tokens_in
 from tests.text.support import views_of
+from trio_env import make_agent
 from trio_env.agents.replies import ServerError
+from trio_env.records import self_play
 from trio_env.text import BadReply, TextAgent, messages_for, parse_move
 from trio_env.text.chat import ChatAgent
 
@@ -163,3 +165,38 @@ def test_bad_arguments_are_refused_at_once(server, monkeypatch, arguments, cause
     with pytest.raises(ValueError, match=cause) as caught:
         ChatAgent(**{"model": "stand-in", "base_url": server.url} | arguments)
     assert KEY not in str(caught.value) and not server.requests
+
+
+def test_the_spec_makes_the_agent(server, view):
+    spec = f"chat@model=1.50, base_url={server.url},temperature=0.5"
+    assert make_agent(spec, seed=1, memory="table").act(view) in view.legal_actions
+    assert (server.requests[0]["model"], server.requests[0]["temperature"]) == ("1.50", 0.5)
+    with pytest.raises(ValueError, match="needs a model and a base_url"):
+        make_agent("chat")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "chat@model=m,base_url=URL,api_key=KEY",
+        "chat@model=m,base_url=URL,api-key=KEY",
+        "chat@model=m,base_url=URL?KEY",
+        "chat@model=m,base_url=URL,key_variable=KEY",
+        "chat@model=m,base_url=http://me:KEY@127.0.0.1/v1",
+        "chat@http://me:KEY@127.0.0.1/v1",
+        "mixture@[chat@model=m,base_url=URL,key=KEY]=1",
+    ],
+)
+def test_a_spec_that_holds_a_key_is_refused_and_not_quoted(server, spec):
+    with pytest.raises(ValueError, match="OPENAI_API_KEY") as caught:
+        make_agent(spec.replace("URL", server.url).replace("KEY", KEY))
+    assert KEY not in "".join(traceback.format_exception(caught.value))
+
+
+def test_self_play_keeps_replies_and_forfeits(server):
+    server.answer = lambda messages: legal_move(messages) if len(server.requests) < 3 else "Pass"
+    first, second = self_play([{"model": server.spec}, "memory", "memory"], 2)
+    moves = [move for move, (view, _) in enumerate(first.decisions()) if view.seat == 0]
+    assert list(first.replies) == [*moves, len(first.moves)] and len(moves) == 2
+    assert first.result.payoffs == second.result.payoffs == (-1, 0.5, 0.5)
+    assert second.replies == {len(second.moves): ("Pass", "Pass")}

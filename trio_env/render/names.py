@@ -13,7 +13,9 @@ def _printable(name: str) -> str:
 
 
 def shortened(name: str) -> str:
-    """The end of a path or a module's name tells more than its start."""
+    """The end of a path or a module's name tells more than its start. `chat` gets its model's."""
+    if model := re.match(r"chat@(?:.*,)? *model *= *([^,]*[^,/])", name):
+        name = model[1].rpartition("/")[2][:_LONGEST]
     name = _printable(name).removesuffix(".safetensors").removesuffix("/policy")
     return name if len(name) <= _LONGEST else f"...{name[3 - _LONGEST :]}"
 
