@@ -132,3 +132,9 @@ def test_an_agent_that_exits_is_named():
 
     with pytest.raises(ValueError, match=r"agent 'mine' failed in seat \d: SystemExit"):
         ask(Leaving(), "mine", Game(seed=0).view())
+
+
+def test_a_mixture_seats_one_member_in_each_game():
+    dealer = Dealer(Settings(), ["mixture@memory=1,random=1"] * 2, "memory", seed=0)
+    kinds = {tuple(type(one).__name__ for one in dealer.deal()._agents.values()) for _ in range(12)}
+    assert kinds == {("MemoryBot",) * 2, ("RandomBot",) * 2}

@@ -141,3 +141,9 @@ def test_the_command_takes_names_and_counts_truncated_games(tmp_path, capsys):
     main(["selfplay", "me=random", "--games", "2", "--max-turns", "1", "--records", str(path)])
     assert "2 of 2 games truncated" in capsys.readouterr().err
     assert read_records(path)[0].agents == ("me",) * 3
+
+
+def test_self_play_names_the_member_that_a_mixture_drew_in_each_game():
+    records = list(self_play(["mixture@memory=1,bayes=1"] * 2 + ["forgetful"], 12, "easy"))
+    seatings = {record.agents for record in records}
+    assert seatings == {(name, name, "forgetful") for name in ("memory", "bayes")}

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import sys
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -41,11 +42,10 @@ def run(args: argparse.Namespace) -> None:
 
     if check_records_path(args.records):
         raise ValueError(f"{args.records} holds games already: choose another name, or delete it")
-    console, truncated = Console(stderr=True), 0
+    console, endings = Console(stderr=True), Counter[str]()
 
     def counted(record: Any) -> Any:
-        nonlocal truncated
-        truncated += record.result.ending == "truncated"
+        endings[record.result.ending] += 1
         return record
 
     with contextlib.redirect_stdout(sys.stderr):  # the records may be going there
@@ -55,5 +55,8 @@ def run(args: argparse.Namespace) -> None:
         # By appending, Ctrl-C keeps the games so far.
         with contextlib.closing(shown):  # type: ignore[type-var]
             count = write_records(args.records, map(counted, shown), append=True)
-    said = f"Wrote {count:,} games to {as_argument(args.records)}{truncation(truncated, count)}"
+    said = f"Wrote {count:,} games to {as_argument(args.records)}"
+    said += truncation(endings["truncated"], count)
+    for ending, word in (("draw", "drawn"), ("forfeit", "forfeited")):
+        said += f"; {endings[ending]:,} {word}" if endings[ending] else ""
     print(printable(said), file=sys.stderr)

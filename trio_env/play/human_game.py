@@ -18,11 +18,12 @@ from trio_env.agents.replies import Decision, ServerError
 from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
+from trio_env.mixture import Mixture
 from trio_env.play.advice import Advice, Adviser, decide, default_agent
 from trio_env.records import GameRecord, write_records
 from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
-from trio_env.registry import make_agent
+from trio_env.registry import instantiate, make_agent
 from trio_env.render.scene import Scene, seat_scene
 from trio_env.render.words import YOU, prompt
 
@@ -52,8 +53,11 @@ class HumanGame:
         self._info = {"seed": seed} | names.info()
         agent_seeds = np.random.SeedSequence(seed).generate_state(len(specs)).tolist()
         self._agents = dict(enumerate(map(make_agent, specs, agent_seeds), 1))
-        for agent in self._agents.values():
+        for seat, agent in self._agents.items():
             check_table(agent, settings)
+            if isinstance(agent, Mixture):  # all its seats get the member that its first one draws
+                member = agent.draw(agent_seeds[specs.index(specs[seat - 1])])
+                self._agents[seat] = instantiate(member, agent_seeds[seat - 1])
         self._replies: dict[int, list[str]] = {}  # they tell of an agent's cards
         self._is_forfeited = False
         self._record_to = record_to

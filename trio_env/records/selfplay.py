@@ -2,22 +2,32 @@
 
 import secrets
 from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_int
+from trio_env.agents.replies import asks_a_model
 from trio_env.engine.deal import Deal
 from trio_env.engine.settings import Settings
+from trio_env.engine.state import FORFEIT
 from trio_env.engine.streams import Purpose, fold_in, root_key
 from trio_env.games.players import SeatedAgent
 from trio_env.games.seated import AgentError, SeatedGames
+from trio_env.games.seating import OPEN
 from trio_env.records.names import Named, Names, listed, split_name
 from trio_env.records.record import GameRecord
 from trio_env.registry import one_for_each
 
 MAX_GAMES = 100_000_000
 _GAMES_AT_ONCE = 512
+
+
+class _Played(NamedTuple):
+    lineup: list[int]  # with a mixture's member in its place
+    moves: bytearray
+    replies: dict[int, list[str]]
 
 
 def self_play(
@@ -35,6 +45,7 @@ def self_play(
         agent: One agent for all seats, or a list with one for each. A spec or a class gives each
             seat its own instance, and an object is used as it is. `{name: agent}` gives an agent
             a name in the records. Different agents with one name are told apart by a number.
+            The seats of a `Mixture` get the name of the member that played.
         games: The number of games.
         table: The table, as a `Settings` or its name.
         seed: The seed that chooses the deals. None draws one, which each record's `info` holds.
@@ -45,6 +56,7 @@ def self_play(
     Raises:
         ValueError: If an argument is invalid or an agent cannot play this table. The iterator
             raises one too, if an agent raises an exception or chooses an illegal action.
+        ConnectionError: From the iterator, if a language model's server keeps failing.
     """
     settings = table if isinstance(table, Settings) else Settings.from_name(table)
     games = check_int("games", games, 1, MAX_GAMES)
@@ -53,7 +65,10 @@ def self_play(
     players = one_for_each(listed(agent), settings.num_players, f"seats of {settings.name}")
     naming = Names()
     names = [naming.add(player) for player in players]
-    seated = _seat(names, players, settings, games)
+    seated, lineup = _seat(names, players, settings, games)
+    for number, one in seated.agents.items():
+        if number not in lineup:  # a member of a mixture
+            one.name = naming.add(one.player)
     at_once = len(seated)
 
     def play() -> Iterator[GameRecord]:
@@ -61,20 +76,27 @@ def self_play(
             numbers = range(first, min(first + at_once, games))
             keys = fold_in(root, np.array(numbers, np.uint64))
             try:
-                played = _play(seated, keys)
+                played = _play(seated, keys, lineup)
             except AgentError as error:
                 game = first + error.game
                 raise AgentError(
                     error.agent, game, error.move, error.cause, error.name
                 ) from error.__cause__
-            for number, key, moves in zip(numbers, keys, played, strict=True):
-                info = {"seed": seed, "deal": number} | naming.info()
-                yield GameRecord(settings, Deal.from_key(settings, key), moves, names, info)
+            forfeits = (seated.public["ending"] == FORFEIT).tolist()
+            for number, key, game, forfeit in zip(numbers, keys, played, forfeits, strict=False):
+                deal, info = (
+                    Deal.from_key(settings, key),
+                    {"seed": seed, "deal": number} | naming.info(),
+                )
+                agents = [seated.agents[one].name for one in game.lineup]
+                yield GameRecord(settings, deal, game.moves, agents, info, forfeit, game.replies)
 
     return play()
 
 
-def _seat(names: list[str], players: list[Named], settings: Settings, games: int) -> SeatedGames:
+def _seat(
+    names: list[str], players: list[Named], settings: Settings, games: int
+) -> tuple[SeatedGames, list[int]]:
     # Seats with one agent are asked together.
     distinct = dict(zip(names, players, strict=True))
     agents = [SeatedAgent(split_name(player)[1]) for player in distinct.values()]
@@ -83,15 +105,30 @@ def _seat(names: list[str], players: list[Named], settings: Settings, games: int
     # Any other agent needs an instance for each seat in play, and those may be large.
     in_batches = all(agent.is_batched for agent in agents)
     seated = SeatedGames(min(games, _GAMES_AT_ONCE) if in_batches else 1, [settings], agents)
-    seated.agent_of[:, : len(names)] = [list(distinct).index(name) for name in names]
-    return seated
+    return seated, [list(distinct).index(name) for name in names]
 
 
-def _play(seated: SeatedGames, keys: Array) -> list[bytearray]:
-    """Play a game on the deal of each key to its end, and return their moves."""
-    seated.deal(seated.all[: len(keys)], keys)
-    moves = [bytearray() for _ in keys]
-    while len((step := seated.move_agents())[0]):
-        for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):
-            moves[place].append(action)
-    return moves
+def _play(seated: SeatedGames, keys: Array, lineup: list[int]) -> list[_Played]:
+    """Play a game on the deal of each key to its end. `lineup` numbers the agent of each seat."""
+    games = seated.all[: len(keys)]
+    seated.agent_of[:, : len(lineup)] = lineup
+    seated.deal(games, keys)
+    played = [
+        _Played(row[: len(lineup)], bytearray(), {}) for row in seated.agent_of[games].tolist()
+    ]
+    models = {n: one.agent for n, one in seated.agents.items() if asks_a_model(one.agent)}
+    seated.agent_of[np.isin(seated.agent_of, list(models))] = OPEN  # so that we get their replies
+    while True:
+        while len((step := seated.move_agents())[0]):
+            for place, action in zip(step[0].tolist(), step[1].tolist(), strict=True):
+                played[place].moves.append(action)
+        if seated.over[games].all():
+            return played
+        (game,), view = played, seated.view(0)  # with a model, there is one game at a time
+        action, replies = models[game.lineup[view.seat]].decide(view)
+        game.replies[len(game.moves)] = [reply.text for reply in replies]
+        if action is None:
+            seated.forfeit(games)
+        else:
+            game.moves.append(action)
+            seated.play(games, np.array([action]))
