@@ -273,3 +273,19 @@ def test_the_graph_claims_no_certainty_and_says_why_it_is_missing(board, monkeyp
     page.keyboard.press("s")
     expect(page.locator("#graph-title")).to_contain_text("the model never saw this table")
     expect(page.locator("#graph polyline")).to_have_count(0)
+
+
+def test_replies_are_text_and_only_for_those_who_may_see_the_seat(board):
+    markup = '<img src=x onerror="document.title = 1">\n**Move:** low 0'
+    record = with_three_ones(0)
+    record = GameRecord(record.settings, record.deal, [0], forfeit=True, replies={1: [markup, ""]})
+    page = board(to_line(record))
+    expect(page.locator("#replies-panel")).to_be_hidden()
+    page.keyboard.press("End")
+    expect(page.locator("#replies li")).to_have_text([markup, "(empty)"])
+    assert not page.locator("#replies img").count()
+    page.select_option("#seat", "1")
+    expect(page.locator("#status")).to_have_text("player_0 forfeited the game.")
+    assert "Move:" not in page.content()
+    page.select_option("#seat", "0")
+    expect(page.locator("#replies li")).to_have_count(2)

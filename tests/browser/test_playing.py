@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from tests.browser.support import SORTED, button_for, dealer_for, moves_made, reach_move, stop_time
 from tests.support.recorded import BROKEN, SLOW, Broken, played
 from trio_env import Deal, Settings
+from trio_env.engine.settings import NAMED_TABLES
 from trio_env.records import GameRecord, read_records
 
 
@@ -168,3 +169,17 @@ def test_the_page_explains_its_marks(visit):
     page.click("#show-rules")
     for words in ("Ask the same end of a hand again", "in a card's corners", "↔5 means"):
         expect(page.get_by_text(words)).to_be_visible()
+
+
+def test_a_new_game_on_a_small_table_offers_no_champion(visit):
+    page = visit(dealer_for(agent="champion", hint=None))
+    page.goto("/")
+    page.wait_for_selector(".seat")
+    page.click("#new-game")
+    page.select_option("#new-table", NAMED_TABLES["easy"].name)
+    expect(page.locator("#new-agents select").first).to_have_value("bayes")
+    assert "champion" not in page.locator("#new-agents").inner_html()
+    page.click("#deal")
+    expect(page.locator("#title")).to_contain_text("numbers to")
+    page.click("#hint")
+    expect(page.locator("#status")).to_contain_text("Hint: ")

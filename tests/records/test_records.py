@@ -21,6 +21,16 @@ def test_the_version_1_sample_still_opens():
     assert [to_line(record) for record in records] == LINES
 
 
+def test_the_version_2_sample_still_opens():
+    path = SAMPLE.with_name("records-v2.jsonl")
+    drawn, teams, model = records = read_records(path)
+    assert drawn.settings.name == "simple-2-top4-hand3-win3"
+    assert drawn.result[:3] == ("draw", (), (0, 0))
+    assert (teams.settings.middle_size, teams.result.ending) == (4, "sevens")
+    assert model.forfeit and model.replies[len(model.moves)] == ("Move: mid 11", "")
+    assert [to_line(record) for record in records] == path.read_text().splitlines()
+
+
 def test_every_table_and_ending_survives_a_file(tmp_path):
     whole = played()
     records = [
