@@ -9,6 +9,7 @@ from tests.support.model import SIZES
 from tests.support.notes import Notes
 from tests.support.playing import (
     BOTS,
+    OTHER_TABLES,
     SOME_TABLES,
     TABLE_NAMES,
     action_of,
@@ -51,7 +52,7 @@ def play_out(settings, lineup, games):
     return seated.payoffs(seated.all)
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 def test_every_bot_moves_legally(table):
     bots = [make_agent(name, seed=0) for name in BOTS]
     for game, model, _ in positions(table, 5, max_turns=40):

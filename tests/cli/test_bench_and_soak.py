@@ -40,6 +40,8 @@ def test_a_rate_leaves_out_the_first_slow_calls():
         ("bench --games 0", "number of games"),
         ("bench --observation all", "'table', 'recall', 'belief'"),
         ("soak --moves 3", "--moves"),
+        ("soak --table easy --hand-size 1", "--hand-size does not agree with --table easy"),
+        ("soak --top-number 3 --hand-size 4", "the deck has only 9"),
         ("soak --moves 100.5", "--moves"),
         ("soak --moves inf", "--moves"),
         ("soak --moves 100 --seed -1", "seed"),
@@ -58,6 +60,27 @@ def test_a_small_soak_passes_on_every_table(capsys):
     assert [row.split()[0] for row in rows] == list(TABLES)
     assert all(int(row.split()[3]) > 5 for row in rows)
     assert summary.startswith("2,000,001 moves")
+
+
+def test_soak_and_bench_take_a_table_of_another_size(capsys):
+    assert main(["soak", "--moves", "1e5", "--top-number", "4", "--players", "2"]) == 0
+    assert capsys.readouterr().out.startswith("simple-2-top4-hand4-win3 ")
+    assert (
+        main(
+            [
+                "bench",
+                "--seconds",
+                "0.01",
+                "--games",
+                "8",
+                "--table",
+                "spicy-4-teams-top6",
+                "--json",
+            ]
+        )
+        == 0
+    )
+    assert json.loads(capsys.readouterr().out)["table"] == "spicy-4-teams-top6-hand4"
 
 
 def losing_a_card(state, action, step=rules.step):

@@ -5,7 +5,7 @@ import random
 import numpy as np
 import pytest
 
-from tests.support.model import SIZES, Model
+from tests.support.model import SIZES, Model, sizes_of
 from tests.support.playing import (
     TABLE_NAMES,
     arguments_for,
@@ -13,6 +13,7 @@ from tests.support.playing import (
     peeking_game,
     peeking_move,
     positions,
+    random_tables,
 )
 from trio_env import STATE_LAYOUT, TABLES, BatchEnv
 
@@ -47,7 +48,19 @@ def test_game_follows_the_model(table):
     assert endings > {"truncated"}
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+def test_game_follows_the_model_on_random_tables():
+    endings = set()
+    for seed, table in enumerate(random_tables(200, seed=2)):
+        for game, model, _ in positions(table, seed, max_turns=40 if seed % 10 else 3):
+            assert_same_position(game, model)
+        assert list(game.payoffs) == model.payoffs()
+        assert game.view(0).history == tuple(model.history)
+        assert game.view(0).winners == tuple(s for s, won in enumerate(game.payoffs) if won > 0)
+        endings.add(model.ending)
+    assert endings == {"sevens", "three_trios", "enough_trios", "connected", "draw", "truncated"}
+
+
+@pytest.mark.parametrize("table", TABLE_NAMES + random_tables(4, seed=3))
 def test_exactly_the_masked_actions_are_accepted(table):
     deal, moves = peeking_game(table, 7, max_turns=25)
     env, model = make_env(table, deal, max_turns=25), Model(table, **deal, max_turns=25)
@@ -72,11 +85,13 @@ def model_of(table, batch, now, index):
     truth = STATE_LAYOUT.split(batch.state()[index])
     counts = np.rint(3 * truth["all_hands"][: batch.settings.num_players]).astype(int)
     hands = [np.repeat(np.arange(1, 13), row).tolist() for row in counts]
-    middle = (truth["all_middle"][: SIZES[table][1]].argmax(axis=1) + 1).tolist()
+    middle = (truth["all_middle"][: sizes_of(table)[1]].argmax(axis=1) + 1).tolist()
     return Model(table, hands, middle, int(now.player[index]), batch.settings.max_turns)
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize(
+    "table", [*TABLE_NAMES, "spicy-3-top4-hand3", "simple-4-teams-top5-hand3-win4"]
+)
 def test_batch_follows_the_model_across_restarts(table):
     batch, rng = BatchEnv(6, **arguments_for(table), max_turns=9), random.Random(0)
     now, endings = batch.reset(seed=3), set()
@@ -88,7 +103,7 @@ def test_batch_follows_the_model_across_restarts(table):
             model.step(actions[index])
             assert now.rewards[index].tolist() == np.float32(model.payoffs()).tolist()
             assert now.truncated[index] == (model.ending == "truncated")
-            assert now.terminated[index] == (model.winning_side is not None)
+            assert now.terminated[index] == (model.ending not in (None, "truncated"))
             if model.ending:
                 endings.add(model.ending)
                 models[index] = model_of(table, batch, now, index)

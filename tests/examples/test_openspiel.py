@@ -50,6 +50,17 @@ def test_random_sim_test(table):
     pyspiel.random_sim_test(load(table, max_turns=12), num_sims=1, serialize=True, verbose=False)
 
 
+@pytest.mark.parametrize(
+    "parameters", ["table=spicy-4-teams-top3-hand2", "players=2,top_number=3,trios_to_win=2"]
+)
+def test_a_table_of_another_size(parameters):
+    game = pyspiel.load_game(f"trio({parameters})")
+    assert game.settings.top_number == 3
+    assert pyspiel.load_game(str(game)).settings == game.settings
+    assert pickle.loads(pickle.dumps(game)).settings == game.settings
+    pyspiel.random_sim_test(game, num_sims=2, serialize=True, verbose=False)
+
+
 def test_random_sim_test_up_to_a_win_with_rewards_for_trios():
     best = []
     pyspiel.random_sim_test(

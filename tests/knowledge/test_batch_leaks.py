@@ -54,7 +54,7 @@ def from_a_batch(table, deal, script, level):
 
 
 def from_a_collector(table, deal, script, level):
-    seated = {"opponents": script, "partner": script if table.endswith("teams") else None}
+    seated = {"opponents": script, "partner": script if "-teams" in table else None}
     collector = TrajectoryCollector(1, **arguments_for(table), observation=level, **seated)
     games, given = collector._games, []
     games.deal = lambda *_: games.set_up(0, Deal(**deal))
@@ -98,7 +98,7 @@ def compare_twins(source, table, level):
 SOURCES = [from_a_batch, from_a_collector, from_the_sb3_env]
 
 
-@pytest.mark.parametrize("level", [*LEVELS, "scorer-v2"])
+@pytest.mark.parametrize("level", [*LEVELS, "scorer-v2", "events-v1"])
 @pytest.mark.parametrize("table", ["simple-3", "spicy-6", "spicy-4-teams"])
 @pytest.mark.parametrize("source", SOURCES)
 def test_nothing_tells_twin_games_apart(source, table, level):

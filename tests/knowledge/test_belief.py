@@ -10,6 +10,7 @@ import pytest
 
 from tests.support.model import Model
 from tests.support.playing import (
+    OTHER_TABLES,
     SOME_TABLES,
     TABLE_NAMES,
     chosen_deal,
@@ -20,7 +21,7 @@ from tests.support.playing import (
 )
 from trio_env import Game, belief, make_agent, observe, sample_deals
 
-WITHOUT_TEAMS = [table for table in TABLE_NAMES if not table.endswith("teams")]
+WITHOUT_TEAMS = [table for table in TABLE_NAMES if "-teams" not in table]
 
 
 def hidden_places(game, notes, seat):
@@ -77,7 +78,9 @@ def deals_that_fit(table, game, hidden):
     return fitting
 
 
-@pytest.mark.parametrize("table", WITHOUT_TEAMS)
+@pytest.mark.parametrize(
+    "table", [*WITHOUT_TEAMS, "simple-3-top6-hand4-win2", "spicy-2-top5-hand3"]
+)
 def test_exact_belief_equals_brute_force(table):
     cases = 0
     for seed in range(40):
@@ -176,10 +179,10 @@ def test_probabilities_are_calibrated_on_played_games(table):
             assert abs(happened[members].sum() - chances[members].sum()) < 5 * spread + 2
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 def test_the_truth_is_never_ruled_out(table):
     """These players look through the cards and swap as they like, which no model assumes."""
-    for seed in range(6 if table.endswith("teams") else 1):
+    for seed in range(6 if "-teams" in table else 1):
         for step, (game, model, _) in enumerate(positions(table, seed, max_turns=60)):
             view = game.view(step % model.players)
             for exact in (False, True) if step % 10 == 9 else (False,):
@@ -204,7 +207,7 @@ def test_the_approximation_is_close_to_exact(table):
     assert 0 < np.mean(distances) < 0.02
 
 
-@pytest.mark.parametrize("table", SOME_TABLES)
+@pytest.mark.parametrize("table", [*SOME_TABLES, "nana-4-teams-top6-hand3-win3"])
 def test_a_sampled_game_looks_the_same_and_plays_to_its_end(table):
     rng, bot, differed = random.Random(0), make_agent("bayes", seed=0), 0
     for step, (game, model, _) in enumerate(positions(table, 6, max_turns=100)):

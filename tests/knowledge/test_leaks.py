@@ -13,7 +13,15 @@ import numpy as np
 import pytest
 
 from tests.support.model import Model
-from tests.support.playing import BOTS, LEVELS, TABLE_NAMES, arguments_for, make_env, peeking_game
+from tests.support.playing import (
+    BOTS,
+    LEVELS,
+    TABLE_NAMES,
+    arguments_for,
+    make_env,
+    peeking_game,
+    random_tables,
+)
 from trio_env import INPUTS, Game, belief, make_agent, sample_deals, trio_v0, win_probability
 from trio_env.registry import CHAMPIONS
 
@@ -59,7 +67,7 @@ def twin_games(table, seat):
     twins = [with_two_cards_exchanged(deal, seat, rng) for _ in range(20)]
     twins = [twin for twin in twins if sorted_deal(twin) != sorted_deal(deal)]
     # The longest tries tend to have the same offers, so one pair differs in all of them.
-    for fickleness in (0.4, 1) if table.endswith("teams") else (0,):
+    for fickleness in (0.4, 1) if "-teams" in table else (0,):
         tries = [(t, paired_moves(table, deal, t, moves, seat, rng, fickleness)) for t in twins]
         yield deal, *max(tries, key=lambda tried: len(tried[1]))
 
@@ -79,7 +87,9 @@ class Witness:
             )
             for level, mode in zip(LEVELS, ("ansi", "rgb_array", None, None), strict=True)
         ]
-        self.bots = {name: make_agent(name, seed=0) for name in (*BOTS, *CHAMPIONS)}
+        self.is_fitted = table in TABLE_NAMES  # elsewhere the shipped models refuse to answer
+        names = (*BOTS, *(f"{name}@any_table=true" for name in CHAMPIONS))
+        self.bots = {name: make_agent(name, seed=0) for name in names}
         self.pictures_left = int(seat == 0)  # they are slow to draw
         for env in self.envs:
             env.reset(seed=0, options=deal)
@@ -92,13 +102,14 @@ class Witness:
         env, view = self.envs[0], self.envs[0].view(self.agent)
         given = {"view": pickle.dumps(view), "info": repr(env.infos[self.agent])}
         given["reward"] = env.rewards[self.agent]
-        given["win probability"] = win_probability(view)
-        is_exact = view.turn == 2  # it is slow on large tables
-        given["read belief"] = b"".join(
-            map(np.ndarray.tobytes, belief(view, is_exact, reading=True))
-        )
-        given["read inputs"] = INPUTS["scorer-v2"].encode(view).tobytes()
-        given["read deals"] = is_exact and sample_deals(view, 2, seed=0, reading=True)
+        is_exact, reading = view.turn == 2, self.is_fitted  # exact is slow on large tables
+        chances = belief(view, is_exact, reading=reading)
+        given["belief"] = b"".join(map(np.ndarray.tobytes, chances))
+        given["deals"] = is_exact and sample_deals(view, 2, seed=0, reading=reading)
+        given["events"] = INPUTS["events-v1"].encode(view).tobytes()
+        if self.is_fitted:
+            given["win probability"] = win_probability(view)
+            given["read inputs"] = INPUTS["scorer-v2"].encode(view).tobytes()
         for level, at_level in zip(LEVELS, self.envs, strict=True):
             observation = at_level.observe(self.agent)
             given[f"observation ({level})"] = observation["observation"].tobytes()
@@ -136,6 +147,13 @@ def test_nothing_tells_twin_games_apart(table):
     for phase in ("reveal", "swap") if settings["teams"] else ("reveal",):
         assert moments[phase, True] >= 3
         assert moments[phase, False] >= 3
+
+
+def test_nothing_tells_twin_games_apart_on_tables_of_other_sizes():
+    # Twins need two piles that a seat does not hold, with different cards.
+    tables = [t for t in random_tables(16, seed=1) if "-2-" not in t and "-top1-" not in t][:8]
+    moments = sum((look_for_leaks(table, [1]) for table in tables), Counter())
+    assert all(moments[phase, turn] >= 3 for phase in ("reveal", "swap") for turn in (True, False))
 
 
 class ObservationShowsHands(trio_v0.env):

@@ -8,6 +8,7 @@ import pytest
 from tests.support.model import SIZES, Model
 from tests.support.playing import (
     LEVELS,
+    OTHER_TABLES,
     SOME_TABLES,
     TABLE_NAMES,
     chosen_deal,
@@ -63,7 +64,7 @@ def events_since_acting(model, seat):
     return events
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 def test_table_holds_the_present_and_every_event_since_the_seat_acted(table):
     for step, (game, model, _) in enumerate(positions(table, 0, max_turns=30)):
         for seat in {model.player, step % model.players}:
@@ -102,7 +103,7 @@ def test_table_holds_nothing_older_and_recall_does():
         assert not same_observation(*(observe(view, "recall") for view in views))
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 @pytest.mark.parametrize("peeking", [True, False])
 def test_recall_holds_every_card_seen_and_nothing_untrue(table, peeking):
     for step, (game, model, notes) in enumerate(positions(table, 1, peeking, max_turns=45)):
@@ -169,7 +170,7 @@ def test_each_level_only_adds_to_the_one_before(table):
             assert all(reveals[action, n - 1] > 0 for action, n in model.reveals().items())
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 def test_rotating_the_seats_changes_no_observation(table):
     deal, moves = peeking_game(table, 3, max_turns=12)
     players, recall_size = len(deal["hands"]), observation_layout("recall").size

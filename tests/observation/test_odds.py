@@ -3,7 +3,15 @@
 import numpy as np
 import pytest
 
-from tests.support.playing import SOME_TABLES, TABLE_NAMES, chosen_deal, make_game, pass_to, play
+from tests.support.playing import (
+    OTHER_TABLES,
+    SOME_TABLES,
+    TABLE_NAMES,
+    chosen_deal,
+    make_game,
+    pass_to,
+    play,
+)
 from tests.support.playing import positions as positions_of
 from trio_env import belief, observation_layout, observe
 
@@ -15,7 +23,7 @@ def parts_of(view, level="odds"):
     return observation_layout(level).split(observe(view, level)["observation"])
 
 
-@pytest.mark.parametrize("table", TABLE_NAMES)
+@pytest.mark.parametrize("table", TABLE_NAMES + OTHER_TABLES)
 def test_every_seat_gets_values_from_0_to_1_and_only_for_what_it_can_do(table):
     assert observation_layout("odds").size <= 256
     for game, model, _ in positions_of(table, 0, max_turns=30):

@@ -31,6 +31,9 @@ def random_tables(count, seed):
     return names
 
 
+OTHER_TABLES = random_tables(12, seed=0)
+
+
 def arguments_for(table):
     if table not in SIZES:
         return {"table": table}

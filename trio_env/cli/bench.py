@@ -88,7 +88,7 @@ def run(args: argparse.Namespace) -> None:
     if not 0 < args.seconds <= _LONGEST:
         raise ValueError(f"--seconds must be above 0 and at most {_LONGEST}, not {args.seconds}")
     settings = settings_from(args)
-    game = vars(settings) | {"observation": args.observation}
+    game: dict[str, Any] = {"table": settings, "observation": args.observation}
     env, batch = trio_v0.env(**game), BatchEnv(args.games, **game, threads=args.threads)
     result = {
         "table": settings.name,

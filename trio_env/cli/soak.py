@@ -1,4 +1,4 @@
-"""`trio soak`: random moves on all 16 tables, with the invariants checked after each."""
+"""`trio soak`: random moves, with the rules' invariants checked after each."""
 
 import argparse
 import sys
@@ -9,7 +9,8 @@ from rich.progress import Progress
 
 from trio_env._util.checks import check_int
 from trio_env._util.console import FAILED
-from trio_env.engine.settings import TABLES
+from trio_env.cli.tables import add_table_arguments, chooses_a_table, settings_from
+from trio_env.engine.settings import TABLES, Settings
 
 _MOST_MOVES = 10**15
 
@@ -28,18 +29,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="in all, shared evenly among the tables (default: 1e9)",
     )
     parser.add_argument("--seed", type=int, default=0, metavar="S", help="(default: %(default)s)")
+    add_table_arguments(parser)
+    parser.epilog = "Unless an option chooses a table, all 16 standard tables are played."
 
 
 def run(args: argparse.Namespace) -> int | None:
     from trio_env.games.soak import BrokenInvariant, soak
 
-    moves = check_int("--moves", args.moves, len(TABLES), _MOST_MOVES)
+    names = [settings_from(args).name] if chooses_a_table(args) else list(TABLES)
+    tables = {name: Settings.from_name(name, args.max_turns) for name in names}
+    moves = check_int("--moves", args.moves, len(tables), _MOST_MOVES)
     console, started, played, games = Console(stderr=True), time.perf_counter(), 0, 0
     with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
         bar = progress.add_task("Soaking", total=moves)
-        for index, (name, settings) in enumerate(TABLES.items()):
+        for index, (name, settings) in enumerate(tables.items()):
             try:
-                for tally in soak(settings, (moves + index) // len(TABLES), args.seed):
+                for tally in soak(settings, (moves + index) // len(tables), args.seed):
                     progress.update(bar, completed=played + tally.moves)
             except BrokenInvariant as error:
                 print(f"trio: {error}", file=sys.stderr)
