@@ -142,6 +142,8 @@ INPUTS = {
         ),
     )
 }
+"""Every set of inputs that a network can read, by name."""
+
 Observation = str | InputSet  # what an `observation` argument takes
 
 
