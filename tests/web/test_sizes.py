@@ -25,7 +25,7 @@ def test_a_table_of_another_size_is_offered_played_and_reviewed():
     assert frame["scene"]["status"].endswith("won with two trios.")
     key = client.post(f"/api/games/{frame['id']}/review").json()["id"]
     shown = client.get(f"/api/files/{key}", params={"agent": "bayes", "reading": True}).json()
-    assert not shown["can_read"] and shown["opinion"]["actions"]
+    assert not shown["can_read"] and not shown["can_forecast"] and shown["opinion"]["actions"]
     assert {len(row["chances"]) for row in shown["belief"]} == {4}
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict
 
 from trio_env.knowledge.reading.reader import READER
 from trio_env.knowledge.view import Reveal, View
+from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.play.analysis import (
     Analysis,
     believed_places,
@@ -60,6 +61,7 @@ def position(analysis: Analysis, asked: Position) -> dict[str, Any]:
         "believer": game.player if seat is None else seat,
         "belief": [place._asdict() for place in places],
         "can_read": can_read,
+        "can_forecast": WIN_MODEL.load().fits(record.settings),
         "opinion": None if at_end else _opinion(analysis, asked, game.view(), scene),
         "replies": record.replies.get(asked.move, ()) if may_follow(seat, game.player) else (),
         "rules": rules_in_words(record.settings),

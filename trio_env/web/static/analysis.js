@@ -28,7 +28,8 @@ function draw() {
   drawTable({ ...scene, status }, { sound: opinion?.sound });
   drawBelief(position);
   drawOpinion(shown, position);
-  drawGraph(shown);
+  $("chances").hidden = !position.can_forecast;
+  if (position.can_forecast) drawGraph(shown);
   drawMoves(shown);
   $("status").ariaBusy = false;
   Object.assign($("reading"), { checked: position.can_read && Boolean(wanted.reading), disabled: !position.can_read });

@@ -105,7 +105,7 @@ export function drawTable(scene, { choices = [], sound = [], remember = true } =
   drawn = context.looks;
   say("caption", scene.caption);
   say("status", scene.status);
-  $("status").classList.toggle("urgent", choices.length > 0 || scene.seats.some((seat) => seat.winner));
+  $("status").classList.toggle("urgent", choices.length > 0 || !scene.seats.some((seat) => seat.active));
   const log = scene.log.map(logLine).reverse();
   $("log").replaceChildren(...(log.length ? log : [make("li", { class: "quiet" }, "No card has been revealed yet.")]));
 }
