@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from trio_env.knowledge.belief import sample_deals as sample_deals
     from trio_env.knowledge.view import View as View
     from trio_env.knowledge.winning import win_probability as win_probability
+    from trio_env.mixture import Mixture as Mixture
     from trio_env.observation.encoders import observe as observe
     from trio_env.observation.inputs import INPUTS as INPUTS
     from trio_env.observation.layout import STATE_LAYOUT as STATE_LAYOUT
@@ -44,6 +45,7 @@ _HOMES = {
     "Deal": "engine.deal",
     "Game": "games.single",
     "INPUTS": "observation.inputs",
+    "Mixture": "mixture",
     "STATE_LAYOUT": "observation.layout",
     "Settings": "engine.settings",
     "TABLES": "engine.settings",
