@@ -10,7 +10,9 @@ from trio_env.render.words import move_of, source_name
 
 _THINKING = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>")
 _STRUCK_OUT = re.compile(r"~~[^~\n]*~~")
-_MARKUP = re.compile(r"```[a-z]*\n|</?(?:answer|move|b|i|em|strong|code|p)>|\\[a-z]+|[*`\"“”#$\\]")
+_MARKUP = re.compile(
+    r"```[a-z]*\r?\n|</?(?:answer|move|b|i|em|strong|code|p)>|\\[a-z]+|[*`\"“”#$\\]"
+)
 _BRACKETS = str.maketrans("_[]{}<>\u2019", "       '")
 _MARKER = re.compile(r"\b(?:move|answer)(?: is)?[ ']*:")
 
@@ -20,14 +22,20 @@ _NAMED = (
 )
 # "9" and "no" could begin any sentence, so they count only when they end their line.
 _MOVE = re.compile(rf"[\s'(-]*(?:{_NAMED}|(?:(?P<offer>\d{{1,4}})|no|n|d)[ ').]*(?=\n|$))")
-_SECOND_MOVE = re.compile(rf"(?:[ ',/-]|or\b|and\b|then\b|maybe\b)+(?:{_NAMED})")
 _WORDS = {"l": "low", "h": "high", "m": "mid", "o": "offer"}
 
+# A reply with these signs around its last answer is refused. It then gets another try.
+_ANOTHER_CHOICE = re.compile(
+    r"(?:^(?:[ ',/-]|(?:or|and|then|maybe)\b)+"
+    rf"|\b(?:play|choose|pick|take|prefer|go with|(?:switch|change) to|better is) )(?:{_NAMED})"
+)
+_CLAUSE_END = re.compile(r"[\n.,;:?!]|\b(?:so|but|and|then|thus|therefore)\b")
 _DENIAL = re.compile(r"\b(?:not|never|bad|wrong|avoid|reject\w*|instead of|rather than)\b|n't\b")
 _RETRACTION = re.compile(
-    r"\b(?:wait|oops|scratch that|never ?mind|second thoughts?|my mind|correction|take that back"
-    r"|instead(?! of)|(?:that|this|it|which)(?:'s| is| was| would be) (?:wrong|bad|a mistake))\b"
-    r"|[\n.?!,;(—-] {0,3}(?:no *(?:[,.!]|$)|actually\b)"
+    r"\b(?:oops|scratch that|never ?mind|second thoughts?|my mind|correction|reconsider"
+    r"|take (?:that|it) back|instead(?! of))\b"
+    r"|(?:^|\b(?:that|this|it|which))(?:'s| is| was| would be) (?:wrong|bad|illegal|a mistake)\b"
+    r"|[\n.?!,;(—-] ?(?:(?:but|oh|no) )?(?:no ?(?:[\n,.!]|$)|actually\b|wait\b)"
 )
 
 
@@ -113,14 +121,20 @@ def named_move(reply: str) -> str:
     rest = answer[move.end() :] if move else ""
     if not move or (not before and rest.strip(" \n.')!")):
         raise BadReply('it did not end with "Move:" and the name of a move')
-    if _SECOND_MOVE.match(rest):
+    name = _name_in(move)
+    if any(_name_in(other) != name for other in _ANOTHER_CHOICE.finditer(rest)):
         raise BadReply("it named more than one move")
-    clause = re.split(r"[\n.,;:?!]", before[-1])[-1] if before else ""
+    clause = _CLAUSE_END.split(before[-1])[-1] if before else ""
     if _DENIAL.search(clause) or _RETRACTION.search(rest):
         raise BadReply("it seemed to take back the move that it named last")
+    return name
+
+
+def _name_in(move: re.Match[str]) -> str:
     if move["word"]:
         return f"{_WORDS[move['word'][0]]} {int(move['number'])}"
-    return f"offer {int(move['offer'])}" if move["offer"] else "decline"
+    offer = move.groupdict().get("offer")
+    return f"offer {int(offer)}" if offer else "decline"
 
 
 def _spoken(text: str) -> str:
