@@ -6,6 +6,7 @@ import subprocess
 import numpy as np
 
 from trio_env import BatchAgent, make_agent, observation_layout
+from trio_env.agents.replies import Decision, Reply
 
 
 class Wrapped:
@@ -128,3 +129,37 @@ class Flawed(BatchAgent):
             kinds = np.where(kinds == "swap", kinds, stages)
         weak, strong = self.weak.act_batch(views), self.strong.act_batch(views)
         return np.where(kinds == self.kind, weak, strong)
+
+
+class Model:
+    """Stands for a language model. It plays like `memory`, after the bad replies in `faults`."""
+
+    asks_a_model, version = True, "test-v1"
+
+    def __init__(self, faults=(), tokens=(10, 2), before=lambda: None):
+        self.faults, self.tokens, self.before = tuple(faults), tokens, before
+        self.asked = []
+
+    def act(self, view):
+        raise AssertionError("the arena asks a model through `decide`")
+
+    def decide(self, view):
+        self.before()
+        self.asked.append((view.seat, view.hand, view.history))
+        replies = [Reply(f"bad \ud800{fault}", fault, *self.tokens) for fault in self.faults]
+        if len(replies) == 2:
+            return Decision(None, tuple(replies))
+        action = make_agent("memory", 0).act(view)
+        return Decision(action, (*replies, Reply(f"Move: {action}", None, *self.tokens)))
+
+
+class Careless(BatchAgent):
+    """`memory`, but with this answer in about one move of fifty."""
+
+    def __init__(self, answer=34):
+        self.answer, self.bot = answer, make_agent("memory")
+
+    def act_batch(self, views):
+        slips = views._row_keys["move_key"] % 50 == 0
+        moves = zip(self.bot.act_batch(views), slips, strict=True)
+        return [self.answer if slip else action for action, slip in moves]

@@ -1,6 +1,7 @@
 """Measured figures as text, so that all commands and reports show the same doubts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 _MOST_DIGITS = 9
 
@@ -31,3 +32,21 @@ def interval_in_points(ends: Sequence[float]) -> str:
 def truncation(truncated: int, games: int, before: str = "; ") -> str:
     """A remark to follow a figure that rests on these games. Empty if all were played out."""
     return f"{before}{truncated:,} of {games:,} games truncated" if truncated else ""
+
+
+def remarks(result: Any, before: str = "; ") -> str:
+    """The same for an arena's result, which also counts draws and forfeits."""
+    parts = unusual_games(result)
+    if not parts:
+        return ""
+    count, _, kind = parts[0].partition(" ")
+    return before + ", ".join([f"{count} of {result.games:,} games {kind}", *parts[1:]])
+
+
+def unusual_games(result: Any) -> list[str]:
+    """As in ["3 truncated", "5 forfeited (2 by opponents)"]."""
+    counts = {"truncated": result.truncated, "drawn": result.draws, "forfeited": result.forfeits}
+    parts = [f"{count:,} {kind}" for kind, count in counts.items() if count]
+    if result.own_forfeits not in (None, result.forfeits):
+        parts[-1] += f" ({result.forfeits - result.own_forfeits:,} by opponents)"
+    return parts

@@ -7,17 +7,18 @@ from dataclasses import dataclass, field
 
 from trio_env import __version__
 from trio_env._util.checks import check_choice
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
+from trio_env.arena.running.calls import Caller, Usage, total_usage
 from trio_env.arena.running.entrants import Entrant, what_names_stand_for
 from trio_env.arena.running.matches import Match
 from trio_env.arena.running.roster import Roster
 from trio_env.arena.running.run import Progress, Run
 from trio_env.arena.running.tally import Tally
+from trio_env.arena.statistics.counts import GameCounts, counts_of
 from trio_env.arena.statistics.intervals import Estimate, mean_of_independent
 from trio_env.arena.statistics.results import (
     Evaluation,
     evaluation_of,
-    games_and_truncated,
     pooled_win_rate,
 )
 from trio_env.engine.settings import ENV_VERSION, Settings
@@ -69,7 +70,7 @@ DEFAULT_SUITE = "classic-v1"
 
 
 @dataclass(frozen=True)
-class Score:
+class Score(GameCounts):
     """An agent's result on a benchmark suite.
 
     Attributes:
@@ -83,6 +84,7 @@ class Score:
         env: The version of the environment.
         package_version: The version of trio-env.
         stands_for: The spec behind the agent's name, if that is not one itself.
+        usage: The calls, tokens and bad replies of each language model, by its name.
     """
 
     agent: str
@@ -95,11 +97,12 @@ class Score:
     env: str = ENV_VERSION
     package_version: str = __version__
     stands_for: dict[str, str] = field(default_factory=dict)
+    usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return (
             f"{self.agent} scores {self.score:.3f} (95% interval {interval(self.ci95, 'f', 3)}) "
-            f"on {self.suite}{truncation(self.truncated, self.games)}"
+            f"on {self.suite}{remarks(self)}"
         )
 
 
@@ -113,6 +116,10 @@ def score(
     resume: bool = False,
     records: PathLike | None = None,
     progress: Progress | None = None,
+    illegal_action: str = "raise",
+    concurrency: int = 1,
+    max_calls: int | None = None,
+    max_total_tokens: int | None = None,
 ) -> Score:
     """Score an agent on a benchmark suite, which fixes the tables, opponents and deals.
 
@@ -124,42 +131,61 @@ def score(
             use, if the work is long enough. The result does not depend on it.
         scheduler: The address of a Dask scheduler, whose workers then play instead.
         out: A folder that keeps the finished games, so that a later call need not play them.
-        resume: Whether to use the games in `out` of agents that run your own code. With True you
-            confirm that these agents still play the same.
+        resume: Whether to use the games in `out` of language models, and of agents that run your
+            own code. With True you confirm that these agents still play the same.
         records: A file to which a record of every game is written.
         progress: A function that is called with the games played so far and the games in all.
+        illegal_action: With "forfeit", an illegal action loses its game instead of ending the run.
+            A language model's second bad reply always forfeits.
+        concurrency: The number of games that may wait for a language model at the same time.
+        max_calls: A cap on the calls to language models that this call of the function makes.
+        max_total_tokens: A cap on the tokens that they read and write.
 
     Returns:
         The score with its interval, and the result of every match.
 
     Raises:
-        AgentFailure: If an agent raises an exception or chooses an illegal action.
+        AgentFailure: If an agent raises an exception or an illegal action ends the run.
+        CapReached: If the run stops at `max_calls` or `max_total_tokens`.
+        ConnectionError: If a language model's server keeps failing.
         ValueError: If an argument is invalid, an agent cannot play a table, or `out` or
             `records` holds other work. No game has been played then.
     """
-    check_choice("suite", suite, SUITES)
-    run = Run(workers, scheduler, out, resume, records, progress)
-    fixed = SUITES[suite]
-    tables = [Settings.from_name(name, fixed.max_turns) for name in fixed.tables]
+    caller = Caller(concurrency, max_calls, max_total_tokens)
+    run = Run(workers, scheduler, out, resume, records, progress, illegal_action, caller)
+    tables = suite_tables(suite)
     roster = Roster(tables, run.out)
-    entrant, *opponents = map(roster.add, (agent, *fixed.opponents))
-    partners: list[Entrant | None] = list(map(roster.add, fixed.partners))
-    matches = [
-        Match(table, entrant, (opponent,), fixed.deals, fixed.seed, partner=partner)
-        for table in tables
-        for opponent in opponents
-        for partner in partners or [None]
-    ]
-    tallies = run.play(matches)
+    entrant = roster.add(agent)
+    tallies = run.play(suite_matches(suite, roster, [entrant]))
     by_table = ([one for one in tallies if one.match.settings == table] for table in tables)
     return Score(
         entrant.name,
         suite,
         *mean_of_independent(list(map(_fair_shares, by_table))),
-        *games_and_truncated(tallies),
-        list(map(evaluation_of, tallies)),
+        matches=list(map(evaluation_of, tallies)),
         stands_for=what_names_stand_for([entrant]),
+        usage=total_usage(one.usage for one in tallies),
+        **counts_of(tallies),
     )
+
+
+def suite_tables(suite: str) -> list[Settings]:
+    check_choice("suite", suite, SUITES)
+    return [Settings.from_name(name, SUITES[suite].max_turns) for name in SUITES[suite].tables]
+
+
+def suite_matches(suite: str, roster: Roster, entrants: list[Entrant]) -> list[Match]:
+    """All of the first entrant's, then all of the next one's."""
+    fixed = SUITES[suite]
+    opponents = list(map(roster.add, fixed.opponents))
+    partners: list[Entrant | None] = list(map(roster.add, fixed.partners))
+    return [
+        Match(table, entrant, (opponent,), fixed.deals, fixed.seed, partner=partner)
+        for entrant in entrants
+        for table in suite_tables(suite)
+        for opponent in opponents
+        for partner in partners or [None]
+    ]
 
 
 def _fair_shares(tallies: list[Tally]) -> Estimate:

@@ -3,20 +3,21 @@
 import functools
 import itertools
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trio_env import __version__
 from trio_env.arena.reports.exports import to_json, write_over_our_own
 from trio_env.arena.reports.pages import render
+from trio_env.arena.running.calls import Caller, Usage, total_usage
 from trio_env.arena.running.entrants import what_names_stand_for
 from trio_env.arena.running.matches import Match, table_of
 from trio_env.arena.running.roster import Roster
 from trio_env.arena.running.run import Progress, Run
 from trio_env.arena.running.tally import Tally
+from trio_env.arena.statistics.counts import GameCounts, counts_of
 from trio_env.arena.statistics.results import (
     Evaluation,
     evaluation_of,
-    games_and_truncated,
     pooled_win_rate,
 )
 from trio_env.engine.settings import ENV_VERSION, Settings
@@ -27,7 +28,7 @@ PICTURE, _DATA = "crossplay.svg", "crossplay.json"
 
 
 @dataclass(frozen=True)
-class Teammate:
+class Teammate(GameCounts):
     """An agent's win rate over its teams with each of the others.
 
     Attributes:
@@ -46,7 +47,7 @@ class Teammate:
 
 
 @dataclass(frozen=True)
-class CrossPlay:
+class CrossPlay(GameCounts):
     """The result of putting each agent in a team with each.
 
     Attributes:
@@ -65,6 +66,7 @@ class CrossPlay:
         stands_for: The spec behind each name that is not one itself.
         env: The version of the environment.
         package_version: The version of trio-env.
+        usage: The calls, tokens and bad replies of each language model, by its name.
     """
 
     agents: list[str]
@@ -82,6 +84,7 @@ class CrossPlay:
     stands_for: dict[str, str]
     env: str = ENV_VERSION
     package_version: str = __version__
+    usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return "\n".join(map(str, self.matches))
@@ -120,6 +123,10 @@ def crossplay(
     resume: bool = False,
     records: PathLike | None = None,
     progress: Progress | None = None,
+    illegal_action: str = "raise",
+    concurrency: int = 1,
+    max_calls: int | None = None,
+    max_total_tokens: int | None = None,
 ) -> CrossPlay:
     """Evaluate each agent with each as its partner, itself included, on the same deals.
 
@@ -135,20 +142,28 @@ def crossplay(
             use, if the work is long enough. The result does not depend on it.
         scheduler: The address of a Dask scheduler, whose workers then play instead.
         out: A folder that keeps the finished games, and gets a picture and a JSON file.
-        resume: Whether to use the games in `out` of agents that run your own code. With True you
-            confirm that these agents still play the same.
+        resume: Whether to use the games in `out` of language models, and of agents that run your
+            own code. With True you confirm that these agents still play the same.
         records: A file to which a record of every game is written.
         progress: A function that is called with the games played so far and the games in all.
+        illegal_action: With "forfeit", an illegal action loses its game instead of ending the run.
+            A language model's second bad reply always forfeits.
+        concurrency: The number of games that may wait for a language model at the same time.
+        max_calls: A cap on the calls to language models that this call of the function makes.
+        max_total_tokens: A cap on the tokens that they read and write.
 
     Returns:
         The win rate of each team, and of each agent with the others.
 
     Raises:
-        AgentFailure: If an agent raises an exception or chooses an illegal action.
+        AgentFailure: If an agent raises an exception or an illegal action ends the run.
+        CapReached: If the run stops at `max_calls` or `max_total_tokens`.
+        ConnectionError: If a language model's server keeps failing.
         ValueError: If an argument is invalid, an agent cannot play this table, or `out` or
             `records` holds other work. No game has been played then.
     """
-    run = Run(workers, scheduler, out, resume, records, progress)
+    caller = Caller(concurrency, max_calls, max_total_tokens)
+    run = Run(workers, scheduler, out, resume, records, progress, illegal_action, caller)
     table = table_of(settings, max_turns)
     roster = Roster([table], run.out)
     entrants, opponents = roster.add_field("cross-play", agents), roster.add_opponents(against)
@@ -170,13 +185,13 @@ def crossplay(
         max_turns=table.max_turns,
         seed=results[0].seed,
         deals=results[0].deals,
-        games=sum(one.games for one in results),
-        truncated=sum(one.truncated for one in results),
         fair_share=results[0].fair_share,
         win_rates=win_rates,
         with_others=sorted(teammates, key=lambda one: -one.win_rate),
         matches=results,
         stands_for=what_names_stand_for([*entrants, *opponents]),
+        usage=total_usage(one.usage for one in tallies),
+        **counts_of(tallies),
     )
     if run.out is not None:
         picture = PICTURE, "Who plays well with whom", render(PICTURE, run=result)
@@ -191,4 +206,4 @@ def _with_others(name: str, tallies: list[Tally]) -> Teammate:
         for tally in tallies
         if tally.match.partner and name in (tally.match.agent.name, tally.match.partner.name)
     ]
-    return Teammate(name, *pooled_win_rate(teams), *games_and_truncated(teams))
+    return Teammate(name, *pooled_win_rate(teams), **counts_of(teams))

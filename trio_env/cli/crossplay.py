@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
         print(to_json(result))
         return
     printing.say(f"{result.games:,} games; {result.deals:,} deals from seed {result.seed}")
-    printing.say_what_names_stand_for(result)
+    printing.describe_agents(result)
     with_others = {row.agent: row for row in result.with_others}
     rows: dict[str, list[Any]] = {
         agent: [*(result.match(agent, partner) for partner in result.agents), with_others[agent]]

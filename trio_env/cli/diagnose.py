@@ -73,7 +73,7 @@ def _print_figures(result: "Diagnosis") -> None:
         ],
     )
     printing.say()
-    printing.say_what_names_stand_for(result)
+    printing.describe_agents(result)
 
 
 def _share(made: int, chances: int) -> str:

@@ -1,8 +1,9 @@
 """`trio eval`"""
 
 import argparse
+from typing import Any
 
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
 from trio_env.cli import matches, printing
 from trio_env.cli.tables import add_table_arguments, settings_from
 
@@ -25,20 +26,19 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         print(to_json(result))
         return
-    (low, high), seatings = result.ci95, result.games // result.deals
-    # Had the truncated games been played out, the agent might have won them all.
-    is_below = high + result.truncated / result.games < result.fair_share
-    verdict = "above" if low > result.fair_share else "below" if is_below else "not clearly off"
+    seatings = result.games // result.deals
+    payoffs = interval(result.payoff_ci95, "f", 3, "+")
     for line in (
         f"{result.side} against {result.against} on {result.table}",
         f"Win rate      {result.win_rate:.1%} (95% interval {interval(result.ci95)}), "
-        f"{verdict} the fair share of {result.fair_share:.1%}"
-        f"{truncation(result.truncated, result.games)}",
+        f"{_verdict(result)}"
+        f"{remarks(result)}",
+        f"Mean payoff   {result.mean_payoff:+.3f} (95% interval {payoffs}){remarks(result)}",
         f"Deals         {result.deals:,} from seed {result.seed}, each in {seatings} seatings",
         *printing.describe_games(result),
     ):
         printing.say(line)
-    printing.say_what_names_stand_for(result)
+    printing.describe_agents(result)
     if result.seatings:
         printing.print_table(
             "By seating",
@@ -48,3 +48,12 @@ def run(args: argparse.Namespace) -> None:
                 for row in result.seatings
             ],
         )
+
+
+def _verdict(result: Any) -> str:
+    fair = result.fair_share * (1 - result.draws / result.games)
+    # Had they been played out, it might have won every truncated game, and lost those given to it.
+    low = result.ci95[0] - (result.forfeits - result.own_forfeits) / result.games
+    high = result.ci95[1] + result.truncated / result.games
+    verdict = "above" if low > fair else "below" if high < fair else "not clearly off"
+    return f"{verdict} the fair share of {fair:.1%}{' after draws' * bool(result.draws)}"

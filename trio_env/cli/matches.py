@@ -16,19 +16,29 @@ from rich.progress import MofNCompleteColumn, Progress
 
 from trio_env._util.console import printable, shell_command, stdout_to_stderr
 from trio_env._util.signals import patient_stop
+from trio_env.cli.tables import settings_from
 
 AGENT_HELP = (
     "random, forgetful, forgetful@RATE, memory, bayes, champion, champion-v1, champion-v2, the "
-    "path of a saved policy or of its run folder, or module:factory"
+    "path of a saved policy or of its run folder, module:factory, "
+    "mixture@AGENT=WEIGHT,AGENT=WEIGHT or chat@model=NAME,base_url=URL"
 )
 ENTRANT_HELP = f"{AGENT_HELP}; NAME=AGENT gives it a name"
 DEFAULT_OPPONENT = "bayes"
+_OPTIONS = (
+    *("workers", "scheduler", "resume", "records", "illegal_action"),
+    *("concurrency", "max_calls", "max_total_tokens"),
+)
 
 
 def add_match_arguments(parser: argparse.ArgumentParser) -> None:
     """An agent, its opponents and its partner. `seated_from` reads them."""
     parser.add_argument("agent", type=entrant, metavar="AGENT", help=ENTRANT_HELP)
     add_against_argument(parser)
+    add_partner_argument(parser)
+
+
+def add_partner_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--partner", type=entrant, metavar="AGENT", help="with --teams (default: the agent itself)"
     )
@@ -47,7 +57,7 @@ def add_against_argument(parser: argparse.ArgumentParser) -> None:
 
 def seated_from(args: argparse.Namespace) -> tuple[Any, list[Any]]:
     """The agent and its opponents."""
-    if args.partner is not None and not args.teams:
+    if args.partner is not None and not settings_from(args).teams:
         raise ValueError("--partner needs --teams, with --players 4 or 6")
     return args.agent, args.against or [DEFAULT_OPPONENT]
 
@@ -58,10 +68,10 @@ def add_deal_arguments(parser: argparse.ArgumentParser, deals: int) -> None:
         type=int,
         default=deals,
         metavar="N",
-        help="each is played once with the agent on each side (default: %(default)s)",
+        help=f"each is played once with the agent on each side (default: {deals})",
     )
     parser.add_argument(
-        "--seed", type=int, default=0, metavar="S", help="chooses the deals (default: %(default)s)"
+        "--seed", type=int, default=0, metavar="S", help="chooses the deals (default: 0)"
     )
 
 
@@ -80,7 +90,7 @@ def add_running_arguments(parser: argparse.ArgumentParser, out_help: str | None 
     output.add_argument(
         "--resume",
         action="store_true",
-        help="also use the games in --out of agents that run your own code, "
+        help="also use the games in --out of language models and of agents that run your own code, "
         "and so confirm that they still play the same",
     )
     output.add_argument("--records", metavar="FILE", help="write every game, for `trio replay`")
@@ -89,16 +99,47 @@ def add_running_arguments(parser: argparse.ArgumentParser, out_help: str | None 
         "--workers", type=int, metavar="N", help="processes (default: every core that it may use)"
     )
     where.add_argument("--scheduler", metavar="ADDRESS", help="a Dask scheduler: tcp://HOST:PORT")
+    parser.add_argument(
+        "--illegal-action",
+        choices=("raise", "forfeit"),
+        default="raise",
+        help="whether an illegal move ends the run (the default) or forfeits its game. "
+        "A language model's second bad reply always forfeits",
+    )
+    add_model_arguments(parser)
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    models = parser.add_argument_group("language models")
+    models.add_argument(
+        "--concurrency",
+        type=int,
+        default=1,
+        metavar="N",
+        help="how many calls may be under way at once (default: %(default)s)",
+    )
+    models.add_argument(
+        "--max-calls", type=int, metavar="N", help="stop before this command makes more calls"
+    )
+    models.add_argument(
+        "--max-total-tokens",
+        type=int,
+        metavar="N",
+        help="stop once this command's calls have read and written so many tokens",
+    )
 
 
 @contextlib.contextmanager
 def running(args: argparse.Namespace, kind: str | None = None) -> Iterator[dict[str, Any]]:
     """The arena's options, with a progress bar. If the run stops, its error says how to resume.
 
-    A run of a `kind` gets a new folder of that name, unless it is given one.
+    A run of a `kind` gets a new folder of that name, unless it is given one. So does a run with
+    `chat`, whose games cost money.
     """
     if args.resume and args.out is None:
         raise ValueError("--resume needs the folder of the run: add --out DIR")
+    if kind is None and any(re.search(r"\bchat@", word) for word in args.command_line):
+        kind = args.command_line[1]
     new_folder = _new_folder(kind) if kind and args.out is None else None
     out = new_folder or args.out
     added = [*["--resume"] * (not args.resume), *(["--out", out] if new_folder else [])]
@@ -117,7 +158,7 @@ def running(args: argparse.Namespace, kind: str | None = None) -> Iterator[dict[
             bar.add_task("Games", total=total, completed=played)
         bar.update(bar.task_ids[0], completed=played)
 
-    options = {name: getattr(args, name) for name in ("workers", "scheduler", "resume", "records")}
+    options = {name: getattr(args, name) for name in _OPTIONS}
     try:
         # What an agent prints must not mix with the results. Without --json, records may go there.
         with (

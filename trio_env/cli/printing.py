@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from trio_env._util.console import printable
-from trio_env._util.figures import interval, interval_in_points, points, truncation
+from trio_env._util.figures import interval, interval_in_points, points, remarks, unusual_games
 
 _PIPE_WIDTH = 10_000  # so that nothing wraps in a file
 
@@ -30,27 +30,34 @@ def print_table(title: str, header: list[str], rows: list[list[str]], names: int
     console.print(Text(f"\n{printable(title)}", "bold"), table, sep="\n")
 
 
-def say_what_names_stand_for(result: Any) -> None:
+def describe_agents(result: Any) -> None:
+    """What their names stand for, and what language models used."""
     for name, spec in result.stands_for.items():
         say(f"{name} is {spec}")
+    for name, usage in result.usage.items():
+        say(f"{name}: {usage}")
 
 
 def win_rate(row: Any) -> str:
-    """A table's cell, for anything with a win rate and a count of truncated games."""
+    """A table's cell, for anything with a win rate and its counts of games."""
     return _share(row.win_rate, row.ci95, row)
 
 
 def _share(share: float, ci95: tuple[float, float], row: Any) -> str:
     ends = interval(ci95, "f", scale=100).replace(" to ", "-")
-    return f"{share:.1%} ({ends}){truncation(row.truncated, row.games, ', ')}"
+    return f"{share:.1%} ({ends}){remarks(row, ', ')}"
 
 
 def in_points(difference: float, row: Any) -> list[str]:
     """Two cells: a difference between win rates, and the interval that `row` gives it."""
     return [
         points(difference),
-        interval_in_points(row.ci95) + truncation(row.truncated, row.games, ", "),
+        interval_in_points(row.ci95) + remarks(row, ", "),
     ]
+
+
+def games_apart(result: Any) -> str:
+    return ", ".join(["0 truncated"] * (not result.truncated) + unusual_games(result))
 
 
 def describe_games(result: Any) -> list[str]:
@@ -62,7 +69,7 @@ def describe_games(result: Any) -> list[str]:
     ]
     first_player = _share(result.first_player_win_rate, result.first_player_ci95, result)
     return [
-        f"Games         {result.games:,}, of which {result.truncated:,} truncated",
+        f"Games         {result.games:,}, of which {games_apart(result)}",
         f"Length        {result.mean_turns:,.1f} turns on average",
         f"Won by        {', '.join(ways) or 'nobody'}",
         f"Moving first  wins {first_player}",

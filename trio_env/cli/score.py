@@ -37,6 +37,6 @@ def run(args: argparse.Namespace) -> None:
     printing.say(
         "The score is its wins as a multiple of the fair share, averaged over the matches."
     )
-    printing.say_what_names_stand_for(result)
-    title = f"Win rates (95% interval) in {result.games:,} games, {result.truncated:,} truncated"
+    printing.describe_agents(result)
+    title = f"Win rates (95% interval) in {result.games:,} games, {printing.games_apart(result)}"
     printing.print_table(title, ["table", "fair share", *company], list(rows.values()))

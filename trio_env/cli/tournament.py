@@ -5,7 +5,7 @@ import itertools
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
 from trio_env.cli import matches, printing
 from trio_env.cli.tables import add_table_arguments, chooses_a_table, settings_from
 
@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         _print_win_rates(standings.agents, table)
     _print_ranking(standings)
     printing.say()
-    printing.say_what_names_stand_for(standings)
+    printing.describe_agents(standings)
     printing.say(f"Report: {Path(options['out'], 'report.html')}, with JSON and CSV beside it")
 
 
@@ -63,9 +63,7 @@ def _tables_from(args: argparse.Namespace) -> list[str]:
         return [settings_from(args).name]
     names = ",".join(args.tables).replace(",", " ").split()
     if chooses_a_table(args) and names != [settings_from(args).name]:
-        raise ValueError(
-            "choose tables either by --tables or by --players and the other options of a table"
-        )
+        raise ValueError("choose tables either by --tables or by --players and the like")
     return names
 
 
@@ -91,7 +89,7 @@ def _print_ranking(standings: "Standings") -> None:
             [
                 row.agent,
                 f"{row.rating:.0f}",
-                interval(row.ci95, "f", 0) + truncation(row.truncated, row.games, ", "),
+                interval(row.ci95, "f", 0) + remarks(row, ", "),
             ]
             for row in standings.ratings
         ],

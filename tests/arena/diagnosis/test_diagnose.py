@@ -97,8 +97,8 @@ def test_games_that_part_by_twin_moves_are_no_example(instead, moments):
     bot = Entrant.of("memory", [])
     match = matches.Match(Settings(), bot, (bot,), deals=1, seed=0)
     alone, coached, game = FirstGames(match), FirstGames(match), match.deal(0).first_player
-    alone.moves[game] = np.array([ACTION_NAMES.index("middle_0")])
-    coached.moves[game], coached.won = np.array([ACTION_NAMES.index(instead)]), {game}
+    alone.played[game] = np.array([ACTION_NAMES.index("middle_0")]), 0, ()
+    coached.played[game], coached.won = (np.array([ACTION_NAMES.index(instead)]), 0, ()), {game}
     assert len(list(turning_points(alone, coached, "first_card"))) == moments
 
 

@@ -1,5 +1,6 @@
 """A coach that takes over one kind of decision from an agent."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from trio_env._native.structs import Array
 from trio_env.agents.base import Agent, BatchAgent, plays_in_batches
 from trio_env.arena.diagnosis.mistakes import same_moves
 from trio_env.arena.running.entrants import Entrant
+from trio_env.arena.running.mixtures import Mixed
+from trio_env.engine.actions import as_action
 from trio_env.engine.state import NOBODY, REVEALING, SWAPPING
 from trio_env.games.many import as_actions
 from trio_env.observation.views import Views
@@ -54,14 +57,29 @@ class _Takeover(BatchAgent):
         own, advised = _choices(self._pupil, views), _choices(self._coach, views)
         # Where both mean the same move the pupil's stands, so that its game goes on as it did.
         same, rows = same_moves(views), np.arange(len(views))
-        differs = same[rows, own] != same[rows, advised]
+        differs = (same[rows, own] != same[rows, advised]) | (own < 0) | (advised < 0)
         return np.where(differs & self._kind.covers(views._records["public"]), advised, own)
 
 
 def _choices(agent: Agent, views: Views) -> Array:
+    """What is no action becomes -1, which fails or forfeits only if it is played."""
     if plays_in_batches(agent):
-        return as_actions(agent.act_batch(views), len(views))
-    return as_actions([agent.act(views[row]) for row in range(len(views))], len(views))
+        chosen = agent.act_batch(views)
+    else:
+        chosen = [agent.act(views[row]) for row in range(len(views))]
+    try:
+        return as_actions(chosen, len(views))
+    except ValueError:
+        if len(chosen) != len(views):
+            raise
+        return np.array(list(map(_action_or_none, chosen)))
+
+
+def _action_or_none(answer: Any) -> int:
+    try:
+        return as_action(answer)
+    except ValueError:
+        return -1
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,13 +87,6 @@ class Coached(Entrant):
     pupil: Entrant
     coach: Entrant
     kind: str
-
-    @classmethod
-    def pair(cls, pupil: Entrant, coach: Entrant, kind: str) -> "Coached":
-        name = f"{pupil.name} ({kind} by {coach.name})"
-        is_batched = pupil.is_batched and coach.is_batched
-        is_ours = pupil.is_ours and coach.is_ours
-        return cls(name, None, is_batched, is_ours, pupil=pupil, coach=coach, kind=kind)
 
     def instance(self, seed: int) -> Agent:
         return _Takeover(self.pupil.instance(seed), self.coach.instance(seed), KINDS[self.kind])
@@ -89,3 +100,23 @@ class Coached(Entrant):
     def unpack(self) -> None:
         self.pupil.unpack()
         self.coach.unpack()
+
+
+def coached_by(pupil: Entrant, coach: Entrant, kind: str) -> Entrant:
+    """A pupil that is a mixture draws the same member in each game as it does alone."""
+    name = f"{pupil.name} ({kind} by {coach.name})"
+    if isinstance(pupil, Mixed) or isinstance(coach, Mixed):
+        pairs = list(itertools.product(pupil.choices().items(), coach.choices().items()))
+        members = [coached_by(one, other, kind) for (one, _), (other, _) in pairs]
+        weights = [one * other for (_, one), (_, other) in pairs]
+        return Mixed.over(name, members, weights, draws_as=pupil.name)
+    return Coached(
+        name,
+        None,
+        pupil.is_batched and coach.is_batched,
+        pupil.is_ours and coach.is_ours,
+        is_model=pupil.is_model or coach.is_model,
+        pupil=pupil,
+        coach=coach,
+        kind=kind,
+    )

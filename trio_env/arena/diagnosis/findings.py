@@ -1,9 +1,11 @@
 """What a diagnosis came to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from trio_env import __version__
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
+from trio_env.arena.running.calls import Usage
+from trio_env.arena.statistics.counts import GameCounts
 from trio_env.arena.statistics.results import Evaluation
 from trio_env.engine.settings import ENV_VERSION
 
@@ -28,7 +30,7 @@ class Example:
 
 
 @dataclass(frozen=True)
-class Part:
+class Part(GameCounts):
     """What the agent gains when the coach makes one kind of decision for it.
 
     Attributes:
@@ -83,7 +85,7 @@ class Mistake:
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(GameCounts):
     """The kinds of decision that cost an agent its games.
 
     Attributes:
@@ -108,6 +110,7 @@ class Diagnosis:
         stands_for: The spec behind each name that is not one itself.
         env: The version of the environment.
         package_version: The version of trio-env.
+        usage: The calls, tokens and bad replies of each language model, by its name.
     """
 
     agent: str
@@ -131,21 +134,21 @@ class Diagnosis:
     stands_for: dict[str, str]
     env: str = ENV_VERSION
     package_version: str = __version__
+    usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:
         advice = [
             f"Work on {part.meaning}. There {self.coach} gains it {100 * part.gain:.1f} points "
-            f"({interval(part.ci95, 'f', scale=100)}{truncation(part.truncated, part.games)})."
+            f"({interval(part.ci95, 'f', scale=100)}{remarks(part)})."
             for part in self.parts
             if part.is_clear
         ]
         nothing = f"In {self.deals:,} deals, {self.coach} is not clearly better at any one kind."
         own, coachs = (
-            f"{one.win_rate:.1%} ({interval(one.ci95)}{truncation(one.truncated, one.games)})"
-            for one in self.matches
+            f"{one.win_rate:.1%} ({interval(one.ci95)}{remarks(one)})" for one in self.matches
         )
         summary = (
             f"Against {self.against} on {self.table}, {self.agent} wins {own} "
-            f"and {self.coach} {coachs}{truncation(self.truncated, self.games, '; in all, ')}."
+            f"and {self.coach} {coachs}{remarks(self, '; in all, ')}."
         )
         return "\n".join([summary, *(advice or [nothing])])

@@ -1,7 +1,7 @@
 """Going through a match's games again, to count mistakes and to find moves worth a look."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from trio_env._native.structs import Array
 from trio_env.arena.diagnosis.coaching import KINDS
 from trio_env.arena.diagnosis.mistakes import MISTAKES, find_mistakes, same_moves
-from trio_env.arena.running.matches import Match, Outcomes, Shard
+from trio_env.arena.running.matches import Answer, Match, Outcomes, Shard
 from trio_env.games.many import Games
 from trio_env.observation.views import Views
 
@@ -32,13 +32,13 @@ class FirstGames:
 
     def __init__(self, match: Match) -> None:
         self.match = match
-        self.moves: dict[int, Array] = {}
+        self.played: dict[int, tuple[Array, int, Sequence[Answer]]] = {}
         self.won: set[int] = set()
 
     def add(self, shard: Shard, outcomes: Outcomes) -> None:
         if shard.deals.start < _DEALS_SEARCHED:
-            self.moves.update(enumerate(outcomes.moves_by_game(), shard.first_game))
-            won = np.flatnonzero(outcomes.winner == self.match.agent_sides)
+            self.played.update(enumerate(outcomes.by_game(), shard.first_game))
+            won = np.flatnonzero(outcomes.won(self.match.agent_sides))
             self.won.update((shard.first_game + won).tolist())
 
 
@@ -89,8 +89,11 @@ def turning_points(alone: FirstGames, coached: FirstGames, kind: str) -> Iterato
     """Where a game that the agent lost parts from the one that it won with its coach."""
     match = alone.match
     for game in sorted(coached.won - alone.won):
-        own, advised = alone.moves[game], coached.moves[game]
-        move = int(np.argmax(own[: len(advised)] != advised[: len(own)]))
+        own, advised = alone.played[game][0], coached.played[game][0]
+        parting = np.flatnonzero(own[: len(advised)] != advised[: len(own)])
+        if not len(parting):  # one of them was forfeited first
+            continue
+        move = int(parting[0])
         deal, seating = divmod(game, match.seatings)
         shard, games = Shard(match, range(deal, deal + 1)), Games(1, [match.settings])
         games.deal(games.all, shard.cards[:1])

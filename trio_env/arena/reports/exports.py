@@ -12,6 +12,7 @@ from typing import Any
 from trio_env._util.files import atomic_write, user_path
 from trio_env.arena.reports.pages import html_report
 from trio_env.arena.running.store import RESULT_FILES
+from trio_env.arena.statistics.counts import GameCounts
 from trio_env.arena.statistics.standings import Standings, TableStandings
 
 FORMAT_VERSION = 1
@@ -23,12 +24,22 @@ def to_json(result: Any) -> str:
     """Turn a result into JSON.
 
     Args:
-        result: An `Evaluation`, `Standings`, `Score`, `CrossPlay` or `Diagnosis`.
+        result: An `Evaluation`, `Standings`, `Score`, `CrossPlay`, `Diagnosis` or `Comparison`.
 
     Returns:
         One JSON object, with the result's attributes and the format's `version` as its keys.
     """
-    return json.dumps({"version": FORMAT_VERSION} | dataclasses.asdict(result), indent=2)
+    return json.dumps({"version": FORMAT_VERSION} | _as_dict(result), indent=2)
+
+
+def _as_dict(result: Any) -> dict[str, Any]:
+    """With the inherited counts last, where they move no column of a CSV file."""
+    return dataclasses.asdict(
+        result,
+        dict_factory=lambda items: dict(
+            sorted(items, key=lambda item: item[0] in GameCounts.__annotations__)
+        ),
+    )
 
 
 def write_results(standings: Standings, folder: str | os.PathLike[str]) -> None:
@@ -74,27 +85,38 @@ def write_over_our_own(folder: Path, files: Iterable[tuple[str, str, str]]) -> N
 
 
 def _csv(results: Iterable[tuple[str, Any]]) -> str:
-    rows = [{"table": table} | _flat(result) for table, result in results]
+    return _csv_text([{"table": table} | _flat(result) for table, result in results])
+
+
+def csv_of(results: Iterable[Any]) -> str:
+    return _csv_text(list(map(_flat, results)))
+
+
+def _csv_text(rows: list[dict[str, Any]]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, rows[0])
+    writer = csv.DictWriter(text, dict.fromkeys(key for row in rows for key in row))
     writer.writeheader()
-    writer.writerows(rows)
+    writer.writerows({key: _no_formula(cell) for key, cell in row.items()} for row in rows)
     return text.getvalue()
+
+
+def _no_formula(cell: object) -> object:
+    """A spreadsheet would run a name that starts like a formula."""
+    is_formula = isinstance(cell, str) and cell.lstrip(" \n").startswith(_FORMULA_STARTS)
+    return f"'{cell}" if is_formula else cell
 
 
 def _flat(result: Any) -> dict[str, Any]:
     row: dict[str, Any] = {}
-    for name, value in vars(result).items():
-        if name in ("partner", "seatings"):  # a tournament has neither
+    for name, value in _as_dict(result).items():
+        if name in ("partner", "seatings", "matches"):  # no row has the first two
             continue
-        if name == "stands_for":
+        if name in ("stands_for", "usage", "agents", "win_rates"):
             row[name] = json.dumps(value, ensure_ascii=False) if value else ""
         elif isinstance(value, tuple):
             row[f"{name}_low"], row[f"{name}_high"] = value
         elif isinstance(value, dict):
             row |= {f"{name}_{key}": inner for key, inner in value.items()}
-        elif isinstance(value, str) and value.startswith(_FORMULA_STARTS):
-            row[name] = f"'{value}"  # or a spreadsheet would run the name as a formula
         else:
             row[name] = value
     return row

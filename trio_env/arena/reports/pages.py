@@ -5,7 +5,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -97,8 +97,8 @@ def _shared_start(lists: Iterable[list[str]]) -> int:
     return len(list(itertools.takewhile(lambda column: len(set(column)) == 1, columns)))
 
 
-def _truncation(row: Any, before: str = "") -> str:
-    return figures.truncation(row.truncated, row.games, before)
+def _remarks(row: object, before: str = "") -> str:
+    return figures.remarks(row, before)
 
 
 def html_report(standings: Standings) -> str:
@@ -122,7 +122,8 @@ def render(template: str, **values: object) -> str:
         "points": lambda share: figures.points(share).replace("-", _MINUS),
         "in_points": lambda ends: figures.interval_in_points(ends).replace("-", _MINUS),
         "interval": figures.interval,
-        "truncation": _truncation,
+        "remarks": _remarks,
+        "unusual_games": figures.unusual_games,
         "printable": lambda text: "".join(filter(str.isprintable, text)),  # XML takes no others
     }
     templates.globals |= {"Axis": Axis, "length_bars": length_bars, "shade": shade}

@@ -8,7 +8,8 @@ import pickle
 import random
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +18,18 @@ import numpy as np
 
 from trio_env._util.factories import names_a_factory
 from trio_env.agents.base import Agent, check_table, plays_in_batches
+from trio_env.agents.replies import ModelAgent, asks_a_model
 from trio_env.arena.running import hashes
 from trio_env.engine.settings import Settings
 from trio_env.games.players import instantiate, is_factory
+from trio_env.knowledge.view import View
+from trio_env.mixture import Mixture
 from trio_env.policies.agent import PolicyAgent
 from trio_env.records.names import Named, resolved, split_name
 from trio_env.registry import is_agent, make_agent, parse_spec
+
+# How the game that this thread plays gets a move from a named model. None is a forfeit.
+ask_model: ContextVar[Callable[[str, ModelAgent, View], int | None]] = ContextVar("ask_model")
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +43,7 @@ class Entrant:
     files_sha256: str | None = None  # of the files that its spec names
     module_sha256: str | None = None  # of the user's module that makes it
     factory: str | None = None  # the module:factory in its spec, which a worker must import
+    is_model: bool = False  # it asks a language model, and so never travels
 
     @classmethod
     def of(cls, agent: Named, tables: Sequence[Settings]) -> "Entrant":
@@ -44,8 +52,13 @@ class Entrant:
         if not (is_agent(player) or is_factory(player)):
             return cls._of_spec(name, player, tables)
         code = hashes.definition_sha256(player)
+        made = instantiate(player, 0)
+        if _is_made_once(made):
+            is_batched = _check(made, tables)
+            return cls(name, made, is_batched, module_sha256=code, is_model=asks_a_model(made))
         entrant = cls(name, player, plays_in_batches(player), module_sha256=code)
-        return dataclasses.replace(entrant, is_batched=_check(entrant.instance(0), tables))
+        checked = entrant.instance(0) if made is player else made
+        return dataclasses.replace(entrant, is_batched=_check(checked, tables))
 
     @classmethod
     def _of_spec(cls, name: str, spec: Any, tables: Sequence[Settings]) -> "Entrant":
@@ -64,18 +77,21 @@ class Entrant:
             factory = factory or (network if names_a_factory(network) else None)
         return cls(
             name,
-            spec if parsed.factory else made,
+            spec if parsed.factory and not _is_made_once(made) else made,
             _check(made, tables),
-            is_ours=factory is None,
+            is_ours=factory is None and not asks_a_model(made),
             stands_for=None if (meant := resolved(spec)) == name else meant,
             files_sha256=sha256,
             module_sha256=factory and hashes.factory_sha256(factory),
             factory=factory,
+            is_model=asks_a_model(made),
         )
 
     def instance(self, seed: int) -> Agent:
         """An agent for one seat, which shares no memory and no random draws with any other."""
         source = self.source
+        if self.is_model:
+            return _ModelSeat(self.name, source)
         if not is_agent(source):
             return instantiate(source, seed)
         try:
@@ -88,13 +104,18 @@ class Entrant:
                 f"({error}): name it as module:factory instead"
             ) from error
 
+    def choices(self) -> dict["Entrant", float]:
+        """Those who may play in its place, with their weights. Only a mixture has others."""
+        return {self: 1.0}
+
     def meanings(self) -> dict[str, str]:
         """What its name stands for, if that is not its spec."""
         return {self.name: self.stands_for} if self.stands_for else {}
 
     def identity(self) -> Any:
-        """JSON that changes with its name, its files and the user's module."""
-        return self.name, self.files_sha256, None if self.is_ours else [self.module_sha256]
+        """JSON that changes with its name, its files and the user's module, or its prompts."""
+        code = [self.module_sha256, *([self.source.version] if self.is_model else [])]
+        return self.name, self.files_sha256, None if self.is_ours else code
 
     def pack(self) -> bytes:
         """Its source for a worker. Lambdas and a notebook's classes can travel too."""
@@ -125,6 +146,20 @@ class Entrant:
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 raise ValueError(f"a worker cannot load agent {self.name!r}: {cause}") from error
+
+
+@dataclass
+class _ModelSeat:
+    name: str
+    model: ModelAgent
+
+    def act(self, view: View) -> Any:
+        return ask_model.get()(self.name, self.model, view)
+
+
+def _is_made_once(agent: Agent) -> bool:
+    """One model serves all seats, and a mixture's members become entrants."""
+    return asks_a_model(agent) or isinstance(agent, Mixture)
 
 
 def _check(agent: Agent, tables: Sequence[Settings]) -> bool:

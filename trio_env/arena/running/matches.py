@@ -1,9 +1,8 @@
 """A match: one agent on each side in turn, with its opponents on the other sides."""
 
-import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,15 +10,19 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_int
+from trio_env.agents.replies import Decision
 from trio_env.arena.running.entrants import Entrant
+from trio_env.arena.running.mixtures import Mixed
 from trio_env.engine.deal import Deal
-from trio_env.engine.settings import Settings
+from trio_env.engine.settings import Settings, as_settings
+from trio_env.engine.state import FORFEIT, NOBODY
 from trio_env.engine.streams import Purpose, fold_in, root_key
+from trio_env.mixture import Weighted
 
 # Fixed, so that no result depends on the number of workers, even with agents that keep state.
 _DEALS_IN_BATCHED_SHARD = 250
 _DEALS_IN_PYTHON_SHARD = 25
-_CARDS, _AGENTS = range(2)
+_CARDS, _AGENTS, _MEMBERS = range(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Match:
     purpose: Purpose = Purpose.EVALUATION
     keep_moves: bool = False
     partner: Entrant | None = None
+    illegal_action: str = "raise"
 
     def __post_init__(self) -> None:
         table = self.settings
@@ -57,6 +61,15 @@ class Match:
         """The agent, each different opponent, and the partner if there is one."""
         partner = [] if self.partner is None else [self.partner]
         return (self.agent, *dict.fromkeys(self.opponents), *partner)
+
+    @functools.cached_property
+    def players(self) -> tuple[Entrant, ...]:
+        """The entrants, with each mixture replaced by its members."""
+        return tuple(player for one in self.entrants for player in one.choices())
+
+    @property
+    def has_model(self) -> bool:
+        return any(one.is_model for one in self.players)
 
     @property
     def against(self) -> str:
@@ -86,6 +99,7 @@ class Match:
 
     def shards(self) -> Iterator["Shard"]:
         size = _DEALS_IN_BATCHED_SHARD if self.is_batched else _DEALS_IN_PYTHON_SHARD
+        size = 1 if self.has_model else size
         for first in range(0, self.deals, size):
             yield Shard(self, range(first, min(first + size, self.deals)))
 
@@ -144,29 +158,66 @@ class Shard:
     @property
     def agent_keys(self) -> Array:
         """Each seating of a deal has its own: an agent against itself plays different games."""
+        return self._game_keys(_AGENTS)
+
+    def _game_keys(self, stream: int) -> Array:
         seatings = np.arange(self.match.seatings, dtype=np.uint64)
-        return np.ravel(fold_in(self.match.keys(_AGENTS, self.deals)[:, None], seatings))
+        return np.ravel(fold_in(self.match.keys(stream, self.deals)[:, None], seatings))
 
     @property
     def lineups(self) -> Array:
         """[game, seat]"""
         return self.match.lineups(self.deals).reshape(self.games, -1)
 
+    @property
+    def players(self) -> Array:
+        """Who plays in each game once the mixtures have drawn, as indices into `match.players`."""
+        entrants, lineups = self.match.entrants, self.lineups
+        names = [one.draws_as if isinstance(one, Mixed) else None for one in entrants]
+        drawn, first = np.zeros((self.games, len(entrants)), np.int64), 0
+        for number, (entrant, name) in enumerate(zip(entrants, names, strict=True)):
+            drawn[:, number] = first
+            if name is not None:
+                weighted = Weighted.of("agents", entrant.choices())
+                drawn[:, number] += weighted.draw(self._game_keys(_MEMBERS), names.index(name))
+            first += len(entrant.choices())
+        return np.take_along_axis(drawn, lineups, 1)
+
+
+class Answer(NamedTuple):
+    """A language model's decision in a game."""
+
+    move: int  # how many moves came before it
+    agent: str
+    version: str  # of its prompts
+    decision: Decision
+
 
 class Outcomes(NamedTuple):
     """How a shard's games went. Arrays are [deal, seating]."""
 
     first_side: Array  # the side that had the first turn
-    winner: Array  # a side, or NOBODY
+    winner: Array  # the side that won or that forfeited, or NOBODY
     ending: Array
     turns: Array
     num_moves: Array
     moves: Array  # flat: all games' actions in the arrays' order, if the match keeps them
+    answers: Sequence[Sequence[Answer]] = ()  # for each game, if a model has a seat
 
-    def moves_by_game(self) -> list[Array]:
-        return np.split(self.moves, self.num_moves.cumsum()[:-1])
+    def won(self, sides: Array) -> Array:
+        """Whether this side of each game won it, which it also does if another side forfeits."""
+        return np.asarray(
+            (self.winner != NOBODY) & ((self.winner == sides) != (self.ending == FORFEIT))
+        )
+
+    def by_game(self) -> list[tuple[Array, int, Sequence[Answer]]]:
+        """Each game's moves, ending and answers."""
+        moves = np.split(self.moves, self.num_moves.cumsum()[:-1])
+        answers = self.answers or [()] * len(moves)
+        return list(zip(moves, self.ending.ravel().tolist(), answers, strict=True))
 
 
 def table_of(table: Settings | str, max_turns: int | None = None) -> Settings:
-    settings = table if isinstance(table, Settings) else Settings.from_name(table)
-    return settings if max_turns is None else dataclasses.replace(settings, max_turns=max_turns)
+    if table is None:
+        raise ValueError("a table must be a Settings or a name such as 'simple-3', not None")
+    return as_settings(table, max_turns=max_turns)

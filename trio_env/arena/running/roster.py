@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from trio_env.arena.running.entrants import Entrant
+from trio_env.arena.running.mixtures import Mixed
 from trio_env.arena.running.store import what_names_stood_for
 from trio_env.engine.settings import Settings
-from trio_env.records.names import Named, Names, listed, split_name
+from trio_env.mixture import Mixture
+from trio_env.records.names import Named, Names, listed, resolved, split_name
 from trio_env.registry import ALIASES, CHAMPIONS, one_for_each
 
 MAX_AGENTS = 64
@@ -32,8 +34,18 @@ class Roster:
         agent = self._as_it_began(agent)
         name = self._names.add(agent, is_twin)
         if name not in self._entrants:
-            self._entrants[name] = Entrant.of(agent, self._tables)
+            self._entrants[name] = self._load(name, agent)
         return dataclasses.replace(self._entrants[name], name=name)
+
+    def _load(self, name: str, agent: Named) -> Entrant:
+        entrant = Entrant.of(agent, self._tables)
+        if not isinstance(mixture := entrant.source, Mixture):
+            return entrant
+        members, weights = list(map(self.add, mixture.weights)), list(mixture.weights.values())
+        spec = resolved(split_name(agent)[1]) or mixture.name
+        return Mixed.over(
+            name, members, weights, stands_for=None if spec == name else spec, draws_as=name
+        )
 
     def add_opponents(self, against: Named | Iterable[Named]) -> tuple[Entrant, ...]:
         """One agent for all other sides, or one for each."""

@@ -12,11 +12,14 @@ from pathlib import Path
 from trio_env._util.checks import check_choice, check_int
 from trio_env._util.files import user_path
 from trio_env._util.processes import MAX_WORKERS
+from trio_env.arena.running.calls import Caller
 from trio_env.arena.running.matches import Match, Outcomes, Shard
+from trio_env.arena.running.model_games import ModelGames
 from trio_env.arena.running.recording import check_replaceable, stored_records, write_games
 from trio_env.arena.running.store import Store
 from trio_env.arena.running.tally import Tally
 from trio_env.arena.running.workers import play_shards
+from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
 from trio_env.records.files import PathLike
 
 MAX_DEALS = 100_000_000  # of all matches together
@@ -37,6 +40,8 @@ class Run:
         resume: bool,
         records: PathLike | None,
         progress: Progress | None,
+        illegal_action: str,
+        caller: Caller,
     ) -> None:
         if workers is not None:
             check_int("workers", workers, 1, MAX_WORKERS)
@@ -47,6 +52,7 @@ class Run:
         if scheduler == "":
             raise ValueError("scheduler must be an address, such as tcp://HOST:PORT, not ''")
         check_choice("resume", resume, (False, True))
+        check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         if resume and out is None:
             raise ValueError("resume=True needs the folder of the run as out")
         if progress is not None and not callable(progress):
@@ -56,6 +62,7 @@ class Run:
         self.out, self._records = _as_path("out", out), _as_path("records", records)
         self._workers, self._scheduler, self._resume = workers, scheduler, resume
         self._progress = progress or (lambda *_: None)
+        self._illegal_action, self._caller = illegal_action, caller
 
     def play(
         self,
@@ -72,39 +79,60 @@ class Run:
             raise ValueError(
                 f"a run plays at most {MAX_DEALS:,} deals, over all its matches together"
             )
+        if not any(match.has_model for match in matches):
+            self._caller.check_unused()
         if self._records is not None:
             check_replaceable(self._records, self.out, writes)
-            matches = [
-                one if one.keep_moves else dataclasses.replace(one, keep_moves=True)
-                for one in matches
-            ]
+        matches = list(map(self._as_played, matches))
         tallies = {match: Tally(match) for match in matches}
-        total, played, pending = sum(match.games for match in matches), 0, []
 
         def count(shard: Shard, outcomes: Outcomes) -> None:
-            nonlocal played
             tallies[shard.match].add(shard, outcomes)
             review(shard, outcomes)
-            played += shard.games
 
         with self._store(matches, writes) as store:
-            for shard in (shard for match in matches for shard in match.shards()):
-                if store and (outcomes := store.load(shard)):
-                    count(shard, outcomes)
-                else:
-                    pending.append(shard)
-            if store and store.outdated:
-                _log.warning("Playing %d shards again: damaged, or outdated.", store.outdated)
-            self._progress(played, total)
-            with contextlib.closing(play_shards(pending, self._workers, self._scheduler)) as done:
-                for shard, outcomes in done:
-                    if store:
-                        store.save(shard, outcomes)
-                    count(shard, outcomes)
-                    self._progress(played, total)
+            self._play_rest(matches, store, count)
             if store and self._records is not None:
                 write_games(self._records, stored_records(matches, store))
         return list(tallies.values())
+
+    def _as_played(self, match: Match) -> Match:
+        keep = match.keep_moves or self._records is not None
+        return dataclasses.replace(match, keep_moves=keep, illegal_action=self._illegal_action)
+
+    def _play_rest(
+        self,
+        matches: Sequence[Match],
+        store: Store | None,
+        count: Callable[[Shard, Outcomes], None],
+    ) -> None:
+        """Count the stored shards, then play the rest: first those that cost no calls."""
+        free, paid = [], ModelGames(self._caller, store)
+        for shard in (shard for match in matches for shard in match.shards()):
+            if store and (outcomes := store.load(shard)):
+                count(shard, outcomes)
+            elif shard.match.has_model:
+                paid.add(shard)
+            else:
+                free.append(shard)
+        if store and store.outdated:
+            _log.warning("Playing %d shards again: damaged, or outdated.", len(store.outdated))
+        total = sum(match.games for match in matches)
+        played = total - sum(shard.games for shard in free) - len(paid.unfinished)
+        self._progress(played, total)
+        with contextlib.closing(play_shards(free, self._workers, self._scheduler)) as done:
+            for shard, outcomes in done:
+                if store:
+                    store.save(shard, outcomes)
+                count(shard, outcomes)
+                played += shard.games
+                self._progress(played, total)
+        with contextlib.closing(paid.play()) as games:
+            for shard, outcomes in games:
+                if outcomes:
+                    count(shard, outcomes)
+                played += 1
+                self._progress(played, total)
 
     @contextlib.contextmanager
     def _store(self, matches: Sequence[Match], writes: Sequence[str]) -> Iterator[Store | None]:

@@ -1,5 +1,6 @@
 """A run's folder: its plan, and the shards that are finished."""
 
+import contextlib
 import hashlib
 import io
 import json
@@ -13,6 +14,7 @@ import numpy as np
 from trio_env._util.files import atomic_write
 from trio_env.arena.running.entrants import what_names_stand_for
 from trio_env.arena.running.matches import Match, Outcomes, Shard
+from trio_env.arena.running.transcripts import Transcript, outcomes_of
 from trio_env.engine.settings import ENV_VERSION
 
 FORMAT_VERSION = 1
@@ -29,6 +31,7 @@ _RELEASED = {
     "47e68101733301700afec79d3c70cc31035fe1309d189c189d32b2f176307ef6": "1",
 }
 _SAME_PLAY = [PLAY_VERSION, *(code for code, play in _RELEASED.items() if play == PLAY_VERSION)]
+_ARRAYS = Outcomes._fields[:-1]  # all but a model's answers, which its transcripts hold
 _RESUME = "pass --resume (in Python, resume=True)"
 
 
@@ -83,7 +86,7 @@ def what_names_stood_for(folder: Path | None) -> dict[str, str]:
 def read_shard(path: Path) -> tuple[str, Outcomes]:
     """The hash of what decided the shard's games, and their outcomes."""
     with path.open("rb") as file, np.load(file, allow_pickle=False) as arrays:
-        return str(arrays["code"]), Outcomes._make(arrays[name] for name in Outcomes._fields)
+        return str(arrays["code"]), Outcomes(*(arrays[name] for name in _ARRAYS))
 
 
 class Store:
@@ -100,7 +103,7 @@ class Store:
         """
         self._folder = folder
         self._number_of = {match: number for number, match in enumerate(matches)}
-        self.outdated = 0  # shards met so far that are damaged, or whose agents have changed
+        self.outdated: set[Path] = set()  # met so far: damaged, or their agents have changed
         plan = plan_of(matches)
         if (folder / PLAN).exists():
             stored = _read_plan(folder / PLAN)
@@ -137,11 +140,13 @@ class Store:
 
     def _check_certain(self, plan: dict[str, Any], stored: dict[str, Any]) -> None:
         """Refuse the games of an agent that has changed, or that may have."""
-        for match in self._number_of:
-            if not match.is_ours and any(self._path(one).exists() for one in match.shards()):
-                name = next(one.name for one in match.entrants if not one.is_ours)
+        begun = {path.name.partition("-")[0] for path in self._folder.glob("shards/*")}
+        for match, number in self._number_of.items():
+            if not match.is_ours and str(number) in begun:
+                agent = next(one for one in match.players if not one.is_ours)
+                kind = "asks a language model" if agent.is_model else "runs your own code"
                 raise ValueError(
-                    f"{self._folder} holds games of {name!r}, which runs your own code and may "
+                    f"{self._folder} holds games of {agent.name!r}, which {kind} and may "
                     f"have changed since. If it still plays the same, {_RESUME}. "
                     "If not, choose a new folder"
                 )
@@ -158,6 +163,9 @@ class Store:
 
     def load(self, shard: Shard) -> Outcomes | None:
         """None if the shard has to be played."""
+        if shard.match.has_model:
+            seatings = range(shard.match.seatings)
+            return outcomes_of([self.load_transcript(shard, one) for one in seatings])
         path = self._path(shard)
         if not path.exists():
             return None
@@ -166,14 +174,31 @@ class Store:
         except Exception:  # a damaged archive can fail in a dozen ways
             code = None
         if all(code != _code_of(shard, version) for version in _SAME_PLAY):
-            self.outdated += 1
+            self.outdated.add(path)
             return None
         return None if shard.match.keep_moves and not len(outcomes.moves) else outcomes
 
     def save(self, shard: Shard, outcomes: Outcomes) -> None:
         archive = io.BytesIO()
-        np.savez_compressed(archive, code=_code_of(shard, PLAY_VERSION), **outcomes._asdict())
+        arrays = {name: getattr(outcomes, name) for name in _ARRAYS}
+        np.savez_compressed(archive, code=_code_of(shard, PLAY_VERSION), **arrays)
         atomic_write(self._path(shard), archive.getvalue())
+
+    def load_transcript(self, shard: Shard, seating: int) -> Transcript:
+        """An empty one if the game has to be played from its start."""
+        path = self._path(shard).with_suffix(f".{seating}.json")
+        if not path.exists():
+            return Transcript()
+        with contextlib.suppress(ValueError, RecursionError):
+            stored = Transcript.model_validate(json.loads(path.read_bytes()))
+            if stored.code == f"{_code_of(shard, PLAY_VERSION)}.{seating}":
+                return stored
+        self.outdated.add(path)
+        return Transcript()
+
+    def save_transcript(self, shard: Shard, seating: int, transcript: Transcript) -> None:
+        fields = transcript.model_dump() | {"code": f"{_code_of(shard, PLAY_VERSION)}.{seating}"}
+        atomic_write(self._path(shard).with_suffix(f".{seating}.json"), json.dumps(fields).encode())
 
 
 def _code_of(shard: Shard, play_version: str) -> str:

@@ -24,7 +24,7 @@ def play_shards(
         yield from ((shard, play_shard(shard)) for shard in shards)
         return
     matches = dict.fromkeys(shard.match for shard in shards)
-    tables = {one: match.settings for match in matches for one in match.entrants}
+    tables = {one: match.settings for match in matches for one in match.players}
     for entrant in tables:
         entrant.pack()
     play = functools.partial(_play_as_worker, __version__)
@@ -48,7 +48,7 @@ def play_shards(
 def _play_as_worker(version: str, shard: Shard) -> Outcomes:
     if version != __version__:
         raise ValueError("a worker has another version of trio-env than the one that this run uses")
-    for entrant in shard.match.entrants:
+    for entrant in shard.match.players:
         entrant.unpack()
     with _one_torch_thread():
         return play_shard(shard)

@@ -13,6 +13,7 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env.arena.running.tally import Tally
+from trio_env.arena.statistics.counts import GameCounts
 from trio_env.arena.statistics.intervals import Estimate
 
 AVERAGE_RATING = 1000
@@ -22,7 +23,7 @@ _BLOCKS = 250  # deals are reweighted in at most this many blocks
 
 
 @dataclass(frozen=True)
-class Rating:
+class Rating(GameCounts):
     """An agent's strength on Elo's scale. Ratings compare only within one tournament.
 
     Attributes:

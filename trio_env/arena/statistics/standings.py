@@ -10,16 +10,16 @@ import numpy as np
 
 from trio_env import __version__
 from trio_env._native.structs import Array
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
+from trio_env.arena.running.calls import Usage, total_usage
 from trio_env.arena.running.entrants import what_names_stand_for
 from trio_env.arena.running.tally import Tally
+from trio_env.arena.statistics.counts import GameCounts, counts_of
 from trio_env.arena.statistics.intervals import mean_of_independent, mean_over_deals
 from trio_env.arena.statistics.ratings import Rating, fit_ratings, resampled_wins
 from trio_env.arena.statistics.results import (
-    WAYS_TO_WIN,
     Evaluation,
     evaluation_of,
-    games_and_truncated,
     paired_difference,
 )
 from trio_env.engine.settings import ENV_VERSION
@@ -28,7 +28,7 @@ Tallies = Mapping[tuple[int, int], Tally]  # one table's, by the numbers of agen
 
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(GameCounts):
     """The lead of one agent over another, paired by deal.
 
     Attributes:
@@ -51,7 +51,7 @@ class Difference:
 
 
 @dataclass(frozen=True)
-class TableStandings:
+class TableStandings(GameCounts):
     """A tournament's results on one table.
 
     Attributes:
@@ -65,7 +65,8 @@ class TableStandings:
         truncated: How many of them reached the limit on turns.
         mean_turns: The mean number of turns in a game.
         games_by_turns: How many games had each number of turns.
-        won_by: How many games any side won by "three_trios", "connected" and "sevens".
+        won_by: How many games any side won by "three_trios", "connected" and "sevens". A
+            custom table also has "enough_trios".
         first_player_win_rate: The share of all games won by the side that had the first turn.
         first_player_ci95: The 95% interval of that share.
     """
@@ -101,7 +102,7 @@ class TableStandings:
 
 
 @dataclass(frozen=True)
-class Standings:
+class Standings(GameCounts):
     """The result of a tournament.
 
     Attributes:
@@ -117,6 +118,7 @@ class Standings:
         env: The version of the environment.
         package_version: The version of trio-env.
         stands_for: The spec behind each name that is not one itself.
+        usage: The calls, tokens and bad replies of each language model, by its name.
     """
 
     agents: list[str]
@@ -131,11 +133,12 @@ class Standings:
     env: str = ENV_VERSION
     package_version: str = __version__
     stands_for: dict[str, str] = field(default_factory=dict)
+    usage: dict[str, Usage] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return "\n".join(
             f"{row.agent} is rated {row.rating:.0f} (95% interval {interval(row.ci95, 'f', 0)})"
-            f"{truncation(row.truncated, row.games)}"
+            f"{remarks(row)}"
             for row in self.ratings
         )
 
@@ -173,18 +176,18 @@ def standings_of(names: Sequence[str], tables: Sequence[Tallies]) -> Standings:
         _table_standings(tallies, rated, _differences(names, pairs, [tallies]))
         for tallies, rated in zip(tables, ratings_by_table, strict=True)
     ]
-    first = results[0].matches[0]
+    first, played = results[0].matches[0], [one for tallies in tables for one in tallies.values()]
     return Standings(
         agents=[rating.agent for rating in ratings],
         deals=first.deals,
         seed=first.seed,
         max_turns=first.max_turns,
-        games=sum(table.games for table in results),
-        truncated=sum(table.truncated for table in results),
         ratings=ratings,
         differences=_differences(names, pairs, tables),
         tables=results,
         stands_for=what_names_stand_for(tally.match.agent for tally in tables[0].values()),
+        usage=total_usage(one.usage for one in played),
+        **counts_of(played, of_agent=False),
     )
 
 
@@ -194,8 +197,13 @@ def _ratings(
     """Best first."""
     ratings = []
     for agent, estimate in enumerate(fit_ratings(wins, rng)):
-        own = [tally for tallies in tables for pair, tally in tallies.items() if agent in pair]
-        ratings.append(Rating(names[agent], *estimate, *games_and_truncated(own)))
+        own = [(pair, one) for tallies in tables for pair, one in tallies.items() if agent in pair]
+        counts = counts_of([tally for _, tally in own])
+        counts["own_forfeits"] = sum(
+            one.own_forfeits if pair[0] == agent else one.endings["forfeit"] - one.own_forfeits
+            for pair, one in own
+        )
+        ratings.append(Rating(names[agent], *estimate, **counts))
     return sorted(ratings, key=lambda rating: -rating.rating)
 
 
@@ -207,8 +215,8 @@ def _differences(
         both_ways = [(tallies[agent, other], tallies[other, agent]) for tallies in tables]
         lead = mean_of_independent(list(itertools.starmap(paired_difference, both_ways)))
         better = names[agent] if lead.ci95[0] > 0 else names[other] if lead.ci95[1] < 0 else None
-        counts = games_and_truncated(list(itertools.chain(*both_ways)))
-        differences.append(Difference(names[agent], names[other], *lead, better, *counts))
+        counts = counts_of(list(itertools.chain(*both_ways)), of_agent=False)
+        differences.append(Difference(names[agent], names[other], *lead, better, **counts))
     return differences
 
 
@@ -233,11 +241,10 @@ def _table_standings(
         ratings=ratings,
         differences=differences,
         matches=matches,
-        games=games,
-        truncated=sum(match.truncated for match in matches),
         mean_turns=sum(turns * count for turns, count in lengths.items()) / games,
         games_by_turns=dict(sorted(lengths.items())),
-        won_by={way: sum(match.won_by[way] for match in matches) for way in WAYS_TO_WIN},
+        won_by={way: sum(match.won_by[way] for match in matches) for way in matches[0].won_by},
         first_player_win_rate=first_player.value,
         first_player_ci95=first_player.ci95,
+        **counts_of(list(tallies.values()), of_agent=False),
     )
