@@ -115,7 +115,7 @@ def test_a_server_that_keeps_failing_is_an_error_and_no_forfeit(
 ):
     with pytest.raises(ServerError, match=cause) as caught:
         chat(server, "Hello", *[failure] * 3, retries=2).decide(view)
-    assert len(server.requests) == 1 + calls and len(caught.value.replies) == 1
+    assert len(server.requests) == 1 + calls
     assert caught.value.__context__ is None
     assert KEY not in "".join(traceback.format_exception(caught.value))
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from trio_env._util.checks import check_choice
-from trio_env.agents.replies import CALLS_A_MOVE, Decision, Reply, ServerError
+from trio_env.agents.replies import CALLS_A_MOVE, Decision, Reply
 from trio_env.knowledge.view import View, check_view
 from trio_env.text.moves import BadReply, parse_move
 from trio_env.text.prompts import MEMORIES, VERSION, Messages, messages_for, second_try
@@ -69,11 +69,7 @@ class TextAgent:
             # The note joins the position, since some servers silently drop the oldest messages.
             messages = messages_for(view, self.memory)
             messages[-1]["content"] += note
-            try:
-                answer = self._ask(messages)
-            except ServerError as error:
-                error.replies = replies
-                raise
+            answer = self._ask(messages)
             if not isinstance(answer, Completion):
                 answer = Completion("" if answer is None else answer)
             try:
