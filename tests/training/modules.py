@@ -23,6 +23,10 @@ class Awkward(nn.Module):
         return self.logits(hidden), self.value(hidden)[:, 0]
 
 
+def softmax(size):
+    return nn.Sequential(plain(size), nn.Softmax(-1))
+
+
 def too_few_logits(size):
     return nn.Linear(size, 22)
 

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.training.modules import plain
-from trio_env import TABLES
+from trio_env import TABLES, Mixture
 from trio_env.agents.memory import MemoryBot
 from trio_training.command import main
 from trio_training.config import Config
@@ -78,6 +78,8 @@ def test_a_function_or_a_class_stands_for_its_spec_and_an_object_is_refused():
     config = load_config({"network": {"kind": plain}, "opponents": [MemoryBot]})
     assert config.network.kind == "tests.training.modules:plain"
     assert list(config.opponents) == ["trio_env.agents.memory:MemoryBot"]
+    mixed = load_config({"opponents": Mixture({MemoryBot: 1, "bayes": 3})})
+    assert list(mixed.opponents) == ["mixture@trio_env.agents.memory:MemoryBot=1,bayes=3"]
     with pytest.raises(ValueError, match="cannot hold a MemoryBot object"):
         load_config({"opponents": MemoryBot()})
     with pytest.raises(ValueError, match="define it at the top of a module"):
@@ -104,7 +106,7 @@ def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, cap
     [
         ("ppo.learning_rat=1", "ppo: unknown key 'learning_rat' (did you mean 'learning_rate'?)"),
         ("n_envs=8", "unknown key 'n_envs' (did you mean 'ppo.n_envs'?)"),
-        ("tables=simple-7", "tables: a table must be one of 'simple-3'"),
+        ("tables=simple-7", "table must be one of 'simple-3'"),
         ("steps=1.5", "steps: Input should be a valid integer"),
         ("steps=true", "steps: Input should be a valid integer"),
         ("ppo.entropy=nan", "ppo.entropy: Input should be a finite number"),
@@ -114,7 +116,9 @@ def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, cap
             "network.observation=table",
             "observation for the network 'scorer' must be one of 'belief'",
         ),
-        ("version=3", "version: Input should be 1 or 2"),
+        ("version=4", "version: Input should be 1, 2 or 3"),
+        ("imitate=nobody", "imitate: unknown agent 'nobody'"),
+        ("tables=['simple-3', 'simple-3-top12']", "two of these names are for one table"),
         ("steps.x=1", "'steps' is not a section"),
         ("steps", "an override looks like"),
         ("opponents=bays", "unknown agent 'bays' (did you mean 'bayes'?)"),

@@ -1,6 +1,9 @@
+import shutil
+
 import pytest
 
-from tests.training.support import LEAGUE, ROLLOUT, learn_one_rollout, tiny_learner
+from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, learn_one_rollout, tiny_learner
+from trio_env.records import self_play
 
 
 def with_snapshots(*overrides, taken=2):
@@ -34,6 +37,17 @@ def test_snapshots_that_win_are_met_more_often_as_opponents_alone():
 def test_a_new_snapshot_replaces_the_oldest():
     frozen = with_snapshots(taken=3).own[1:]
     assert sorted(one.policy.description.steps for one in frozen) == [2 * ROLLOUT, 3 * ROLLOUT]
+
+
+def test_a_mixture_is_one_opponent_and_its_policies_are_read_once(tmp_path):
+    path = shutil.copy(SAMPLES / "training-v1" / "mlp.safetensors", tmp_path)
+    spec = f"mixture@memory=1,{path}=3"
+    learner = tiny_learner(("opponents", spec), "ppo.rollout_steps=32")
+    (tmp_path / "mlp.safetensors").unlink()
+    learn_one_rollout(learner)
+    assert learner.league.payoffs_by_name()[spec] < 0
+    seen = [record.agents[0] for record in self_play(learner.agents[spec], 100)]
+    assert set(seen) == {"memory", path} and 60 < seen.count(path) < 90
 
 
 def test_games_are_played_with_each_partner_and_the_league_hears_their_payoffs():

@@ -1,23 +1,20 @@
-"""Runs on the read belief, and the exploiter, which tunes a reader to its target."""
+"""Runs on inputs that read the other players' choices."""
 
 import shutil
 
-import numpy as np
 import pytest
 import torch
 
 from tests.support.recorded import played
-from tests.training.support import ROLLOUT, SAMPLES, TINY, brief
+from tests.training.support import ROLLOUT, SAMPLES, brief
 from trio_env import INPUTS, make_agent, save_policy
 from trio_env.arena import evaluate
 from trio_env.knowledge.reading.reader import READER
 from trio_env.toolkits.agent import NetworkAgent
-from trio_training import exploit, train
+from trio_training import train
 from trio_training.config_sources import load_config
 
 READS = "network.observation=scorer-v2"
-ANY_NETWORK = [one for one in TINY if not one.startswith(("network", "opponents", "evaluation"))]
-SCORED_BRIEFLY = ["evaluation.deals=2", "evaluation.final_deals=2"]
 
 
 def reader_of(spec):
@@ -50,36 +47,8 @@ def test_a_reader_needs_inputs_that_read_choices():
 
 def test_the_champions_config_takes_another_network():
     assert load_config("champion").init == "champion-v1"
-    with pytest.warns(UserWarning, match="starts from nothing"):
+    with pytest.warns(UserWarning, match="starts from random weights"):
         assert load_config("champion", ["network.width=8"]).init is None
-
-
-def run_exploiter(agent, out, *words):
-    flags = [flag for one in (*ANY_NETWORK, *SCORED_BRIEFLY) for flag in ("--set", one)]
-    exploit.main(
-        [str(agent), *flags, "--steps", "1", "--max-turns", "9", "--out", str(out), *words]
-    )
-    return load_config(out / "config.toml")
-
-
-@pytest.mark.parametrize(
-    "target", ["champion-v1", "champion-v2", SAMPLES / "training-v1" / "mlp.safetensors"]
-)
-def test_the_exploiter_starts_from_its_targets_weights_and_resumes(tmp_path, target):
-    assert run_exploiter(target, tmp_path).init == str(target)
-    own, found = make_agent(target).policy, make_agent(tmp_path).policy
-    assert found.description.network == own.description.network
-    for name, weight in own.weights.items():
-        assert np.abs(found.weights[name][..., : weight.shape[-1]] - weight).max() < 0.002
-    if found.description.network == "scorer":
-        assert found.reader.digest != INPUTS["scorer-v2"].reader.digest
-    assert run_exploiter(target, tmp_path, "--resume", "--steps", "256").steps == 256
-
-
-def test_the_exploiter_starts_from_nothing_if_asked_or_if_the_weights_do_not_fit(tmp_path, capsys):
-    assert run_exploiter("champion", tmp_path / "a", "--fresh").init is None
-    assert run_exploiter("champion", tmp_path / "b", "--set", "network.width=8").init is None
-    assert "starts from nothing" in capsys.readouterr().err
 
 
 def test_a_stored_run_with_a_reader_opens(tmp_path):

@@ -189,11 +189,14 @@ def test_a_policy_is_not_overwritten_for_lack_of_its_checkpoint(run):
     refused(run, "checkpoint.safetensors is missing")
 
 
-@pytest.mark.parametrize("role", ["opponents", "partner", "evaluation.against"])
-def test_a_run_does_not_go_on_with_a_changed_policy(tmp_path, role):
+@pytest.mark.parametrize(
+    ("role", "spec"),
+    [("opponents", "mixture@memory=1,{}=2"), ("partner", "{}"), ("evaluation.against", "{}")],
+)
+def test_a_run_does_not_go_on_with_a_changed_policy(tmp_path, role, spec):
     rival = shutil.copy(SAMPLES / "training-v1" / "mlp.safetensors", tmp_path)
     with pytest.raises(KeyboardInterrupt):
-        config = tiny("tables=spicy-4-teams", (role, rival))
+        config = tiny("tables=spicy-4-teams", (role, spec.format(rival)))
         train(config, tmp_path / "run", report=signal_at(ROLLOUT))
     rewrite_tensors(rival, lambda tensors: {name: one / 2 for name, one in tensors.items()})
     refused(tmp_path / "run", r"has changed since.*mlp\.safetensors")

@@ -20,10 +20,10 @@ from tests.training.support import (
     tiny,
     tiny_learner,
 )
-from trio_env import make_agent
+from trio_env import Settings, make_agent
 from trio_env.arena import evaluate
 from trio_env.policies.agent import PolicyAgent
-from trio_training import exploit, sweep, train
+from trio_training import train
 from trio_training.command import main
 from trio_training.config_sources import load_config
 from trio_training.curves import plot_curves
@@ -81,6 +81,20 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path):
         train(out=tmp_path, resume=True)
     with pytest.raises(ValueError, match="is a file"):
         train(tiny(), tmp_path / "policy.safetensors")
+
+
+def test_a_run_on_a_table_of_another_size_gives_a_policy_for_that_table_alone(tmp_path):
+    table = Settings(2, top_number=5, hand_size=5, trios_to_win=3)  # it has draws
+    finished = train(brief(), tmp_path / "run", tables=[table, "easy"])
+    names = [table.name, Settings.from_name("easy").name]
+    assert [score.table for score in finished.scores] == names
+    assert train(out=tmp_path / "run", resume=True, steps=256).progress.steps == 256
+    with pytest.raises(ValueError, match="not for simple-3"):
+        evaluate(finished.agent, "memory", deals=1)
+    for setting in ("opponents=champion", "network.observation=scorer-v2"):
+        with pytest.raises(ValueError, match=table.name):
+            train(brief(setting), tmp_path / "refused", tables=table)
+    assert not (tmp_path / "refused").exists()
 
 
 def test_training_improves_a_policy():
@@ -161,33 +175,7 @@ def test_runs_that_start_together_get_folders_of_their_own():
     assert len({folder_for(None, "quick", resume=False) for _ in range(3)}) == 3
 
 
-@pytest.mark.parametrize(
-    ("main", "words"),
-    [
-        (main, "smoke --see 1 --st 1 --set x=1 --o run --r"),
-        (exploit.main, "bayes --c smoke --p 4 --mo spicy --t --ma 9 --st 1 --set x=1 --o run --r"),
-        (sweep.main, "smoke --see 1 --v steps=1 --w 1 --sc nowhere --set x=1 --o run --r"),
-    ],
-)
-def test_flags_may_be_cut_to_their_shortest_start(main, words, capsys, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(SystemExit, match="1"):
-        main(words.split())
-    assert "unknown key 'x'" in capsys.readouterr().err
-
-
 def test_a_run_that_diverges_saves_nothing(tmp_path):
     with pytest.raises(ValueError, match=r"diverged.*not finite"):
         train(brief("ppo.entropy=1e300"), tmp_path)
     assert not list(tmp_path.glob("*.safetensors"))
-
-
-def test_the_exploiter_trains_and_is_scored_against_its_target(tmp_path, capsys):
-    table = ["--players", "4", "--max-turns", "50"]
-    exploit.main(["forgetful", *table, *TINY_FLAGS, "--steps", "1", "--out", str(tmp_path)])
-    assert load_config(tmp_path / "config.toml").opponents == {"forgetful": 1}
-    (score,) = json.loads((tmp_path / "results.json").read_text())["scores"]
-    assert (score["against"], score["table"], score["max_turns"]) == ("forgetful", "simple-4", 50)
-    printed = capsys.readouterr()
-    assert f"gains {100 * (score['win_rate'] - 0.25):+.1f} points" in printed.out
-    assert "--set has no effect on opponents" in printed.err

@@ -19,7 +19,7 @@ def using(name, observation="odds"):
 
 
 @pytest.mark.parametrize(
-    ("name", "observation"), [("plain", "scorer-v1"), ("Awkward", "odds"), ("Gru", "table")]
+    ("name", "observation"), [("plain", "events-v1"), ("Awkward", "odds"), ("Gru", "table")]
 )
 def test_a_users_network_plays_itself_resumes_and_enters_the_arena(tmp_path, name, observation):
     config = brief(*using(name, observation), *LEAGUE, "ppo.critic_warmup=1e6", "steps=256")
@@ -57,6 +57,7 @@ def test_an_init_with_a_users_network_needs_that_network_named(tmp_path):
     [
         ("absent", "cannot make the network .*AttributeError"),
         ("too_few_logits", r"must give logits of shape \(2, 35\) for 2 rows, not \(2, 22\)"),
+        ("softmax", "gives probabilities, and training needs logits"),
         ("wrong_inputs", r"fails on \[rows, \d+\]"),
         ("nothing_to_train", "has no parameters to train"),
         ("unsavable", "a policy cannot hold"),

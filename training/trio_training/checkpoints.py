@@ -73,7 +73,7 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
         aliases = _ALIASES_IN_FORMAT_1 if stored is None else aliases_in(stored)
     except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
         raise ValueError(f"{path} is damaged, or not a checkpoint of format 1, 2 or 3") from error
-    agents = NamedAgents(config, aliases)
+    agents = NamedAgents(config.model_copy(update={"imitate": None}), aliases)  # that is over
     if changed := agents.changed_since(stored or agents.fingerprints):
         raise ValueError(
             f"an opponent or partner has changed since {path} was saved: "

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 import pydantic
 from pydantic import BeforeValidator, Field
 
-from trio_env._util.checks import check_choice
-from trio_env.engine.settings import MAX_TURNS_LIMIT, TABLES
+from trio_env import TABLES, Settings
+from trio_env.engine.settings import MAX_TURNS_LIMIT
 
-CONFIG_FORMAT = 2
+CONFIG_FORMAT = 3
 MAX_ROLLOUT = 2**20  # steps kept in memory at once
 SELF, SNAPSHOTS = "self", "snapshots"
 # What Stable-Baselines3 calls a setting -> our name for it.
@@ -132,10 +132,11 @@ class EvaluationConfig(Section):
 
 
 class Config(Section):
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
     init: str | None = None  # the spec of a saved policy to start from
+    imitate: str | None = None  # the spec of an agent whose moves the network learns first
     device: str = "cpu"
     workers: Whole = Field(default=1, ge=1, le=256)
     threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among the workers
@@ -163,18 +164,22 @@ class Config(Section):
     @pydantic.field_validator("tables")
     @classmethod
     def _check_tables(cls, tables: dict[str, float]) -> dict[str, float]:
-        for name in tables:
-            check_choice("a table", name, [*TABLES, "all"])
-        everywhere = dict.fromkeys(TABLES, tables["all"]) if "all" in tables else {}
-        return everywhere | {name: weight for name, weight in tables.items() if name != "all"}
+        named = {Settings.from_name(name).name: tables[name] for name in tables if name != "all"}
+        if len(named) + ("all" in tables) < len(tables):
+            raise ValueError(f"two of these names are for one table: {', '.join(tables)}")
+        return (dict.fromkeys(TABLES, tables["all"]) if "all" in tables else {}) | named
 
     @pydantic.field_serializer("partner")
     def _name_a_lone_partner(self, partner: dict[str, float]) -> str | dict[str, float]:
         return next(iter(partner)) if list(partner.values()) == [1] else partner
 
+    def settings(self, max_turns: int | None = None) -> list[Settings]:
+        """Of each table, by default with the limit on turns that training has."""
+        return [Settings.from_name(name, max_turns or self.max_turns) for name in self.tables]
+
     @property
     def has_teams(self) -> bool:
-        return any(TABLES[name].teams for name in self.tables)
+        return any(table.teams for table in self.settings())
 
     @property
     def named_players(self) -> list[str]:

@@ -12,6 +12,7 @@ from typing import Any
 
 import pydantic
 
+import trio_env
 from trio_env._util.factories import names_a_factory
 from trio_env._util.files import user_path
 from trio_training.config import SB3_NAMES, Config, Section
@@ -21,17 +22,14 @@ MAX_CONFIG_BYTES = 2**20
 Source = str | os.PathLike[str] | Mapping[str, Any] | Config
 Override = str | tuple[str, Any]  # "ppo.epochs=2" or ("ppo.epochs", 2)
 
-# The defaults with `init`. Those for a fresh network would undo what it has learnt.
+# The defaults with `init` or `imitate`. Those for a fresh network would undo what it has learnt.
 _FINE_TUNING = {
     "ppo": {"learning_rate": 3e-4, "entropy": 0.003, "critic_warmup": 65_536},
     "shaping": {"per_trio": 0.0},
 }
-# What the bundled configs have chosen for a fresh network, and so leave out with `init`.
-_FOR_A_FRESH_NETWORK = {
-    "network": ("width", "temperature"),
-    "ppo": ("learning_rate", "entropy"),
-    "shaping": ("per_trio", "fades_by"),
-}
+# What the bundled configs have chosen for a fresh network, and so leave out with each of the two.
+_FRESH_PPO = {"ppo": ("learning_rate", "entropy"), "shaping": ("per_trio", "fades_by")}
+_LEFT_OUT_WITH = {"init": _FRESH_PPO | {"network": ("width", "temperature")}, "imitate": _FRESH_PPO}
 
 
 def bundled_configs() -> dict[str, Path]:
@@ -50,19 +48,21 @@ def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
         values, name = _plain(source), "the config"
     else:
         values, name = _read(source), os.fspath(source)
-        is_bundled, sets_init = source in bundled_configs(), "init" in dict(changes)
-        brings_init = is_bundled and "init" in values and not sets_init
-        if is_bundled and sets_init:
-            for section, keys in _FOR_A_FRESH_NETWORK.items():
-                values[section] = {
-                    k: v for k, v in values.get(section, {}).items() if k not in keys
-                }
+        if source in bundled_configs():
+            brings_init = "init" in values and "init" not in dict(changes)
+            for start in _LEFT_OUT_WITH.keys() & dict(changes):
+                for section, keys in _LEFT_OUT_WITH[start].items():
+                    values[section] = {
+                        k: v for k, v in values.get(section, {}).items() if k not in keys
+                    }
     _rename_sb3_keys(values, name)
     for key, value in changes:
         _apply(values, our_name(key), _plain(value))
         _rename_sb3_keys(values, "the overrides")  # the value may be a whole section
     if isinstance(values.get("init"), str):
-        _fill_in_for_init(values)
+        _fill_in(values, {"network": _network_of_init(values)})
+    if values.get("init") or values.get("imitate"):
+        _fill_in(values, _FINE_TUNING)
     try:
         config = Config.model_validate(values)
     except pydantic.ValidationError as error:
@@ -141,7 +141,7 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{source} is not valid TOML: {error}") from error
     if not values:
-        raise ValueError(f"{source} holds no settings; for the defaults, write version = 2")
+        raise ValueError(f"{source} holds no settings; for the defaults, write version = 3")
     return values
 
 
@@ -153,6 +153,14 @@ def _plain(value: Any) -> Any:
         return [_plain(one) for one in value]
     if isinstance(value, numbers.Real) and not isinstance(value, bool):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
+    if isinstance(value, trio_env.Settings):
+        if value.max_turns != trio_env.Settings().max_turns:
+            raise ValueError("a config's tables share one limit on turns: set max_turns instead")
+        return value.name
+    if hasattr(value, "act") and isinstance(value, trio_env.Mixture):  # which is slow to import
+        from trio_env.registry import mixture_spec
+
+        return mixture_spec([(_plain(member), weight) for member, weight in value.weights.items()])
     if inspect.isfunction(value) or inspect.isclass(value):
         value = _spec_of(value)
     elif hasattr(value, "act") or callable(value):
@@ -179,14 +187,17 @@ def _apply(values: dict[str, Any], key: str, value: Any) -> None:
     values[name] = value
 
 
-def _fill_in_for_init(values: dict[str, Any]) -> None:
+def _network_of_init(values: dict[str, Any]) -> dict[str, Any]:
     """A run's own config leaves nothing out, so it opens even when its `init` is gone."""
     from trio_training.init import load_init, network_settings
 
-    defaults: dict[str, Any] = dict(_FINE_TUNING)
     network = values.get("network", {})
     if isinstance(network, dict) and {"kind", "observation", "width", "temperature"} - set(network):
-        defaults["network"] = network_settings(load_init(values["init"], network.get("kind")))
+        return network_settings(load_init(values["init"], network.get("kind")))
+    return {}
+
+
+def _fill_in(values: dict[str, Any], defaults: Mapping[str, dict[str, Any]]) -> None:
     for section, settings in defaults.items():
         if isinstance(given := values.get(section, {}), dict):
             values[section] = settings | given

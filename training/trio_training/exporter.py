@@ -51,6 +51,18 @@ def check_same_code(policy: Policy, expected: Array | None = None) -> None:
         )
 
 
+def check_gives_logits(policy: Policy) -> None:
+    """Read as logits, probabilities would leave every move about as likely as any other."""
+    if policy.description.network in KINDS:
+        return
+    with keeping_random_state():
+        if comparison.gives_probabilities(_module_of(policy), _positions(policy)):
+            raise ValueError(
+                f"the network {policy.description.network!r} gives probabilities, and training "
+                "needs logits. Remove its last softmax, or make that a log_softmax"
+            )
+
+
 class Exporter:
     """Exporting can take seconds, so it keeps a graph for as long as that stays right."""
 

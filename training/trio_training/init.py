@@ -1,33 +1,41 @@
-"""`init`: the saved policy from which a run starts."""
+"""The setting `init`, which names the saved policy that a run starts from."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 
+from trio_env import make_agent
 from trio_env._util.factories import names_a_factory
 from trio_env.observation import scorer_v2
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import Policy, read_description
 from trio_env.policies.kinds import KINDS, kind_of
-from trio_env.registry import make_agent, parse_spec
+from trio_env.registry import parse_spec
 from trio_training.config import Config, NetworkConfig
 
 
 def load_init(spec: str, kind: object = None) -> Policy:
-    """A config's `kind` that is a user's network names it for `spec` as well."""
+    """Load the policy that `spec` names.
+
+    A policy with a user's network needs that network's `module:factory`. It can be given in the
+    spec, as `@network=`, or as `kind`, which is the config's `network.kind`.
+    """
     try:
         parsed = parse_spec(spec)
         if parsed.policy is None:
-            raise ValueError("it has no weights: give a saved policy, a run folder or a champion")
+            raise ValueError(
+                "it has no weights. Give a saved policy, a run folder or a champion, or let the "
+                "network learn this agent's moves with the setting imitate"
+            )
         arguments = {}
         stored = read_description(parsed.policy).network
         if stored not in KINDS and "network" not in parsed.arguments:
             if not names_a_factory(str(kind)):
                 factory = stored if names_a_factory(stored) else "MODULE:FACTORY"
                 raise ValueError(
-                    "training goes on in the torch module, which a policy file never imports. If "
-                    f"you trust that module, name it too: {spec}@network={factory}"
+                    "training needs this policy's torch module, and a policy file never imports "
+                    f"code. If you trust the module, name it too: {spec}@network={factory}"
                 )
             arguments["network"] = kind
         agent = make_agent(spec, 0, **arguments)
@@ -39,7 +47,7 @@ def load_init(spec: str, kind: object = None) -> Policy:
 
 
 def network_settings(policy: Policy) -> dict[str, Any]:
-    """The `[network]` settings that a policy shows."""
+    """The `[network]` settings that describe this policy."""
     about = policy.description
     settings = dict(
         kind=about.network, observation=about.observation, temperature=about.temperature
@@ -49,8 +57,8 @@ def network_settings(policy: Policy) -> dict[str, Any]:
     return settings
 
 
-def _on_the_read_belief(policy: Policy) -> Policy:
-    """A scorer gets zeros for the features that `scorer-v2` adds. Other networks stay the same."""
+def _widened_to_scorer_v2(policy: Policy) -> Policy:
+    """Give a scorer zero weights for the features that `scorer-v2` adds. Leave other networks."""
     if policy.description.network != "scorer":
         return policy
     first = policy.weights["number_first.weight"]
@@ -62,11 +70,11 @@ def _on_the_read_belief(policy: Policy) -> Policy:
     )
 
 
-def fitting_init(spec: str, network: NetworkConfig) -> Policy:
-    """The policy, or a ValueError that names the settings in which it differs from `network`."""
+def matching_init(spec: str, network: NetworkConfig) -> Policy:
+    """Load the policy, and raise a ValueError that names the setting if `network` differs."""
     policy = load_init(spec, network.kind)
     if (policy.description.inputs, network.observation) == ("scorer-v1", "scorer-v2"):
-        policy = _on_the_read_belief(policy)
+        policy = _widened_to_scorer_v2(policy)
     for key, value in network_settings(policy).items():
         if key != "temperature" and (wanted := getattr(network, key)) != value:
             raise ValueError(
@@ -77,10 +85,10 @@ def fitting_init(spec: str, network: NetworkConfig) -> Policy:
 
 
 def can_start_from_init(config: Config) -> bool:
-    """For an `init` that the user did not ask for. If it does not fit, a warning says so."""
+    """Whether a bundled config's own `init` fits the network. If it does not, warn the user."""
     try:
-        fitting_init(str(config.init), config.network)
+        matching_init(str(config.init), config.network)
     except ValueError as error:
-        warnings.warn(f"{error}. As it is, the run starts from nothing", stacklevel=1)
+        warnings.warn(f"{error}. This run starts from random weights", stacklevel=1)
         return False
     return True

@@ -4,10 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from stable_baselines3.common.utils import set_random_seed
 
-from trio_env import TABLES, Agent, Settings, make_agent
+from trio_env import Agent, Mixture, Settings, make_agent
 from trio_env.agents.base import check_table
 from trio_env.arena.running.hashes import factory_sha256, files_sha256
 from trio_env.policies.agent import PolicyAgent
@@ -18,6 +19,7 @@ from trio_training.config import Config
 from trio_training.process import keeping_random_state
 
 _TRIAL_GAMES, _TRIAL_TURNS = 8, 30  # by which a change to an agent's play is noticed
+_UNRECORDED = ("imitate", "evaluation.final_against")  # a checkpoint does not rest on their games
 
 
 class NamedAgents:
@@ -29,24 +31,32 @@ class NamedAgents:
         `aliases` are what specs such as "champion" stood for when the run began.
         """
         self._held: dict[str, str | Agent] = {}
+        self._aliases = dict(aliases or {})
+        self._mixtures: dict[str, dict[str, float]] = {}
         self.fingerprints: dict[str, str] = {}  # of those on whose games a checkpoint rests
-        tables, named = [TABLES[name] for name in config.tables], set(config.named_players)
+        tables, named = config.settings(), set(config.named_players)
         for key, specs in {
             "opponents": named & config.opponents.keys(),
             "partner": named & config.partner.keys(),
+            "imitate": {config.imitate} if config.imitate else set(),
             "evaluation.against": {config.evaluation.against},
             "evaluation.final_against": set(config.evaluation.final_against),
         }.items():
             played = [table for table in tables if table.teams or key != "partner"]
             for spec in sorted(specs):
                 try:
-                    meant = (aliases or {}).get(spec, spec)
-                    self._add(spec, meant, played, key != "evaluation.final_against")
+                    self._add(spec, played, key not in _UNRECORDED)
                 except ValueError as error:
                     raise ValueError(f"{key}: {error}") from error
 
-    def _add(self, spec: str, meant: str, tables: Sequence[Settings], is_trained_on: bool) -> None:
-        parsed = parse_spec(meant)
+    def _add(self, spec: str, tables: Sequence[Settings], is_trained_on: bool) -> None:
+        parsed = parse_spec(meant := self._aliases.get(spec, spec))
+        if parsed.mixture is not None:
+            self._mixtures[spec] = {one: weight for one, weight in parsed.mixture.items() if weight}
+            make_agent(spec)  # which checks the weights
+            for member in self._mixtures[spec]:
+                self._add(member, tables, is_trained_on)
+            return
         files, agent = _files_sha256(parsed), make_agent(meant, 0)
         while parsed.policy and files != (now := _files_sha256(parsed)):  # it was saved just now
             files, agent = now, make_agent(meant, 0)
@@ -65,7 +75,14 @@ class NamedAgents:
 
     def __getitem__(self, spec: str) -> str | Agent:
         """What an env or the arena takes. They make any other agent anew for each seat."""
-        return self._held.get(spec, spec)
+        if spec not in self._mixtures:
+            return self._held.get(spec, spec)
+        weights: dict[Any, float] = {}
+        for member, weight in self._mixtures[spec].items():
+            weights[self[member]] = weights.get(self[member], 0) + weight
+        mixture = Mixture(weights, 0)
+        mixture.name = spec
+        return mixture
 
     def changed_since(self, fingerprints: Mapping[str, str]) -> list[str]:
         def differs(spec: str) -> bool:

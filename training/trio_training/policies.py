@@ -31,12 +31,12 @@ class Diverged(ValueError):
         )
 
 
-class _Masked:
+class Masked:
     """The part of a masked categorical distribution that PPO uses, without torch's checks."""
 
-    def __init__(self, logits: Tensor, observation: Any) -> None:
+    def __init__(self, logits: Tensor, masks: Tensor) -> None:
         # A module's own -inf must still rank above an illegal action.
-        logits = logits.clamp(min=-1e7).masked_fill(observation["action_mask"] == 0, -1e8)
+        logits = logits.clamp(min=-1e7).masked_fill(masks == 0, -1e8)
         self.log_probs = logits.log_softmax(1)
 
     def get_actions(self, deterministic: bool = False) -> Tensor:
@@ -92,9 +92,9 @@ class FeedForwardPolicy(MaskableActorCriticPolicy):
     ) -> None:
         _equip(self, (observation_space, action_space), actor, critic)
 
-    def _judge(self, obs: Any) -> tuple[_Masked, Tensor]:
+    def _judge(self, obs: Any) -> tuple[Masked, Tensor]:
         logits, summary = self.actor(obs["observation"])
-        return _Masked(logits, obs), self.critic(summary, obs.get("hidden_cards"))
+        return Masked(logits, obs["action_mask"]), self.critic(summary, obs.get("hidden_cards"))
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> Any:
         distribution, values = self._judge(obs)
@@ -106,7 +106,7 @@ class FeedForwardPolicy(MaskableActorCriticPolicy):
         return values, distribution.log_prob(actions), distribution.entropy()
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> Any:
-        return _Masked(self.actor(obs["observation"])[0], obs)
+        return Masked(self.actor(obs["observation"])[0], obs["action_mask"])
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._judge(obs)[1]
@@ -139,7 +139,8 @@ class MaskedRecurrentPolicy(RecurrentActorCriticPolicy):
         memory = torch.cat(list(pair), -1)[0, :, :size].reshape(-1, *shape)
         logits, summary, memory = self.actor.unroll(obs["observation"], memory, starts)
         pair = nn.functional.pad(memory.reshape(1, -1, size), (0, size % 2)).chunk(2, -1)
-        return _Masked(logits, obs), self.critic(summary, obs.get("hidden_cards")), pair
+        values = self.critic(summary, obs.get("hidden_cards"))
+        return Masked(logits, obs["action_mask"]), values, pair
 
     def forward(  # type: ignore[override]
         self, obs: Any, lstm_states: RNNStates, episode_starts: Tensor, deterministic: bool = False

@@ -19,8 +19,9 @@ from trio_training.checkpointer import Checkpointer
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
 from trio_training.config import Config
 from trio_training.curves import Curve, plot_curves
-from trio_training.exporter import Exporter, check_same_code
-from trio_training.init import fitting_init
+from trio_training.exporter import Exporter, check_gives_logits, check_same_code
+from trio_training.imitation import imitate
+from trio_training.init import matching_init
 from trio_training.learner import Learner, Schedule
 from trio_training.named_agents import NamedAgents
 from trio_training.process import keeping_random_state, plain_memory_errors, tuned_for_training
@@ -46,10 +47,8 @@ def run(config: Config, out: Path, resume: bool, report: Report | None = None) -
         learner, progress = _prepare(config, folder, resume, exporter)
         with folder.opened(config):
             try:
-                if config.tunes_its_reader and not folder.checkpoint.exists():
-                    learner = learner.with_reader(
-                        tuned_reader(learner.inputs.reader, config, learner.agents)
-                    )
+                if not folder.checkpoint.exists():
+                    learner = _pretrained(learner)
                 # Whatever `report` draws must not change the run.
                 tell = keeping_random_state()(report or (lambda _: None))
                 _learn(learner, progress, folder, checkpointer, tell)
@@ -78,15 +77,25 @@ def _prepare(
         learner, progress = load_checkpoint(folder.checkpoint, config)
         folder.check_resumable(config, progress.steps)
     else:
-        init = None if config.init is None else fitting_init(config.init, config.network)
+        init = None if config.init is None else matching_init(config.init, config.network)
         if init is not None and init.graph is not None:
             try:
                 check_same_code(init)
             except ValueError as error:
                 raise ValueError(f"init = {config.init!r}: {error}") from error
         learner, progress = Learner(config, NamedAgents(config), init=init), Progress()
+        check_gives_logits(learner.export())
     exporter.try_out(learner.export())
     return learner, progress
+
+
+def _pretrained(learner: Learner) -> Learner:
+    config = learner.config
+    if config.tunes_its_reader:
+        learner = learner.with_reader(tuned_reader(learner.inputs.reader, config, learner.agents))
+    if config.imitate:
+        imitate(learner, config.imitate)
+    return learner
 
 
 def _learn(
@@ -134,7 +143,7 @@ def _validate(
     learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
 ) -> None:
     config, policy = learner.config, checkpointer.policy
-    score = validate(PolicyAgent(policy), config, learner.agents)
+    score = validate(PolicyAgent(policy), config, learner.agents, config.evaluation.deals)
     if all(score.times_fair_share > earlier.times_fair_share for earlier in progress.curve):
         atomic_write(folder.best_policy, policy.to_bytes())
     progress.curve.append(

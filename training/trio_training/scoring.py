@@ -4,11 +4,10 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from trio_env import Agent, Settings
 from trio_env.arena import Evaluation, evaluate
 from trio_env.arena.running.run import MAX_DEALS
-from trio_env.engine.settings import Settings
 from trio_env.engine.streams import Purpose
-from trio_env.policies.agent import PolicyAgent
 from trio_training.config import SELF, SNAPSHOTS, Config
 from trio_training.named_agents import NamedAgents
 
@@ -25,16 +24,16 @@ def check_deals(config: Config) -> None:
             raise ValueError(f"evaluation.{key} is past the limit of {MAX_DEALS:,} deals")
 
 
-def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Validation:
-    """The policy's score, always on the same deals.
+def validate(agent: Agent | str, config: Config, agents: NamedAgents, deals: int) -> Validation:
+    """The agent's score, always on the same deals.
 
     Tables count alike, and a table's partners by their weights.
     """
-    deals = math.ceil(config.evaluation.deals / len(config.tables))
+    deals = math.ceil(deals / len(config.tables))
     against, total, margins = agents[config.evaluation.against], 0.0, []
     truncated = games = 0
-    for name in config.tables:
-        table, margin = Settings.from_name(name, config.max_turns), 0.0
+    for table in config.settings():
+        margin = 0.0
         for partner, share in _partners(config, table).items():
             mate = None if partner is None else agents[partner]
             score = evaluate(
@@ -48,10 +47,10 @@ def validate(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Validat
     return Validation(total / len(margins), math.hypot(*margins) / len(margins), truncated / games)
 
 
-def final_scores(agent: PolicyAgent, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:
+def final_scores(agent: Agent | str, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:
     deals, max_turns = config.evaluation.final_deals, config.evaluation.final_max_turns
     for against in config.evaluation.final_against:
-        for table in (Settings.from_name(name, max_turns) for name in config.tables):
+        for table in config.settings(max_turns):
             for partner in _partners(config, table):
                 mate = None if partner is None else agents[partner]
                 yield evaluate(agent, agents[against], table, deals, config.seed, partner=mate)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trio_env.engine.settings import Settings
+from trio_env import Settings
 from trio_env.engine.streams import Purpose, root_key
 from trio_env.games.players import Player
 from trio_env.knowledge.reading.reader import Reader
@@ -24,7 +24,7 @@ def tuned_reader(start: Reader, config: Config, agents: NamedAgents) -> Reader:
         return [agents[specs[rng.choice(len(specs), p=shares / shares.sum())]]]
 
     rng = np.random.default_rng(int(root_key(config.seed, Purpose.TRAINING)))
-    tables = [Settings.from_name(name, min(config.max_turns, MAX_TURNS)) for name in config.tables]
+    tables = config.settings(min(config.max_turns, MAX_TURNS))
     count = min(config.network.reader_games, config.steps // _STEPS_A_GAME + 1)
     records = list(played(lineup, tables, count, rng))
     return Reader(reading.fit(records, _EPOCHS, rng, lambda _: None, start), start.tables)

@@ -52,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         add("agents", nargs="*", metavar="AGENT", help="each seat draws one of these agents")
         add("--records", type=Path, metavar="FILE", help="fit on these games instead")
         add("--out", type=Path, required=True, metavar="FILE", help="a new file for the model")
-        add("--tables", nargs="+", choices=TABLES, metavar="TABLE", help="(default: all)")
+        add("--tables", nargs="+", metavar="TABLE", help="(default: the 16, or all in the file)")
         add("--games", type=int, metavar="N", help=f"(default: {model.games:,}, or the file's)")
         add("--epochs", type=int, default=model.epochs, metavar="N", help="(default: %(default)s)")
         add("--seed", type=int, default=0, metavar="S", help="(default: %(default)s)")
@@ -80,6 +80,7 @@ def _check(args: argparse.Namespace) -> None:
         check_int("--games", args.games, 1, MAX_GAMES)
     check_int("--epochs", args.epochs, 1, MAX_EPOCHS)
     check_int("--seed", args.seed, 0)
+    args.tables = [Settings.from_name(name).name for name in args.tables or ()]
     args.out = user_path(args.out)
     if os.path.lexists(args.out):
         raise ValueError(f"{args.out} exists already: choose another name, or delete it")
@@ -110,7 +111,9 @@ def _fit(args: argparse.Namespace) -> None:
         fitted_on = dict(games=len(records), epochs=args.epochs, seed=args.seed)
         fitted_on |= dict(dropped=len(given) - len(records), seats=dict(seats.most_common(50)))
         file.write(fitter.KIND.to_bytes(weights, tables, fitted_on))
-        counts = ", ".join(f"{name} ({tables[name]:,})" for name in TABLES if name in tables)
+        counts = ", ".join(
+            f"{name} ({tables[name]:,})" for name in TABLES | tables if name in tables
+        )
         used = f"{len(records):,} game{'s' * (len(records) > 1)}"
         _say(f"Fitted on {used}. The model is for these tables only: {counts}")
         if dropped := fitted_on["dropped"]:
@@ -125,8 +128,8 @@ def _say(text: str) -> None:
 def _read(args: argparse.Namespace) -> Iterator["GameRecord"]:
     from trio_env.records import iter_records
 
-    tables = args.tables or TABLES
-    wanted = (record for record in iter_records(args.records) if record.settings.name in tables)
+    records = iter_records(args.records)
+    wanted = (one for one in records if not args.tables or one.settings.name in args.tables)
     if (first := next(wanted, None)) is None:
         raise ValueError(f"{args.records} holds no games{' on these tables' * bool(args.tables)}")
     yield from itertools.islice(itertools.chain([first], wanted), args.games or MAX_GAMES)
@@ -141,6 +144,11 @@ def _play(
 
     names = args.tables or fitter.DEFAULT_TABLES
     tables = [Settings.from_name(name, MAX_TURNS) for name in names]
+    if not args.agents and (custom := [table.name for table in tables if not table.is_standard]):
+        raise ValueError(
+            f"the default players include champions, which were not trained for {custom[0]}: "
+            f"name the agents, as in trio-fit {args.model} bayes memory --tables {custom[0]}"
+        )
     lineup = drawn_from(args.agents, tables) if args.agents else fitter.default_lineup
     return played(lineup, tables, count, rng)
 
