@@ -11,7 +11,8 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 # pip leaves the byte-compiling to each module's first import, so that must be allowed to keep it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows docs
+.PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows docs \
+	language-model
 
 train: $(VENV)/.train
 	$(BIN)/trio-train $(CONFIG) $(ARGS)
@@ -43,6 +44,14 @@ lint: $(VENV)/.test
 # To read the site with its search: .venv/bin/mkdocs serve
 docs: $(VENV)/.docs
 	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+# Scores a small real model through a real server, and trains it for a few steps. It downloads 270 MB.
+language-model: $(VENV)-models/.ready
+	$(ONE_THREAD) $(VENV)-models/bin/python benchmarks/language_model.py $(ARGS)
+
+$(VENV)-models/.ready: pyproject.toml constraints.txt
+	$(INSTALL) $(VENV)-models chat,grpo
+	touch $@
 
 # actionlint has no wheel, so this one needs micromamba.
 lint-workflows: $(VENV)-actionlint/bin/actionlint

@@ -55,17 +55,22 @@ nav:
       - training.md
       - agents.md
       - arena.md
+      - comparing.md
       - diagnosis.md
+      - memory.md
+      - language-models.md
       - toolkits.md
       - belief.md
       - records.md
       - play.md
   - Measurements:
       - baselines.md
+      - reference-scores.md
       - champion.md
       - speed.md
   - Reference:
       - environment.md
+      - tables.md
       - observations.md
       - config.md
       - results.md

@@ -48,6 +48,7 @@ SMALL = {
     "trio-fit": "--games 2 --epochs 1",
     "trio score": "--workers 1",
     "trio selfplay": "--games 1",
+    "trio prompts": "--positions 2",
     "trio bench": "--games 8 --seconds 0.01",
     "trio soak": "--moves 100",
     "trio play": "--pace 0 --seed 0",

@@ -9,6 +9,7 @@ import pytest
 import trio_env
 import trio_env.arena
 import trio_env.records
+import trio_env.text
 from scripts.site_pages import ROOT, public_names
 
 NAMES = [f"{module}.{name}" for module, names in public_names().items() for name in names]
@@ -17,6 +18,7 @@ RETURNED = [
     "trio_env.envs.single_seat.SingleSeatEnv",
     "trio_env.envs.vector.TrioVectorEnv",
     "trio_env.observation.inputs.InputSet",
+    "trio_env.text.env.TextEnv",
 ]
 NEVER_MADE_BY_USERS = ("InputSet", "Views")
 
@@ -73,7 +75,7 @@ def test_a_public_name_is_described(name, modules):
     assert list(faults_of(modules[name])) == []
 
 
-@pytest.mark.parametrize("module", [trio_env, trio_env.arena, trio_env.records])
+@pytest.mark.parametrize("module", [trio_env, trio_env.arena, trio_env.records, trio_env.text])
 def test_the_list_of_public_names_is_complete(module):
     assert set(module.__all__) - {"trio_v0"} == set(public_names()[module.__name__])
 
