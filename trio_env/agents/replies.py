@@ -37,13 +37,7 @@ class Decision(NamedTuple):
 
 
 class ServerError(ConnectionError):
-    """A language model's server keeps failing. That stops a run, and is never a loss.
-
-    Attributes:
-        replies: The replies that this move had received before the failure.
-    """
-
-    replies: tuple[Reply, ...] = ()
+    """A language model's server keeps failing. That stops a run, and is never a loss."""
 
 
 class ModelAgent(Protocol):

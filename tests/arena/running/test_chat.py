@@ -28,16 +28,18 @@ def test_a_failing_server_stops_the_run_and_the_printed_command_ends_it(capsys):
         return 500 if next(calls) == 12 else legal_move(messages)
 
     with ChatServer(answer) as server:
-        command = ["eval", f"llm={server.spec},retries=0", *SHORT, "--records", "games.jsonl"]
+        command = ["eval", f"{server.spec},retries=0", *SHORT, "--records", "games.jsonl"]
         with pytest.raises(SystemExit):
             main(command)
         printed = capsys.readouterr()
         assert printed.out == "" and "500" in printed.err
-        resumed = result_of(shlex.split(printed.err.partition("To resume: ")[2])[1:], capsys)
-        assert resumed["usage"]["llm"]["calls"] == len(server.requests) - 1
+        again = printed.err.partition("To resume: ")[2].replace("retries=0", "timeout=900")
+        resumed = result_of(shlex.split(again)[1:], capsys)
+        calls_made = resumed["usage"][server.spec]["calls"]
+        assert calls_made == len(server.requests) - 1
         assert resumed["forfeits"] == 0 and resumed == result_of(command, capsys)
     replies = [texts for record in read_records("games.jsonl") for texts in record.replies.values()]
-    assert len(replies) == resumed["usage"]["llm"]["calls"]
+    assert len(replies) == calls_made
 
 
 @posix_only

@@ -6,6 +6,7 @@ import functools
 import os
 import pickle
 import random
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
@@ -27,6 +28,8 @@ from trio_env.mixture import Mixture
 from trio_env.policies.agent import PolicyAgent
 from trio_env.records.names import Named, resolved, split_name
 from trio_env.registry import is_agent, make_agent, parse_spec
+
+_CONNECTION = re.compile(r"\s*(timeout|retries|key_variable)\s*=")  # arguments of `chat`
 
 # How the game that this thread plays gets a move from a named model. None is a forfeit.
 ask_model: ContextVar[Callable[[str, ModelAgent, View], int | None]] = ContextVar("ask_model")
@@ -80,7 +83,9 @@ class Entrant:
             spec if parsed.factory and not _is_made_once(made) else made,
             _check(made, tables),
             is_ours=factory is None and not asks_a_model(made),
-            stands_for=None if (meant := resolved(spec)) == name else meant,
+            stands_for=None
+            if (meant := without_connection(resolved(spec) or name)) == name
+            else meant,
             files_sha256=sha256,
             module_sha256=factory and hashes.factory_sha256(factory),
             factory=factory,
@@ -113,8 +118,8 @@ class Entrant:
         return {self.name: self.stands_for} if self.stands_for else {}
 
     def identity(self) -> Any:
-        """JSON that changes with its name, its files and the user's module, or its prompts."""
-        code = [self.module_sha256, *([self.source.version] if self.is_model else [])]
+        """JSON that changes with its name, its files, and the user's module or its prompts."""
+        code = [self.source.version if self.is_model else self.module_sha256]
         return self.name, self.files_sha256, None if self.is_ours else code
 
     def pack(self) -> bytes:
@@ -155,6 +160,14 @@ class _ModelSeat:
 
     def act(self, view: View) -> Any:
         return ask_model.get()(self.name, self.model, view)
+
+
+def without_connection(spec: str) -> str:
+    """`chat` without the arguments that change no move, so that a resumed run may change them."""
+    name, _, arguments = spec.partition("@")
+    if name != "chat":
+        return spec
+    return f"chat@{','.join(one for one in arguments.split(',') if not _CONNECTION.match(one))}"
 
 
 def _is_made_once(agent: Agent) -> bool:

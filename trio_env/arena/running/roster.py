@@ -5,7 +5,7 @@ import logging
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from trio_env.arena.running.entrants import Entrant
+from trio_env.arena.running.entrants import Entrant, without_connection
 from trio_env.arena.running.mixtures import Mixed
 from trio_env.arena.running.store import what_names_stood_for
 from trio_env.engine.settings import Settings
@@ -32,6 +32,8 @@ class Roster:
         Each call gives a new entrant, so that a run's plan lists an agent once for each role.
         """
         agent = self._as_it_began(agent)
+        if isinstance(agent, str) and without_connection(agent) != agent:
+            agent = {without_connection(agent): agent}
         name = self._names.add(agent, is_twin)
         if name not in self._entrants:
             self._entrants[name] = self._load(name, agent)
