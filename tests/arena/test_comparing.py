@@ -59,6 +59,13 @@ def test_one_seed_gets_the_interval_over_deals_and_says_so(result):
     assert "interval over deals" in str(result)
 
 
+def test_copies_of_an_agent_are_one_seed_and_one_group_can_be_written_twice():
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="it is one seed"):
+            [group] = compare({"a": ["memory", "memory"]}, "memory", deals=2, out="run").groups
+    assert (group.agents, group.interval_over) == (["memory"], "deals")
+
+
 def test_on_a_suite_each_match_counts_alike(monkeypatch):
     brief = suites.Suite(("simple-3", "simple-6"), 20, ("random", "forgetful"))
     monkeypatch.setitem(suites.SUITES, "brief", brief)

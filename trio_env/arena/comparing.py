@@ -33,6 +33,7 @@ FILES = {  # each with a mark that tells ours from another file of that name
     "comparison.svg": "trio-plot",
     "curves.svg": "trio-plot",
 }
+_NO_DIFFERENCES = "group,other,difference,ci95_low,ci95_high,interval_over\r\n"
 
 
 def compare(
@@ -151,7 +152,7 @@ def write_comparison(
         "\n".join(map(markdown, tables)),
         "\n".join(map(latex, tables)),
         csv_of(comparison.groups),
-        csv_of(comparison.differences),
+        csv_of(comparison.differences) if comparison.differences else _NO_DIFFERENCES,
         f"{to_json(comparison)}\n",
         render("comparison.svg", run=comparison),
         curves_plot({name: list(map(user_path, one)) for name, one in (runs or {}).items()}),
@@ -176,11 +177,10 @@ def _checked(groups: Mapping[str, Named | Iterable[Named]]) -> dict[str, list[Na
             )
         if not 1 <= len(seeds) <= MAX_SEEDS:
             raise ValueError(f"group {name!r} needs 1 to {MAX_SEEDS} agents, not {len(seeds)}")
-        players = [split_name(one)[1] for one in seeds]
-        if len({resolved(one) or id(one) for one in players}) < len(seeds):
-            warnings.warn(
-                f"group {name!r} lists an agent twice, and each copy counts as a seed", stacklevel=3
-            )
+        keys = (resolved(player) or id(player) for _, player in map(split_name, seeds))
+        agents[name] = list(dict(zip(keys, seeds, strict=True)).values())
+        if len(agents[name]) < len(seeds):
+            warnings.warn(f"group {name!r} lists an agent twice: it is one seed", stacklevel=3)
     return agents
 
 

@@ -80,6 +80,9 @@ class Score(GameCounts):
         ci95: The 95% interval of the score.
         games: The number of games in all matches.
         truncated: How many of them reached the limit on turns. They are not wins.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: How many of those the agent's own side forfeited.
         matches: The result of each match.
         env: The version of the environment.
         package_version: The version of trio-env.

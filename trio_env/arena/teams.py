@@ -59,6 +59,9 @@ class CrossPlay(GameCounts):
         deals: The number of deals.
         games: The number of games of all teams.
         truncated: How many of them reached the limit on turns. They are not wins.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: How many of those the agent's own side forfeited.
         fair_share: The win rate of a team that is as good as its opponents.
         win_rates: Each team's win rate, as `win_rates[agent][partner]`.
         with_others: Each agent's result with partners other than itself, best first.

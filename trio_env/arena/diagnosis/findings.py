@@ -99,6 +99,9 @@ class Diagnosis(GameCounts):
         deals: The number of deals.
         games: The number of games in all matches.
         truncated: How many of them reached the limit on turns. They are not wins.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: How many of those the agent's own side forfeited.
         fair_share: The win rate of an agent that is as good as its opponents.
         win_rate: The agent's win rate on its own.
         ci95: The 95% interval of that win rate.

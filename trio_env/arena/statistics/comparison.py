@@ -94,6 +94,9 @@ class Comparison(GameCounts):
         deals: The number of deals on each table.
         games: The number of games of all groups.
         truncated: How many of them reached the limit on turns. They are not wins.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: How many of those the agent's own side forfeited.
         fair_share: The win rate of an agent that is as good as its opponents.
         stands_for: The spec behind each name that is not one itself.
         usage: The calls, tokens and bad replies of each language model, by its name.

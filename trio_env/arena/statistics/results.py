@@ -56,6 +56,9 @@ class Evaluation(GameCounts):
         fair_share: The win rate of an agent that is as good as its opponents, if every game
             has one winner.
         truncated: How many games reached the limit on turns.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: How many of those the agent's own side forfeited.
         mean_turns: The mean number of turns in a game.
         mean_moves: The mean number of moves in a game.
         won_by: How many games any side won by "three_trios", "connected" and "sevens". A

@@ -46,6 +46,8 @@ def margin_over_seeds(*groups: Array) -> Array:
     total = sum(variances)
     doubt = sum(one**2 / (len(group) - 1) for one, group in zip(variances, groups, strict=True))
     freedom = np.divide(total**2, doubt, out=np.ones_like(total), where=doubt > 0)
+    # Welch's degrees of freedom are too many where a few seeds of one group agree by chance.
+    freedom = (freedom + min(map(len, groups)) - 1) / 2
     return np.asarray(special.stdtrit(freedom, 1 - _TAIL) * np.sqrt(total))
 
 

@@ -112,6 +112,9 @@ class Standings(GameCounts):
         max_turns: The number of turns after which a game was truncated.
         games: The number of games on all tables.
         truncated: How many of them reached the limit on turns.
+        draws: How many games were drawn, because the cards ran out.
+        forfeits: How many games any side forfeited. Such a game is a win for every other side.
+        own_forfeits: It is None here, since the result is not about one side.
         ratings: The ratings over all tables, best first.
         differences: The mean lead over all tables, for each pair of agents.
         tables: The results on each table.
