@@ -1,6 +1,6 @@
 import pytest
 import torch
-from tensordict.nn import TensorDictModule, TensorDictSequential
+from tensordict.nn import ProbabilisticTensorDictSequential, TensorDictModule, TensorDictSequential
 from torchrl.data import Categorical, OneHot
 from torchrl.envs import ExplorationType, PettingZooWrapper, set_exploration_type
 from torchrl.modules import (
@@ -8,10 +8,12 @@ from torchrl.modules import (
     ActorValueOperator,
     EGreedyModule,
     GRUModule,
+    LSTMModule,
     MaskedCategorical,
     ProbabilisticActor,
     QValueActor,
     ValueOperator,
+    set_recurrent_mode,
 )
 from torchrl.objectives import ClipPPOLoss, DQNLoss, KLPENPPOLoss
 
@@ -150,10 +152,18 @@ def test_the_actor_explores_unless_the_caller_says_otherwise():
         assert is_greedy(collect(short_games(), head()))
 
 
-def test_a_recurrent_actor_is_refused():
-    memory = GRUModule(SIZE, SIZE, in_key="observation", out_key="hidden")
-    with pytest.raises(ValueError, match="recurrent"):
-        collect(short_games(), TensorDictSequential(memory, head("hidden")))
+@pytest.mark.parametrize("kind", [GRUModule, LSTMModule])
+def test_a_recurrent_actor_has_a_memory_for_each_seat_and_trains_on_whole_games(kind):
+    memory = kind(SIZE, SIZE, in_key="observation", out_key="hidden")
+    actor = ProbabilisticTensorDictSequential(memory, *head("hidden", return_log_prob=True).module)
+    data = collect(short_games(), actor)
+    assert data["is_init"].equal(data["next", "done"].roll(1)) and data["is_init"].sum() == 18
+    network = memory.gru if kind is GRUModule else memory.lstm
+    games = data["observation"].tensor_split(data["is_init"].nonzero()[1:, 0])
+    torch.testing.assert_close(data["hidden"], torch.cat([network(game)[0] for game in games]))
+    with set_recurrent_mode(True):
+        parts = ClipPPOLoss(actor, ValueOperator(MLP(SIZE, 1)))(data)
+    assert parts["kl_approx"].abs().max() < 1e-5
 
 
 @pytest.mark.filterwarnings("ignore:PettingZoo in TorchRL is tested")

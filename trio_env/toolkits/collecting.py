@@ -18,15 +18,16 @@ class Collected(NamedTuple):
 
 
 def collect_moves(collector: TrajectoryCollector, policy: PolicyFunction) -> Collected:
+    """`policy` takes `(observation, action_mask, owner, first)`. An owner is game * 6 + seat."""
     if not isinstance(collector, TrajectoryCollector):
         raise TypeError(
             f"expected a trio_env.TrajectoryCollector, not a {type(collector).__name__}"
         )
-    owners: list[Array] = []  # of the rows that the policy is asked about: game * 6 + seat
+    owners: list[Array] = []
 
-    def noting(observation: Array, action_mask: Array, player: Array, game: Array, _: Array) -> Any:
+    def noting(observation: Array, mask: Array, player: Array, game: Array, first: Array) -> Any:
         owners.append(game * MAX_SEATS + player)
-        return policy(observation, action_mask, player)
+        return policy(observation, mask, owners[-1], first)
 
     while not owners:  # a few games can all end before the policy's first move
         trajectories = collector.collect(noting, recurrent=True)

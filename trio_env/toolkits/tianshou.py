@@ -95,7 +95,7 @@ def collect(collector: TrajectoryCollector, policy: Policy) -> ReplayBuffer:
         ValueError: If the policy plays an illegal action.
     """
 
-    def choose(observation: Array, action_mask: Array, _: Array) -> Array:
+    def choose(observation: Array, action_mask: Array, *_: Array) -> Array:
         batch = Batch(obs=_inputs(observation, action_mask), info=Batch())
         choice = policy(batch)
         if choice.get("state") is not None:
