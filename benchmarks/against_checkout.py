@@ -1,13 +1,12 @@
 """This version's speed beside another's, on the paths that learners use.
 
     git worktree add ../other 1eff6e9
-    python -m venv ../other/.venv
-    ../other/.venv/bin/pip install -c constraints.txt "../other[train]"
-    pip install psutil
+    pip install ".[train]" psutil open_spiel
     python benchmarks/against_checkout.py ../other
 
-The versions take turns, and each figure is the median of its rounds. Training gets two cores, and
-all else one. Rates other than training's are for a second of CPU time.
+Both versions run on this interpreter and its packages. They take turns, and each figure is the
+median of its rounds. Training and threads get two cores and are timed by the clock. All else gets
+one core, and its rates are for a second of CPU time.
 """
 
 import argparse
@@ -18,7 +17,6 @@ import re
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -29,24 +27,30 @@ from typing import Any
 import numpy as np
 import psutil
 
-PARTS = ("steps", "learners", "arena", "calls", "share", "first-run", "training")
+PARTS = (
+    *("steps", "learners", "threads", "hanabi"),
+    *("arena", "calls", "share", "first-run", "training"),
+)
+HERE = Path(__file__).resolve().parent
 PLAYERS = (3, 6)
 TRAINING_STEPS = 262_144
 
 
 class Version:
-    """The interpreter of one checkout, kept running."""
+    """An interpreter that imports one checkout, kept running."""
 
-    def __init__(self, python: str, folder: str) -> None:
-        self.python, self._folder = python, folder
-        jobs = Path(__file__).resolve().with_name("timed_jobs.py")
-        self._worker = self.start([str(jobs)], stdin=subprocess.PIPE)
+    def __init__(self, checkout: Path, folder: str, cores: int = 1) -> None:
+        self._path, self.folder = f"{checkout}{os.pathsep}{checkout / 'training'}", folder
+        self._worker = self.start([str(HERE / "timed_jobs.py")], cores, stdin=subprocess.PIPE)
+        if not Path(found := self.ask("where")).is_relative_to(checkout):
+            sys.exit(f"Python imports {found}, and not the trio_env in {checkout}")
 
-    def start(self, arguments: list[str], cores: int = 1, **options: Any) -> psutil.Popen:
-        command = [self.python, *arguments]
-        child = psutil.Popen(
-            command, cwd=self._folder, stdout=subprocess.PIPE, text=True, **options
-        )
+    def start(
+        self, arguments: list[str], cores: int = 1, cache: str | None = None, **options: Any
+    ) -> psutil.Popen:
+        variables = {"PYTHONPATH": self._path} | ({"NUMBA_CACHE_DIR": cache} if cache else {})
+        options |= {"cwd": self.folder, "env": os.environ | variables, "stdout": subprocess.PIPE}
+        child = psutil.Popen([sys.executable, *arguments], text=True, **options)
         if hasattr(child, "cpu_affinity"):
             child.cpu_affinity(child.cpu_affinity()[-cores:])
         return child
@@ -69,8 +73,8 @@ def output_of(child: psutil.Popen) -> str:
 def first_run_seconds(version: Version, players: int) -> float:
     words = f"-m trio_env.cli.main eval champion --against bayes --players {players}".split()
     with tempfile.TemporaryDirectory() as cache:
-        started, variables = time.perf_counter(), os.environ | {"NUMBA_CACHE_DIR": cache}
-        output_of(version.start(words, env=variables, stderr=subprocess.PIPE))
+        started = time.perf_counter()
+        output_of(version.start(words, cache=cache, stderr=subprocess.PIPE))
         return time.perf_counter() - started
 
 
@@ -96,7 +100,7 @@ def medians(rounds: int, *measures: Callable[[], Any]) -> Any:
     return np.median([[measure() for measure in measures] for _ in range(rounds)], axis=0)
 
 
-Row = tuple[Any, ...]  # what, the other version's figure or None, and this one's
+Row = tuple[Any, ...]  # what, the figure that it is compared with or None, and this version's
 
 
 def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -> Iterator[Row]:
@@ -111,7 +115,7 @@ def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -
                 yield f"`BatchEnv(1024)` on `{level}`, steps/s", *rates("batch_steps", level, moves)
                 yield f"AEC env on `{level}`, steps/s", *rates("aec_steps", level)
     elif part == "learners":
-        for rival, games in (("memory", 8), ("memory", 256), ("champion-v2", 32)):
+        for rival, games in (("memory", 8), ("memory", 256), ("champion-v2", 256)):
             name = f"`TrioVecEnv({games})` against `{rival}`, steps/s"
             yield name, *rates("vec_env_steps", rival, games)
         yield "`Trio-v0` against `memory`, steps/s", *rates("gymnasium_steps")
@@ -120,6 +124,20 @@ def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -
                 f"`TrajectoryCollector(256)` on `{level}`, moves/s",
                 *rates("collected_moves", level),
             )
+    elif part == "threads":
+        with contextlib.closing(Version(HERE.parent, this.folder, cores=2)) as two_cores:
+            for rival, games in (("bayes", 4096), ("memory", 4096), ("bayes", 256), ("bayes", 8)):
+                job = partial(
+                    two_cores.ask, "rate_by_clock", "vec_env_steps", players, rival, games
+                )
+                name = f"`TrioVecEnv({games})` against `{rival}`, one thread and two, steps/s"
+                yield name, *medians(args.rounds, partial(job, 1), partial(job, 2))
+    elif part == "hanabi":
+        hanabi, aec, batch = medians(5 * args.rounds, partial(this.ask, "beside_hanabi", players))[
+            0
+        ]
+        yield "Hanabi, and the AEC env on `recall`, steps/s", hanabi, aec
+        yield "Hanabi, and `BatchEnv(1024)` on `recall`, steps/s", hanabi, batch
     elif part == "arena":
         for agent in ("bayes", "champion-v1", "champion-v2"):
             yield f"Arena, `{agent}` against `bayes`, games/s", *rates("arena_games", agent)
@@ -150,20 +168,16 @@ def rounded(value: float) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("checkout", type=Path, help="a folder with the other version in its .venv")
+    parser.add_argument("checkout", type=Path, help="a folder with the other version's source")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--long-rounds", type=int, default=3, help="for training and first runs")
     args = parser.parse_args()
-    scripts = sysconfig.get_path("scripts", "venv", {"base": args.checkout.resolve() / ".venv"})
-    python = Path(scripts, "python.exe" if os.name == "nt" else "python")
-    if not python.exists():
-        parser.error(f"{python} does not exist: see the top of this file for how to make it")
     print("| What | Players | The other | This | Ratio |\n|---|--:|--:|--:|--:|")
     with (
         tempfile.TemporaryDirectory() as folder,  # from here neither can import the other's code
-        contextlib.closing(Version(str(python), folder)) as other,
-        contextlib.closing(Version(sys.executable, folder)) as this,
+        contextlib.closing(Version(args.checkout.resolve(), folder)) as other,
+        contextlib.closing(Version(HERE.parent, folder)) as this,
     ):
         for part in args.only:
             rows = [(row, n) for n in PLAYERS for row in rows_of(part, other, this, n, args)]

@@ -14,6 +14,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 
+import trio_env
 from trio_env import BatchEnv, Game, Settings, TrajectoryCollector, belief, make_agent, trio_v0
 from trio_env.arena import evaluate
 
@@ -64,19 +65,38 @@ def aec_steps(players: int, level: str) -> Job:
     return job
 
 
-def vec_env_steps(players: int, opponents: str, games: int) -> Job:
+def vec_env_steps(players: int, opponents: str, games: int, threads: int = 1) -> Job:
+    """Each call plays on, among games of all ages. Both versions play the same games."""
     from trio_env.toolkits.sb3 import TrioVecEnv
 
-    env = TrioVecEnv(games, players, opponents=opponents, trio_reward=0.3)
+    extra = {"threads": threads} if threads > 1 else {}  # the other version may have no threads
+    env = TrioVecEnv(games, players, opponents=opponents, trio_reward=0.3, seed=0, **extra)
+    seen = env.reset()
 
-    def job() -> int:
-        env.seed(0)
-        seen = env.reset()
-        for _ in range(BATCH_STEPS):
+    def job(steps: int = max(5, 4096 // games)) -> int:
+        nonlocal seen
+        for _ in range(steps):
             seen = env.step(greedy(seen, env.action_masks()))[0]
-        return games * BATCH_STEPS
+        return games * steps
 
+    job(20)
     return job
+
+
+@functools.cache
+def entries_beside_hanabi(players: int) -> list[Any]:
+    from side_by_side import openspiel_hanabi, trio_aec, trio_batch
+
+    return [openspiel_hanabi(), trio_aec("recall", players), trio_batch("recall", players)]
+
+
+def beside_hanabi(players: int) -> list[float]:
+    """One round of three of side_by_side.py's entries."""
+    from trio_env.cli.bench import calls_per_second
+
+    return [
+        one.steps * calls_per_second(one.timings, 0.1) for one in entries_beside_hanabi(players)
+    ]
 
 
 def gymnasium_steps(players: int) -> Job:
@@ -158,6 +178,15 @@ def warmed_up(name: str, *arguments: Any) -> Job:
 def rate(name: str, *arguments: Any) -> float:
     job, started = warmed_up(name, *arguments), process_time()
     return job() / (process_time() - started)
+
+
+def rate_by_clock(name: str, *arguments: Any) -> float:
+    job, started = warmed_up(name, *arguments), perf_counter()
+    return job() / (perf_counter() - started)
+
+
+def where() -> str:
+    return trio_env.__file__
 
 
 if __name__ == "__main__":
