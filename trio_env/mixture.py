@@ -208,7 +208,5 @@ class Mixture(BatchAgent):
         drawn = self._draw(views._row_keys["shared_key"])
         for member in np.unique(drawn).tolist():
             rows = np.flatnonzero(drawn == member)
-            own = views._records.take(rows), views._row_keys.take(rows)
-            agent = cast(BatchAgent, self._made[member])
-            actions[rows] = agent.act_batch(Views(*own, views._memories, views._history))
+            actions[rows] = cast(BatchAgent, self._made[member]).act_batch(views._take(rows))
         return actions

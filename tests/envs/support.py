@@ -62,8 +62,8 @@ class Vector(Single):
 
 
 class Sb3(Single):
-    def __init__(self, **arguments):
-        self.env = TrioVecEnv(3, observation="recall", **arguments)
+    def __init__(self, observation="recall", **arguments):
+        self.env = TrioVecEnv(3, observation=observation, **arguments)
 
     def reset(self, seed=0, options=None):
         self.env.seed(seed)

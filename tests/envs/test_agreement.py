@@ -61,6 +61,7 @@ def test_the_gymnasium_env_shows_what_seat_0_sees(table, level):
         observation, reward, _, _, info = env.step(script.act(None))
 
 
+@pytest.mark.usefixtures("eager_threads")
 def test_a_games_course_depends_on_no_batch_size_or_thread_count():
     def course(size, threads):
         batch = BatchEnv(size, num_players=4, teams=True, max_turns=5, threads=threads)

@@ -1,5 +1,6 @@
 """Every environment takes `table=`, and ends a drawn game as a termination."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import partial
 
@@ -99,3 +100,18 @@ def test_a_draw_terminates_the_envs_with_opponents():
     infos = [info for _ in range(20) for info in vec.step(last_legal(vec.action_masks()))[3]]
     endings = {(i["payoff"], i["is_success"], i["TimeLimit.truncated"]) for i in infos if i}
     assert endings == {(0, False, False)}
+
+
+@pytest.mark.parametrize("table", ["easy", "spicy-4-teams"])
+def test_the_history_as_tokens_is_the_same_in_the_aec_env_and_the_collector(table):
+    arguments = {"table": table, "observation": "events-v1", "max_turns": 30}
+    env, seen = trio_v0.env(**arguments), defaultdict(list)
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        observation, _, *ended, _ = env.last()
+        assert env.observation_space(agent).contains(observation)
+        seen[agent].append(observation["observation"])
+        env.step(None if any(ended) else last_legal(observation["action_mask"]))
+    collector = TrajectoryCollector(1, seed=0, **arguments)
+    for one in collector.collect(lambda _, masks, __: last_legal(masks)):
+        np.testing.assert_array_equal(one.observations, seen[f"player_{one.seat}"])

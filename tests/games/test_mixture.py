@@ -7,7 +7,7 @@ import pytest
 
 from tests.envs.support import COPIERS, SEATED, STEPPED, last_legal
 from tests.games.test_seated import SAMPLES, Follower, Remembering
-from trio_env import BatchAgent, Game, Settings, make_agent
+from trio_env import BatchAgent, BatchEnv, Game, Settings, make_agent
 from trio_env.games.seated import SeatedGames
 from trio_env.mixture import Mixture
 from trio_env.records import self_play
@@ -104,6 +104,18 @@ def test_act_draws_anew_for_each_game_and_keeps_the_member_for_all_seats():
     assert {mixture.act(Game(seed=seed).view()) for seed in range(30)} == {0, 1}
     remembering = Mixture({Follower: 1, Remembering(): 1}, seed=0)
     assert all(play(remembering, seed) for seed in range(8))
+
+
+def test_act_batch_keeps_each_games_member():
+    mixture, batch = low_or_high(), BatchEnv(400)
+    batch.reset(seed=0)
+    first = mixture.act_batch(batch.views())
+    assert first.mean() == pytest.approx(0.25, abs=0.07)
+    for _ in range(5):
+        batch.step(first)
+        np.testing.assert_array_equal(mixture.act_batch(batch.views()), first)
+    with pytest.raises(TypeError, match="'Follower' does not play in batches"):
+        Mixture({Follower: 1, "memory": 1}).act_batch(batch.views())
 
 
 def test_a_mixtures_name_is_its_spec():

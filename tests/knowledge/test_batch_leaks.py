@@ -108,11 +108,11 @@ def test_nothing_tells_twin_games_apart(source, table, level):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_planted_leak_is_caught(source, monkeypatch):
-    def views_with_all_hands(games, indices, seats=None, views_of=Games.views):
-        views = views_of(games, indices, seats)
-        views["hands"]["at_most"] = games.records["state"]["hands"][indices]
-        views["hands"]["at_least"] = views["hands"]["at_most"]
+    def with_all_hands(games, indices, *arguments, batch_of=Games.batch_of, **keywords):
+        views = batch_of(games, indices, *arguments, **keywords)
+        hands = views._records["hands"]
+        hands["at_least"] = hands["at_most"] = games.records["state"]["hands"][indices]
         return views
 
-    monkeypatch.setattr(Games, "views", views_with_all_hands)
+    monkeypatch.setattr(Games, "batch_of", with_all_hands)
     assert not all(compare_twins(source, "spicy-4-teams", "recall"))

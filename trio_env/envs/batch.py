@@ -1,32 +1,29 @@
 """`BatchEnv`: many games of one table in one compiled call."""
 
-import math
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from trio_env._native import compiled, kernel
 from trio_env._native.copying import prefetch
-from trio_env._native.structs import Array, Struct, struct, zeroed
+from trio_env._native.structs import Array, Struct
 from trio_env._util.attributes import fixed
-from trio_env._util.checks import check_int
+from trio_env._util.threads import share
 from trio_env.engine.actions import NUM_ACTIONS
-from trio_env.engine.deal import DECK
 from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings, as_settings
-from trio_env.engine.state import MAX_SEATS, OVER, RULES, TRUNCATED, rules_of
+from trio_env.engine.state import MAX_SEATS, OVER, TRUNCATED
 from trio_env.engine.streams import fold_in
 from trio_env.envs.base import BaseEnv
 from trio_env.envs.buffer_pool import BufferPool
 from trio_env.envs.guard import StepGuard
 from trio_env.games.determinization import games_that_fit
-from trio_env.games.many import Games, as_actions, deal_game, play_and_log
+from trio_env.games.many import WORK, Games, as_actions, deal_game, play_and_log, refill_view
 from trio_env.games.refusal import FORFEIT_HINT
 from trio_env.games.rewards import pay
 from trio_env.games.series import series_of
 from trio_env.knowledge.belief import Reading, hints_for
-from trio_env.knowledge.tracking import VIEW, fill_view, write_mask
+from trio_env.knowledge.tracking import write_mask
 from trio_env.knowledge.view import View, check_view
 from trio_env.observation.encoders import write_observation
 from trio_env.observation.inputs import Observation
@@ -36,8 +33,6 @@ from trio_env.observation.truth import encode_states
 from trio_env.observation.views import Views
 
 _RESTART, _STAY = -1, -2  # the actions with which `reset` asks for a new game, or for none
-_GAMES_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
-_SCRATCH = struct(rules=RULES, deck=DECK)  # one for each thread
 _NO_ROWS = np.zeros(0, LAYOUTS["recall"]._struct)
 
 
@@ -84,8 +79,8 @@ def _all_allowed(masks: Array, actions: Array) -> bool:
 def _step(
     start: int,
     stop: int,
-    scratch: Array,
-    views: Array,
+    work: Array,
+    rules: Array,
     games: Array,
     notes: Array,
     blocks: Array,
@@ -105,9 +100,9 @@ def _step(
 ) -> None:
     """`masks` come in as they were after the last step.
 
-    If `observations` is empty, the movers' views are left in `views` instead.
+    If `observations` is empty, the caller writes them and the masks.
     """
-    rules, deck, is_plain = scratch[0].rules, scratch[0].deck, len(observations) > 0
+    view, deck, is_plain = work[0].views[0], work[0].deck, len(observations) > 0
     for index in range(start, stop):
         game, action = games[index], actions[index]
         public = game.state.public
@@ -132,15 +127,13 @@ def _step(
                 truncated[index] = public.ending == TRUNCATED
                 terminated[index] = public.ending != TRUNCATED
         if action == _RESTART or public.phase == OVER:
-            deal_game(game, notes[index], rules, deck, fold_in(series[index], episodes[index]))
+            deal_game(game, notes[index], rules[0], deck, fold_in(series[index], episodes[index]))
             episodes[index] += 1
         players[index] = public.player
         if is_plain:
             prefetch(observations[coming], 1, 3)
-        view = views[0 if is_plain else index - start]
-        fill_view(view, game, public.player)
-        write_mask(view, masks[index])
-        if is_plain:
+            refill_view(view, game, public.player)
+            write_mask(view, masks[index])
             prefetch(observations[coming], 2, 3)
             write_observation(view, observations[index])
 
@@ -162,7 +155,7 @@ class BatchEnv(BaseEnv):
         max_turns: The number of turns after which a game is truncated: 10,000, or that of `table`.
         illegal_action: `"raise"` refuses an action that the mask forbids. With `"forfeit"`, it ends
             the game and its side loses.
-        threads: The number of threads that share each step.
+        threads: The most threads that share a step. A small batch uses fewer.
         table: A `Settings`, or a table's name such as `"spicy-4"` or `"easy"`, in place of
             `num_players`, `mode` and `teams`.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
@@ -194,33 +187,15 @@ class BatchEnv(BaseEnv):
             table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
         )
         self._set_up(settings, observation, trio_reward, illegal_action)
-        self.threads = check_int("threads", threads, 1, 256)
-        self._scratch = np.zeros((self.threads, 1), _SCRATCH)
-        self._scratch["rules"] = rules_of(self.settings)
         self._forfeits = illegal_action == "forfeit"
-        self._games = Games(num_games, [self.settings])
-        self.num_games = len(self._games)
-        self._make_views()
+        self._games = Games(num_games, [self.settings], threads)
+        self.num_games, self.threads = len(self._games), self._games.threads
         self._observations = BufferPool(self.num_games * self.layout.size)
         self._guard = StepGuard()
         self._series = series_of(None, self.num_games)
         self._payoffs = np.zeros((self.num_games, self.settings.num_players), np.float32)
         self._episodes = np.zeros(self.num_games, np.int64)
         self._masks = np.zeros((self.num_games, NUM_ACTIONS), np.int8)
-
-    def _make_views(self) -> None:
-        """Each thread's working memory."""
-        threads, is_plain = len(self._scratch), self.inputs.is_plain
-        count = 1 if is_plain else min(math.ceil(self.num_games / threads), _GAMES_AT_ONCE)
-        self._views = [zeroed(count, VIEW) for _ in range(threads)]
-
-    def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_views": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        # An unpickled dtype is a new object, which slows every compiled call.
-        self.__dict__.update(state, _scratch=state["_scratch"].view(_SCRATCH))
-        self._make_views()
 
     def reset(
         self, seed: int | None = None, *, view: View | None = None, reading: Reading = False
@@ -318,7 +293,7 @@ class BatchEnv(BaseEnv):
             return encode_states(self._games.records)
 
     def _run(self, actions: Array) -> BatchStep:
-        count, threads, games = self.num_games, len(self._scratch), self._games
+        count, games = self.num_games, self._games
         observations = self._observations.empty().reshape(count, -1)
         is_plain = self.inputs.is_plain
         rows = np.frombuffer(observations, self.layout._struct) if is_plain else _NO_ROWS
@@ -326,28 +301,14 @@ class BatchEnv(BaseEnv):
         self._payoffs = np.zeros(self._payoffs.shape, np.float32)
         endings = np.zeros(count, bool), np.zeros(count, bool)
         log, place = games.log, games.log.begin_move(games.records)
-        arguments: list[Any] = [games.records, games.notes, log.blocks, log.last_blocks, place]
-        arguments += [self._series, self._episodes, actions, rows, self._masks, self._trio_reward]
-        arguments += [players, rewards, self._payoffs, *endings]
+        arguments: list[Any] = [games.rules, games.records, games.notes, log.blocks]
+        arguments += [log.last_blocks, place, self._series, self._episodes, actions, rows]
+        arguments += [self._masks, self._trio_reward, players, rewards, self._payoffs, *endings]
 
-        def run_part(part: int) -> None:
-            first, last = count * part // threads, count * (part + 1) // threads
-            views = self._views[part]
-            if is_plain:
-                _step(first, last, self._scratch[part], views, *arguments)
-                return
-            for start in range(first, last, len(views)):
-                stop = min(start + len(views), last)
-                _step(start, stop, self._scratch[part], views, *arguments)
-                seen = games.batch_of(games.all[start:stop], views[: stop - start])
-                self.inputs._write(seen, observations[start:stop])
+        def step(part: slice) -> None:
+            _step(part.start, part.stop, WORK.array, *arguments)
 
-        if threads == 1:
-            run_part(0)
-        else:
-            # No thread outlives the call, so the environment can be copied, pickled and forked.
-            with ThreadPoolExecutor(threads - 1) as pool:
-                others = pool.map(run_part, range(1, threads))
-                run_part(0)
-                list(others)
+        share(step, count, self.threads, "light")
+        if not is_plain:
+            self._masks = games.observe(self.inputs, games.all, None, observations)[1]
         return BatchStep(observations, self._masks.copy(), players, rewards, *endings)

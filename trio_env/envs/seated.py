@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from trio_env._native import kernel
 from trio_env._native.structs import Array
 from trio_env._util.attributes import fixed, refuse_assignment
 from trio_env._util.checks import check_choice, check_int
+from trio_env.engine.rules import payoff
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import FORFEIT, OVER, TRUNCATED
 from trio_env.engine.streams import fold_in
@@ -17,6 +19,7 @@ from trio_env.envs.guard import StepGuard
 from trio_env.envs.options import DEAL_OPTIONS, LINEUP_OPTIONS, checked_options, deal_from_options
 from trio_env.games.many import as_actions
 from trio_env.games.refusal import FORFEIT_HINT
+from trio_env.games.rewards import pay
 from trio_env.games.seated import SeatedGames
 from trio_env.games.seating import Opponents, Players
 from trio_env.knowledge.view import View
@@ -31,6 +34,7 @@ _NO_LIMIT = np.iinfo(np.int64).max
 class SeatedEnv(BaseEnv):
     """An environment in which seat 0 has opponents, and on a team table a partner."""
 
+    threads: int = fixed()
     _fills_all_seats = False
 
     def _seat(
@@ -39,8 +43,10 @@ class SeatedEnv(BaseEnv):
         tables: Mapping[Settings, float] | None,
         opponents: Opponents | None,
         partner: Players | None,
+        threads: int = 1,
     ) -> None:
-        self._guard, self._games = StepGuard(), SeatedGames(count, tables or [self.settings])
+        self._games = SeatedGames(count, tables or [self.settings], threads=threads)
+        self._guard, self.threads = StepGuard(), self._games.threads
         self._choose(opponents=opponents, partner=partner)
 
     def _choose(self, **roles: Any) -> None:
@@ -103,6 +109,27 @@ class Outcome(NamedTuple):
     forfeited: Array
 
 
+@kernel(nogil=False)
+def _end_step(
+    games: Array,
+    notes: Array,
+    steps: Array,
+    max_steps: int,
+    trio_reward: float,
+    paid: Array,
+    flags: Array,
+) -> None:
+    """Count the learner's step. `paid` and `flags` get the fields of its `Outcome`, as rows."""
+    for index in range(len(games)):
+        public = games[index].state.public
+        steps[index] += 1
+        paid[0, index] = pay(public, LEARNER, trio_reward, notes[index].paid_leads)
+        paid[1, index] = payoff(public, LEARNER)
+        flags[0, index] = public.phase == OVER and public.ending != TRUNCATED
+        flags[1, index] = public.ending == TRUNCATED or steps[index] >= max_steps
+        flags[2, index] = public.ending == FORFEIT
+
+
 class LearnerEnv(SeatedEnv):
     """The learner has seat 0 and agents have all others. Between calls, each game waits or is over.
 
@@ -117,7 +144,6 @@ class LearnerEnv(SeatedEnv):
         limit = _NO_LIMIT if max_episode_steps is None else max_episode_steps
         self._max_steps = check_int("max_episode_steps", limit, 1, _NO_LIMIT)
         self._steps = np.zeros(len(self._games), np.int64)  # the learner's, in each game
-        self._learners = np.full(len(self._games), LEARNER)
         self._has_warned = False
 
     def _reset_games(self, series: Array, is_reseeded: Array, options: Sequence[Any]) -> None:
@@ -146,34 +172,32 @@ class LearnerEnv(SeatedEnv):
             if deal:
                 self._games.set_up(index, deal)
         self._steps[indices] = 0
-        self._games.advance()
+        self._games.advance(indices)
 
     def _step_games(self, actions: Any) -> Outcome:
         """Play the learner's actions, then the agents' replies. Finished games stay finished."""
         games = self._games
-        public, actions = games.public, as_actions(actions, len(games))
-        live = ((public["phase"] != OVER) & (self._steps < self._max_steps)).nonzero()[0]
+        live, actions = games.all, as_actions(actions, len(games))
+        if self.illegal_action == "raise" or self._max_steps != _NO_LIMIT:
+            live = (~games.over & (self._steps < self._max_steps)).nonzero()[0]
+            actions = actions[live]
         if self.illegal_action == "raise":
-            games.check(live, actions[live], FORFEIT_HINT)
+            games.check(live, actions, FORFEIT_HINT)
         self._guard.begin_changes()
-        games.play(live, actions[live])
+        games.play(live, actions)
         games.advance()
-        self._steps += 1
-        ran_out = public["ending"] == TRUNCATED
-        return Outcome(
-            games.pay(games.all, self._learners, self._trio_reward),
-            games.payoffs(games.all)[:, LEARNER],
-            games.over & ~ran_out,
-            ran_out | (self._steps >= self._max_steps),
-            public["ending"] == FORFEIT,
-        )
+        paid, flags = np.empty((2, len(games))), np.empty((3, len(games)), bool)
+        limits = self._steps, self._max_steps, self._trio_reward
+        _end_step(games.records, games.notes, *limits, paid, flags)
+        return Outcome(paid[0], paid[1], flags[0], flags[1], flags[2])
 
     def _warn_of_forfeit(self) -> None:
         if not self._has_warned:
             self._has_warned = True
             warnings.warn(
                 "an illegal action forfeited a game of Trio. Choose among action_masks(), as "
-                "MaskablePPO does, or pass illegal_action='raise' to be stopped. Later forfeits "
+                "MaskablePPO does, or give RecurrentPPO the MaskedLstmPolicy of "
+                "trio_env.toolkits.sb3. Pass illegal_action='raise' to be stopped. Later forfeits "
                 "show only in info.",
                 stacklevel=3,
             )

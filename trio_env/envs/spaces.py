@@ -7,6 +7,7 @@ import safetensors.numpy
 from gymnasium import spaces
 
 from trio_env.engine.actions import NUM_ACTIONS
+from trio_env.engine.state import NUM_SOURCES
 from trio_env.observation.inputs import INPUTS, InputSet
 from trio_env.policies.file import reader_among, reader_tensors
 
@@ -20,6 +21,8 @@ def unit_box(size: int) -> spaces.Box:
 def box_of(inputs: InputSet) -> spaces.Box:
     """It notes the inputs as plain data, so that a saved SB3 model still knows its reader."""
     low, high = (0.0, 1.0) if inputs.is_level else (-np.inf, np.inf)
+    if inputs.reads_history:
+        low, high = 0, NUM_SOURCES - 1  # the highest place
     box = spaces.Box(low, high, (inputs.size,), np.float32)
     vars(box)[_NOTE] = inputs.name, safetensors.numpy.save(reader_tensors(inputs))
     return box

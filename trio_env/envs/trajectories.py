@@ -141,6 +141,8 @@ class TrajectoryCollector(SeatedEnv):
         partner: The partner of seat 0 on a team table. With None, your policy plays that seat.
         trio_reward: What each trio pays to its taker's side, from 0 to 1,000. The other sides share
             the cost.
+        threads: The most threads that share a step, the built-in agents' moves included. A small
+            batch uses fewer. Games are the same with any number.
 
     Raises:
         ValueError: If an argument is out of range or contradicts `table`, there is no such table,
@@ -163,12 +165,13 @@ class TrajectoryCollector(SeatedEnv):
         opponents: Opponents | None = None,
         partner: Players | None = None,
         trio_reward: float = 0.0,
+        threads: int = 1,
     ) -> None:
         settings = as_settings(
             table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
         )
         self._set_up(settings, observation, trio_reward)
-        self._seat(num_games, None, opponents, partner)
+        self._seat(num_games, None, opponents, partner, threads)
         self.num_games, self.seed = len(self._games), seed
         self._games.start_series(self._games.all, series_of(seed, self.num_games))
 

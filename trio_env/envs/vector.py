@@ -51,6 +51,8 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
             the cost.
         max_episode_steps: The number of the learner's moves after which a game is truncated, or
             None.
+        threads: The most threads that share a step, the built-in agents' moves included. A small
+            batch uses fewer. Games are the same with any number.
 
     Raises:
         ValueError: If an argument is out of range or contradicts `table`, there is no such table,
@@ -81,6 +83,7 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
         table: Settings | str | None = None,
         trio_reward: float = 0.0,
         max_episode_steps: int | None = None,
+        threads: int = 1,
     ) -> None:
         mode_name = getattr(autoreset_mode, "value", autoreset_mode)
         check_choice("autoreset_mode", mode_name, [choice.value for choice in AutoresetMode])
@@ -97,7 +100,7 @@ class TrioVectorEnv(LearnerEnv, FollowsNpRandom, VectorEnv[dict[str, Array], Any
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        self._seat(self.num_envs, None, opponents, partner)
+        self._seat(self.num_envs, None, opponents, partner, threads)
         self._count_steps(max_episode_steps)
         self._awaits_reset = np.zeros(self.num_envs, bool)  # its ending has been reported
         self.max_episode_steps = max_episode_steps

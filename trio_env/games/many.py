@@ -1,14 +1,17 @@
 """`Games`: many games side by side, on any mix of tables. Nothing restarts by itself."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from trio_env._native import compiled, inlined, kernel
+from trio_env._native.copying import clear_struct
+from trio_env._native.lanes import Scratch
 from trio_env._native.structs import Array, Struct, struct, zeroed
 from trio_env._util.checks import check_int
+from trio_env._util.threads import MAX_THREADS, share
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
 from trio_env.engine.rules import forfeit, payoff
@@ -20,7 +23,7 @@ from trio_env.games.refusal import explain_refusal
 from trio_env.games.rewards import pay
 from trio_env.knowledge.event_log import EventLog, has_filled_a_block, read_events, write_block
 from trio_env.knowledge.tracking import GAME, VIEW, fill_view, may_play, play, start_game
-from trio_env.knowledge.view import View
+from trio_env.knowledge.view import View, write_masks
 from trio_env.observation.inputs import InputSet
 from trio_env.observation.memories import Memories
 from trio_env.observation.views import ROW_KEYS, Views, move_key
@@ -35,6 +38,9 @@ NOTES = struct(
     paid_leads=("f8", MAX_SEATS),  # see `pay`
 )
 
+VIEWS_AT_ONCE = 1024  # enough for like views to meet in the solver's blocks; more leave the cache
+WORK = Scratch(struct(views=(VIEW, VIEWS_AT_ONCE), deck=DECK))  # no agent is handed these views
+
 
 def as_actions(values: Any, count: int, row: str = "game") -> Array:
     """`values` as `count` int64 actions, or a ValueError that names the first bad one."""
@@ -42,13 +48,21 @@ def as_actions(values: Any, count: int, row: str = "game") -> Array:
     if actions.shape != (count,):
         raise ValueError(f"expected {count} actions, one for each {row}, not shape {actions.shape}")
     # Unsigned, a negative action is a huge one.
-    if actions.dtype.kind not in "iu" or actions.astype(np.uint64).max() >= NUM_ACTIONS:
+    if actions.dtype.kind not in "iu" or not _are_actions(actions.astype(np.uint64)):
         for index, action in enumerate(np.asarray(values, object).tolist()):
             try:
                 as_action(action)
             except ValueError as error:
                 raise ValueError(f"{row} {index}: {error}") from None
     return np.ascontiguousarray(actions, np.int64)
+
+
+@kernel(nogil=False)
+def _are_actions(values: Array) -> bool:
+    fits = True
+    for value in values:
+        fits &= value < NUM_ACTIONS
+    return fits
 
 
 @compiled
@@ -86,11 +100,11 @@ def _deal(
     rules: Array,
     tables: Array,
     keys: Array,
-    decks: Array,
+    work: Array,
 ) -> None:
     for row in range(len(indices)):
         index = indices[row]
-        deal_game(games[index], notes[index], rules[tables[index]], decks[0], keys[row])
+        deal_game(games[index], notes[index], rules[tables[index]], work[0].deck, keys[row])
 
 
 @kernel
@@ -98,25 +112,35 @@ def _set_up(games: Array, notes: Array, index: int, rules: Array, decks: Array) 
     _start(games[index], notes[index], rules[0], decks[0])
 
 
+@inlined
+def refill_view(view: Struct, game: Struct, seat: int) -> None:
+    """`fill_view`, for a record that may hold a view of any other game."""
+    if view.public.rules.teams and not game.state.public.rules.teams:
+        clear_struct(view)
+    fill_view(view, game, seat)
+
+
 @kernel
-def _write_row_keys(
-    notes: Array, last_blocks: Array, indices: Array, views: Array, row_keys: Array
+def _fill_views(
+    games: Array,
+    notes: Array,
+    last_blocks: Array,
+    indices: Array,
+    seats: Array,
+    seat: int,
+    views: Array,
+    row_keys: Array,
 ) -> None:
-    for row in range(len(indices)):
-        index, seat, keys = indices[row], views[row].seat, row_keys[row]
-        keys.game_key = fold_in(notes[index].agent_key, seat)
-        keys.move_key = move_key(keys.game_key, views[row].public.moves_made[seat])
-        keys.slot = index * MAX_SEATS + seat
-        keys.game_id, keys.history_at = notes[index].game_id, last_blocks[index]
-
-
-@kernel
-def _fill_views(games: Array, indices: Array, seats: Array, seat: int, views: Array) -> None:
     """For `seats`; if there are none, for `seat`; if that is negative, for the seats on move."""
-    for row in range(len(indices)):
-        game = games[indices[row]]
+    for row, index in enumerate(indices):
+        game = games[index]
         viewer = seats[row] if len(seats) else seat if seat >= 0 else game.state.public.player
-        fill_view(views[row], game, viewer)
+        refill_view(views[row], game, viewer)
+        keys, agent_key = row_keys[row], notes[index].agent_key
+        keys.shared_key, keys.game_key = agent_key, fold_in(agent_key, viewer)
+        keys.move_key = move_key(keys.game_key, game.state.public.moves_made[viewer])
+        keys.slot = index * MAX_SEATS + viewer
+        keys.game_id, keys.history_at = notes[index].game_id, last_blocks[index]
 
 
 @kernel
@@ -159,13 +183,22 @@ def _pay(
 _NO_SEATS = np.zeros(0, np.int64)
 
 
+def with_views(part: slice) -> Iterator[tuple[slice, Array]]:
+    """Cut rows into runs, each with as many VIEW records of this thread's working memory."""
+    views = WORK.array["views"][0]
+    for start in range(part.start, part.stop, VIEWS_AT_ONCE):
+        count = min(VIEWS_AT_ONCE, part.stop - start)
+        yield slice(start, start + count), views[:count]
+
+
 class Games:
     """Methods take `indices`, an int64 array of the games concerned, and rows that match it."""
 
-    def __init__(self, count: int, tables: Sequence[Settings]) -> None:
+    def __init__(self, count: int, tables: Sequence[Settings], threads: int = 1) -> None:
         count = check_int("the number of games", count, 1, MAX_GAMES)
         self.tables = tuple(tables)
-        self._rules = b"".join(bytes(rules_of(table)) for table in tables)
+        self.threads = check_int("threads", threads, 1, MAX_THREADS)
+        self.rules = np.concatenate([rules_of(table) for table in tables]).view(RULES)
         self.records, self.notes = zeroed(count, GAME), zeroed(count, NOTES)
         self.public["phase"] = OVER
         self.all = np.arange(count)
@@ -181,6 +214,7 @@ class Games:
         # An unpickled dtype is a new object, which slows every compiled call.
         self.__dict__.update(state)
         self.records, self.notes = self.records.view(GAME), self.notes.view(NOTES)
+        self.rules = self.rules.view(RULES)
 
     @property
     def public(self) -> Array:
@@ -201,8 +235,7 @@ class Games:
         self.table_of[indices] = tables
         for index in indices.tolist() if self._shared else ():
             self._shared.pop(index, None)
-        rules = np.frombuffer(bytearray(self._rules), RULES)
-        _deal(self.records, self.notes, indices, rules, self.table_of, keys, zeroed(1, DECK))
+        _deal(self.records, self.notes, indices, self.rules, self.table_of, keys, WORK.array)
 
     def set_up(self, index: int, deal: Deal) -> None:
         """Start one game anew on a checked deal, at its present table."""
@@ -221,28 +254,44 @@ class Games:
 
     def views(self, indices: Array, seats: Array | int | None = None) -> Array:
         """VIEW records for `seats`; by default, for the seats on move."""
-        views = zeroed(len(indices), VIEW)
-        if isinstance(seats, np.ndarray):
-            _fill_views(self.records, indices, np.ascontiguousarray(seats, np.int64), 0, views)
-        else:
-            _fill_views(self.records, indices, _NO_SEATS, -1 if seats is None else seats, views)
-        return views
+        return self.batch_of(indices, seats)._records
 
     def batch_of(
-        self, indices: Array, records: Array | None = None, memories: Memories | None = None
+        self,
+        indices: Array,
+        seats: Array | int | None = None,
+        memories: Memories | None = None,
+        records: Array | None = None,
     ) -> Views:
-        """These games' VIEW records, by default those of the seats on move, as agents get them."""
-        records = self.views(indices) if records is None else records
-        row_keys = zeroed(len(indices), ROW_KEYS)
-        _write_row_keys(self.notes, self.log.last_blocks, indices, records, row_keys)
-        return Views(records, row_keys, memories or self.memories, self.log.blocks)
+        """The `views` of `seats`, as agents get them. They are written to `records`, if given."""
+        records = zeroed(len(indices), VIEW) if records is None else records
+        row_keys, log = zeroed(len(indices), ROW_KEYS), self.log
+        if isinstance(seats, np.ndarray):
+            viewers = np.ascontiguousarray(seats, np.int64), 0
+        else:
+            viewers = _NO_SEATS, -1 if seats is None else seats
+        _fill_views(self.records, self.notes, log.last_blocks, indices, *viewers, records, row_keys)
+        return Views(records, row_keys, memories or self.memories, log.blocks)
 
     def observe(
-        self, inputs: InputSet, indices: Array, seats: Array | int | None = None
+        self,
+        inputs: InputSet,
+        indices: Array,
+        seats: Array | int | None = None,
+        out: Array | None = None,
     ) -> tuple[Array, Array]:
         """The observations and the action masks of `seats`; by default, of the seats on move."""
-        views = self.batch_of(indices, self.views(indices, seats))
-        return inputs.encode(views), views.action_mask
+        seen = np.empty((len(indices), inputs.size), np.float32) if out is None else out
+        masks = np.empty((len(indices), NUM_ACTIONS), np.int8)
+
+        def write(part: slice) -> None:
+            for rows, records in with_views(part):
+                viewers = seats[rows] if isinstance(seats, np.ndarray) else seats
+                inputs._write(self.batch_of(indices[rows], viewers, None, records), seen[rows])
+                write_masks(records, masks[rows])
+
+        share(write, len(indices), self.threads, inputs._load)
+        return seen, masks
 
     def view(self, index: int, seat: int | None = None) -> View:
         record, shared = self.views(self.all[index : index + 1], seat), self._shared[index]

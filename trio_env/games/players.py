@@ -6,15 +6,27 @@ import warnings
 from typing import Any
 
 from trio_env.agents.base import Agent, plays_in_batches
+from trio_env.agents.bayes import BayesBot
+from trio_env.agents.forgetful import ForgetfulBot
+from trio_env.agents.memory import MemoryBot
+from trio_env.agents.random_bot import RandomBot
 from trio_env.engine.state import MAX_SEATS
 from trio_env.engine.streams import Key, fold_in
 from trio_env.mixture import Mixture, Weighted
 from trio_env.observation.memories import Memories
+from trio_env.policies.agent import PolicyAgent
+from trio_env.policies.networks import MemorylessScorer, Mlp, Scorer
 from trio_env.registry import Player as Player
 from trio_env.registry import instantiate as instantiate
 from trio_env.registry import is_factory as is_factory
 from trio_env.registry import name_of as name_of
 from trio_env.registry import parse_spec
+
+# What may be called from several threads at once, with the load of its rows. A user's code may not.
+# A memory has one writer, and the last bits of a graph's logits depend on the size of its batch.
+_THREAD_SAFE = dict.fromkeys((RandomBot, MemoryBot, ForgetfulBot), "light") | dict.fromkeys(
+    (BayesBot, Mlp, Scorer, MemorylessScorer), "heavy"
+)
 
 
 def seed_of_seat(agent_key: Key, seat: int) -> int:
@@ -57,6 +69,14 @@ class SeatedAgent:
     def is_batched(self) -> bool:
         agents = self.agent._made if isinstance(self.agent, Mixture) else [self.agent]
         return all(map(plays_in_batches, agents))
+
+    @property
+    def load(self) -> str | None:
+        """That of its rows, or None if threads must not share them."""
+        agent = self.agent
+        if any(callable(value) for value in getattr(agent, "__dict__", {}).values()):
+            return None  # one of its methods has been replaced
+        return _THREAD_SAFE.get(type(agent._network if type(agent) is PolicyAgent else agent))
 
     def instance(self, game: int, seat: int, agent_key: Key) -> Any:
         if self.agent is self.player:

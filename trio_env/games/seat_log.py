@@ -39,10 +39,9 @@ class SeatLog:
         if self._used + len(seats) > len(self._buffer):
             self._empty_buffer()
         span, self._used = slice(self._used, self._used + len(seats)), self._used + len(seats)
-        views = self._games.batch_of(indices, self._games.views(indices, seats))
-        self._inputs._write(views, self._buffer[span])
+        seen, masks = self._games.observe(self._inputs, indices, seats, self._buffer[span])
         rewards = self._games.pay(indices, seats, self._trio_reward)
-        rows = Rows(self._buffer[span], views.action_mask, rewards, np.zeros(len(seats), np.int64))
+        rows = Rows(seen, masks, rewards, np.zeros(len(seats), np.int64))
         self._buffered_owners[span] = owners = indices * MAX_SEATS + seats
         self._moments.append((owners, *rows[1:]))
         return rows

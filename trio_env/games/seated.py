@@ -8,12 +8,14 @@ import numpy as np
 from trio_env._native import kernel
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
+from trio_env._util.threads import share
 from trio_env.agents.base import check_table
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import FORFEIT, MAX_SEATS, OVER
 from trio_env.engine.streams import fold_in
 from trio_env.games.many import Games, as_actions, first_illegal
+from trio_env.games.memory_moves import play_memory_moves
 from trio_env.games.players import Player, SeatedAgent, version_of
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import OPEN, Seating, partner_seat
@@ -35,20 +37,29 @@ class AgentError(RuntimeError, ValueError):
         return f"agent {self.name!r} failed at move {self.move} of game {self.game}: {self.cause}"
 
 
-@kernel
-def _find_movers(games: Array, agent_of: Array, indices: Array, movers: Array) -> tuple[int, bool]:
-    """List the games in which an agent is on move, and that agent.
+@kernel(nogil=False)
+def _find_movers(games: Array, agent_of: Array, among: Array, found: Array) -> tuple[int, bool]:
+    """List the games in which an agent is on move in `found[0]`, and that agent in `found[1]`.
 
     Return how many there are, and whether it is the same agent in all.
     """
     count, is_one_agent = 0, True
-    for index in range(len(games)):
+    for index in among:
         public = games[index].state.public
         if public.phase != OVER and agent_of[index, public.player] != OPEN:
-            indices[count], movers[count] = index, agent_of[index, public.player]
-            is_one_agent &= movers[count] == movers[0]
+            found[0, count], found[1, count] = index, agent_of[index, public.player]
+            is_one_agent &= found[1, count] == found[1, 0]
             count += 1
     return count, is_one_agent
+
+
+@kernel(nogil=False)
+def _next_keys(series: Array, episodes: Array, indices: Array, keys: Array) -> None:
+    """`keys[0]` gets the keys of these games' next deals, and `keys[1]` those of their draws."""
+    for row, index in enumerate(indices):
+        keys[0, row] = fold_in(series[index], episodes[index])
+        keys[1, row] = fold_in(keys[0, row], _SEATING_INDEX)
+        episodes[index] += 1
 
 
 class SeatedGames(Games):
@@ -66,6 +77,7 @@ class SeatedGames(Games):
         tables: Sequence[Settings] | Mapping[Settings, float],
         players: Iterable[Player | SeatedAgent] = (),
         illegal_action: str = "raise",
+        threads: int = 1,
     ) -> None:
         """`players` get the numbers from 0 on. A dict of `tables` gives weights for `deal_next`.
 
@@ -73,7 +85,7 @@ class SeatedGames(Games):
         """
         check_choice("illegal_action", illegal_action, ILLEGAL_ACTION_CHOICES)
         self._forfeits = illegal_action == "forfeit"
-        super().__init__(count, list(tables))
+        super().__init__(count, list(tables), threads)
         weights = tables if isinstance(tables, Mapping) else dict.fromkeys(tables, 1)
         self._table_weights = Weighted.of("tables", weights)
         self._partner_seats = np.array([partner_seat(table) for table in self.tables])
@@ -165,9 +177,9 @@ class SeatedGames(Games):
 
     def deal_next(self, indices: Array) -> None:
         """Start these games on their next deals, each with a table and players drawn for it."""
-        keys = fold_in(self.series[indices], self.episodes[indices])
-        self.episodes[indices] += 1
-        draws = fold_in(keys, _SEATING_INDEX)
+        both = np.empty((2, len(indices)), np.uint64)
+        _next_keys(self.series, self.episodes, indices, both)
+        keys, draws = both[0], both[1]
         tables = self._table_weights.draw(draws, 0)
         agent_of, self.drawn["opponents"][indices] = self._draw("opponents", tables, draws, 1)
         self.drawn["partner"][indices] = None
@@ -188,22 +200,20 @@ class SeatedGames(Games):
         choices = weighted.draw(keys, index)
         return numbers[tables, choices], weighted.choices[choices]
 
-    def move_agents(self) -> tuple[Array, Array]:
+    def move_agents(self, among: Array | None = None) -> tuple[Array, Array]:
         """Make one move in each game where an agent is on move. Return those games and moves.
 
         Where forfeits are allowed, the move of an agent that has forfeited is FORFEITED.
         """
-        indices, movers = np.empty((2, len(self)), np.int64)
-        count, is_one_agent = _find_movers(self.records, self.agent_of, indices, movers)
-        indices, movers, actions = indices[:count], movers[:count], np.empty(count, np.int64)
+        among = self.all if among is None else among
+        found = np.empty((2, len(among)), np.int64)
+        count, is_one_agent = _find_movers(self.records, self.agent_of, among, found)
+        indices, movers, actions = found[0, :count], found[1, :count], np.empty(count, np.int64)
         if not count:
             return indices, actions
         for number in (movers[:1] if is_one_agent else np.bincount(movers).nonzero()[0]).tolist():
             rows: Any = slice(None) if is_one_agent else movers == number
-            if self.agents[number].is_batched:
-                actions[rows] = self._ask_for_many(number, indices[rows])
-            else:
-                actions[rows] = [self._ask(number, index) for index in indices[rows].tolist()]
+            actions[rows] = self._ask_agent(number, indices[rows])
         if not self._forfeits and (row := first_illegal(self.records, indices, actions)) >= 0:
             cause = self.refusal(indices[row], actions[row])
             raise self._failure(int(movers[row]), int(indices[row]), cause)
@@ -212,14 +222,32 @@ class SeatedGames(Games):
             actions[self.public["ending"][indices] == FORFEIT] = FORFEITED
         return indices, actions
 
-    def advance(self) -> None:
-        """Let the agents move until every game is over or waits for an open seat."""
-        while len(self.move_agents()[0]):
-            pass
+    def advance(self, indices: Array | None = None) -> None:
+        """Let the agents move until these games, by default all, end or wait for an open seat."""
+        indices = self.all if indices is None else indices
+        # Only the plain spec: an object may have been changed, or be watched, by its owner.
+        memory = next((n for n, one in self.agents.items() if one.version == "memory"), None)
+        while len(indices):
+            if memory is not None and not play_memory_moves(self, indices, self.agent_of, memory):
+                return
+            indices = self.move_agents(indices)[0]
 
-    def _ask_for_many(self, number: int, indices: Array) -> Array:
+    def _ask_agent(self, number: int, indices: Array) -> Any:
+        seated = self.agents[number]
+        if not seated.is_batched:
+            return [self._ask(number, index) for index in indices.tolist()]
+        if self.threads == 1 or not (load := seated.load):
+            return self._ask_for_many(number, indices, self.threads)
+
+        def ask(part: slice) -> Array:
+            return self._ask_for_many(number, indices[part])
+
+        return np.concatenate(share(ask, len(indices), self.threads, load))
+
+    def _ask_for_many(self, number: int, indices: Array, threads: int = 1) -> Array:
         seated = self.agents[number]
         views = self.batch_of(indices, memories=seated.memories)
+        views._threads = threads
         try:
             answers = seated.agent.act_batch(views)
             try:

@@ -68,19 +68,22 @@ class EventLog:
     def __init__(self, games: int) -> None:
         self.last_blocks = np.zeros(games, np.int64)
         self.blocks = zeroed(_SPARE_ROUNDS * games, BLOCK)
-        self._first_place, self._moves_left = 0, RECENT_EVENTS
+        self._first_place, self.moves_left = 0, RECENT_EVENTS
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # An unpickled dtype is a new object, which slows every compiled call.
         self.__dict__.update(state, blocks=state["blocks"].view(BLOCK))
 
     def begin_move(self, records: Array) -> int:
-        """Call before these GAME records move. Game `i` may then write block `result + i`."""
-        if not self._moves_left:
-            self._first_place, self._moves_left = self._first_place + len(records), RECENT_EVENTS
+        """Call before these GAME records move. Game `i` may then write block `result + i`.
+
+        They may make up to `moves_left` more moves at once, if the caller takes those off it.
+        """
+        if not self.moves_left:
+            self._first_place, self.moves_left = self._first_place + len(records), RECENT_EVENTS
             if self._first_place + len(records) > len(self.blocks):
                 self._drop_old_games(records["state"]["public"]["num_events"] // RECENT_EVENTS)
-        self._moves_left -= 1
+        self.moves_left -= 1
         return self._first_place
 
     def start_from(self, events: Array) -> None:
@@ -99,4 +102,4 @@ class EventLog:
     def _renew(self, used: int) -> None:
         """A new array, since views that were handed out may still read the old one."""
         self.blocks = zeroed(2 * used + _SPARE_ROUNDS * len(self.last_blocks), BLOCK)
-        self._first_place, self._moves_left = used, RECENT_EVENTS
+        self._first_place, self.moves_left = used, RECENT_EVENTS

@@ -10,6 +10,7 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
+from trio_env._util.threads import share
 from trio_env.engine.settings import Settings
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.view import View, check_view
@@ -52,6 +53,11 @@ class InputSet:
         Raises:
             TypeError: If `views` is neither of these.
         """
+        if isinstance(views, Views) and views._threads > 1:
+            out = np.empty((len(views), self.size), np.float32)
+            work = len(views), views._threads, self._load
+            share(lambda part: self._write(views._take(part), out[part]), *work)
+            return out
         rows = self._encode(*self._arguments(views))
         return rows if isinstance(views, Views) else rows[0]
 
@@ -87,6 +93,10 @@ class InputSet:
     def is_plain(self) -> bool:
         """Whether it needs no belief, so that a game's own kernel can write it."""
         return self.name in PLAIN_LEVELS
+
+    @property
+    def _load(self) -> str:
+        return "light" if self.is_plain or self.reads_history else "heavy"
 
     @property
     def reader(self) -> Reader:

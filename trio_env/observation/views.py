@@ -44,7 +44,7 @@ class Views:
     is the number of games, and `views[row]` is one game's `View`. Later moves do not change it.
     """
 
-    __slots__ = ("_history", "_memories", "_records", "_row_keys")
+    __slots__ = ("_history", "_memories", "_records", "_row_keys", "_threads")
 
     def __init__(
         self, records: Array, row_keys: Array, memories: Memories, history: Array | None = None
@@ -54,6 +54,7 @@ class Views:
         self._memories = memories
         # An event log's blocks, or [row, event] of int32. The built-in bots need neither.
         self._history: Any = history
+        self._threads = 1  # that may share the encoding of these rows
 
     def __len__(self) -> int:
         return len(self._records)
@@ -62,6 +63,12 @@ class Views:
         record = self._records.take([operator.index(row)])
         events = self._events([row])[0, : record["public"]["num_events"][0]]
         return View(record, np.frombuffer(events, EVENT))
+
+    def _take(self, rows: Array | slice) -> "Views":
+        if isinstance(rows, slice):
+            return Views(self._records[rows], self._row_keys[rows], self._memories, self._history)
+        records, row_keys = self._records.take(rows), self._row_keys.take(rows)
+        return Views(records, row_keys, self._memories, self._history)
 
     def _events(self, rows: Any) -> Array:
         """A copy of these rows' histories, as [row, event] of int32. It may be too long."""

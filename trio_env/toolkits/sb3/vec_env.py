@@ -77,6 +77,8 @@ class TrioVecEnv(LearnerEnv, VecEnv):
             observation is a dict; otherwise it is a flat array.
         max_episode_steps: The number of the learner's moves after which a game is truncated, or
             None.
+        threads: The most threads that share a step, the built-in agents' moves included. A small
+            batch uses fewer. Games are the same with any number.
 
     Raises:
         ValueError: If an argument is out of range or contradicts `table`, there is no such table,
@@ -104,6 +106,7 @@ class TrioVecEnv(LearnerEnv, VecEnv):
         tables: Table | Sequence[Table] | Mapping[Any, float] | None = None,
         extras: Sequence[str] = (),
         max_episode_steps: int | None = None,
+        threads: int = 1,
     ) -> None:
         count = check_int("num_envs", num_envs, 1, MAX_GAMES)
         if tables is None:
@@ -119,9 +122,9 @@ class TrioVecEnv(LearnerEnv, VecEnv):
             check_choice("an extra", name, _EXTRAS)
         check_choice("render_mode", render_mode, (None, "ansi", "rgb_array", "human"))
         self.render_mode, self._renderer = render_mode, Renderer(render_mode)
-        self._seat(count, weights, opponents, partner)
+        self._seat(count, weights, opponents, partner, threads)
         self._count_steps(max_episode_steps)
-        self._returns = np.zeros(count)
+        self._returns, self._table_names = np.zeros(count), [one.name for one in weights]
         space: Any = box_of(self.inputs)
         if self.extras:
             space = spaces.Dict({"observation": space} | {n: _EXTRAS[n]() for n in self.extras})
@@ -203,7 +206,7 @@ class TrioVecEnv(LearnerEnv, VecEnv):
             self._returns += outcome.rewards
             dones = outcome.terminated | outcome.truncated
             infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-            if len(ended := np.flatnonzero(dones)):
+            if len(ended := dones.nonzero()[0]):
                 for index, info in zip(ended.tolist(), self._endings(ended, outcome), strict=True):
                     infos[index] = info
                 self._returns[ended] = 0
@@ -217,19 +220,24 @@ class TrioVecEnv(LearnerEnv, VecEnv):
         last, _ = self._observe(ended)
         if self.extras:
             last = [dict(zip(last, row, strict=True)) for row in zip(*last.values(), strict=True)]
-        totals = zip(self._returns[ended].tolist(), self._steps[ended].tolist(), strict=True)
-        columns = {
-            "terminal_observation": last,
-            "TimeLimit.truncated": (~outcome.terminated[ended]).tolist(),
-            "payoff": outcome.payoffs[ended].tolist(),
-            "is_success": (outcome.payoffs[ended] > 0).tolist(),
-            "forfeit": outcome.forfeited[ended].tolist(),
-            "episode": [{"r": total, "l": length} for total, length in totals],
-            "table": [self._games.tables[at].name for at in self._games.table_of[ended]],
-            "opponent": self._games.drawn["opponents"][ended],
-            "partner": self._games.drawn["partner"][ended],
-        }
-        return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+        games, flags = self._games, (outcome.terminated, outcome.forfeited)
+        drawn = games.table_of, games.drawn["opponents"], games.drawn["partner"]
+        columns = outcome.payoffs, *flags, self._returns, self._steps, *drawn
+        rows = zip(last, *(column[ended].tolist() for column in columns), strict=True)
+        return [
+            {
+                "terminal_observation": seen,
+                "TimeLimit.truncated": not terminated,
+                "payoff": payoff,
+                "is_success": payoff > 0,
+                "forfeit": forfeited,
+                "episode": {"r": total, "l": length},
+                "table": self._table_names[table],
+                "opponent": opponent,
+                "partner": partner,
+            }
+            for seen, payoff, terminated, forfeited, total, length, table, opponent, partner in rows
+        ]
 
     def _observe(self, indices: Array) -> tuple[Any, Array]:
         parts = self._observe_games(indices)
