@@ -170,7 +170,11 @@ def running(args: argparse.Namespace, kind: str | None = None) -> Iterator[dict[
     except BaseException as error:
         if bar.task_ids and out:
             error.add_note(f"Finished games are kept. To resume: {again}")
-        elif bar.task_ids and isinstance(error, KeyboardInterrupt):
+        elif (
+            bar.task_ids
+            and isinstance(error, KeyboardInterrupt)
+            and not hasattr(error, "__notes__")
+        ):
             error.add_note("Nothing was kept. With --out DIR, a run can be resumed.")
         if new_folder:
             with contextlib.suppress(OSError):  # it goes only if it is still empty

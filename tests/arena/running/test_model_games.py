@@ -23,6 +23,12 @@ from trio_env.mixture import Mixture
 pytestmark = pytest.mark.usefixtures("few_draws")
 
 
+@pytest.fixture(autouse=True)
+def temporary_folders(tmp_path_factory, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(folder := tmp_path_factory.mktemp("temporary")))
+    return folder
+
+
 @pytest.fixture(scope="module")
 def unbroken():
     model = Model()
@@ -94,6 +100,16 @@ def test_a_failure_stops_the_run_and_a_resume_repeats_no_call(
         evaluate(second, **run)
     assert evaluate(second, **run, resume=True) == unbroken[0]
     assert (len(first.asked), len(second.asked)) == (30, unbroken[1] - 30)
+
+
+def test_a_run_with_no_folder_keeps_its_games_only_if_it_stops(temporary_folders, unbroken):
+    evaluate(Model(["empty"] * 2), "memory", deals=1)
+    with pytest.raises(CapReached) as stop:
+        evaluate(first := Model(), "memory", deals=2, max_calls=20)
+    [folder] = temporary_folders.iterdir()
+    assert str(folder) in stop.value.__notes__[0]
+    assert evaluate(second := Model(), "memory", deals=2, out=folder, resume=True) == unbroken[0]
+    assert len(first.asked) + len(second.asked) == unbroken[1]
 
 
 def test_an_opponent_with_a_memory_sees_all_of_a_resumed_game(tmp_path):

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Sequence
 
 from trio_env.agents.replies import Decision, ModelAgent
 from trio_env.arena.running.calls import Caller
@@ -19,14 +19,12 @@ from trio_env.knowledge.view import View
 class ModelGames:
     """A shard is one deal here, and each of its games is stored on its own."""
 
-    def __init__(self, caller: Caller, store: Store | None) -> None:
+    def __init__(self, shards: Sequence[Shard], caller: Caller, store: Store) -> None:
         self._caller, self._store = caller, store
         self.unfinished: list[tuple[Shard, int]] = []  # with the seating
         self._finished: defaultdict[Shard, dict[int, Transcript]] = defaultdict(dict)
-
-    def add(self, shard: Shard) -> None:
-        for seating in range(shard.match.seatings):
-            if self._store and (stored := self._store.load_transcript(shard, seating)).outcome:
+        for shard, seating in ((one, at) for one in shards for at in range(one.games)):
+            if (stored := store.load_transcript(shard, seating)).outcome:
                 self._finished[shard][seating] = stored
             else:
                 self.unfinished.append((shard, seating))
@@ -35,8 +33,7 @@ class ModelGames:
         """The shard of each game as it ends, with its outcomes if that was its last game."""
         with contextlib.closing(self._caller.map(self._play, self.unfinished)) as done:
             for (shard, seating), transcript in done:
-                if self._store:
-                    self._store.save_transcript(shard, seating, transcript)
+                self._store.save_transcript(shard, seating, transcript)
                 games = self._finished[shard]
                 games[seating] = transcript
                 if len(games) < shard.games:
@@ -46,8 +43,6 @@ class ModelGames:
                     yield shard, outcomes_of([games[one] for one in sorted(games)])
 
     def _play(self, game: tuple[Shard, int]) -> Transcript:
-        if self._store is None:
-            return _ModelGame(self._caller, Transcript(), lambda _: None).play(*game)
         keep = functools.partial(self._store.save_transcript, *game)
         return _ModelGame(self._caller, self._store.load_transcript(*game), keep).play(*game)
 

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import logging
 import os
+import shutil
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -107,18 +108,20 @@ class Run:
         count: Callable[[Shard, Outcomes], None],
     ) -> None:
         """Count the stored shards, then play the rest: first those that cost no calls."""
-        free, paid = [], ModelGames(self._caller, store)
+        free: list[Shard] = []
+        paid: list[Shard] = []
         for shard in (shard for match in matches for shard in match.shards()):
             if store and (outcomes := store.load(shard)):
                 count(shard, outcomes)
-            elif shard.match.has_model:
-                paid.add(shard)
             else:
-                free.append(shard)
+                (paid if shard.match.has_model else free).append(shard)
+        games = ModelGames(paid, self._caller, store) if store else None
         if store and store.outdated:
             _log.warning("Playing %d shards again: damaged, or outdated.", len(store.outdated))
         total = sum(match.games for match in matches)
-        played = total - sum(shard.games for shard in free) - len(paid.unfinished)
+        played = (
+            total - sum(shard.games for shard in free) - (len(games.unfinished) if games else 0)
+        )
         self._progress(played, total)
         with contextlib.closing(play_shards(free, self._workers, self._scheduler)) as done:
             for shard, outcomes in done:
@@ -127,10 +130,12 @@ class Run:
                 count(shard, outcomes)
                 played += shard.games
                 self._progress(played, total)
-        with contextlib.closing(paid.play()) as games:
-            for shard, outcomes in games:
-                if outcomes:
-                    count(shard, outcomes)
+        if games is None:  # a run with a model always has a store
+            return
+        with contextlib.closing(games.play()) as ended:
+            for shard, whole in ended:
+                if whole:
+                    count(shard, whole)
                 played += 1
                 self._progress(played, total)
 
@@ -138,12 +143,33 @@ class Run:
     def _store(self, matches: Sequence[Match], writes: Sequence[str]) -> Iterator[Store | None]:
         if self.out is not None:
             yield Store(self.out, matches, self._resume, writes)
+        elif any(match.has_model for match in matches):
+            with _kept_on_failure() as spare:
+                yield Store(spare, matches)
         elif self._records is not None:
             # Moves wait on disk, so that records come out in order and memory stays flat.
             with tempfile.TemporaryDirectory(prefix="trio-") as folder:
                 yield Store(Path(folder), matches)
         else:
             yield None
+
+
+@contextlib.contextmanager
+def _kept_on_failure() -> Iterator[Path]:
+    """A temporary folder for games that were paid for."""
+    folder = Path(tempfile.mkdtemp(prefix="trio-"))
+    try:
+        yield folder
+    except BaseException as error:
+        if any(folder.glob("shards/*")):
+            error.add_note(
+                f"The games so far are kept in {folder}. To go on, give that folder as --out, "
+                "with --resume (in Python, as out, with resume=True)"
+            )
+        else:
+            shutil.rmtree(folder)
+        raise
+    shutil.rmtree(folder)
 
 
 def _as_path(name: str, path: object) -> Path | None:
