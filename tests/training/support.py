@@ -1,14 +1,17 @@
 import json
 import signal
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 import safetensors
 import safetensors.numpy
+import torch.distributed
 
-from trio_training.checkpoints import Progress
+from trio_training import checkpoints
 from trio_training.config_sources import load_config
+from trio_training.group import Group
 from trio_training.learner import Learner, Schedule
 from trio_training.named_agents import NamedAgents
 
@@ -75,10 +78,7 @@ def contents(folder):
 
 
 def saved_steps(folder):
-    if not (path := folder / "checkpoint.safetensors").exists():
-        return 0
-    with safetensors.safe_open(path, "numpy") as file:
-        return Progress.model_validate_json(file.metadata()["trio_checkpoint"]).steps
+    return checkpoints.saved_steps(folder / "checkpoint.safetensors")
 
 
 def rewrite_tensors(path, change):
@@ -86,6 +86,20 @@ def rewrite_tensors(path, change):
         metadata = file.metadata()
     tensors = safetensors.numpy.load_file(path)
     safetensors.numpy.save_file(change(tensors), path, metadata)
+
+
+def on_threads(*members):
+    """Call each function with its side of one group. Give their results, or what they raised."""
+    store = torch.distributed.HashStore()
+
+    def call(rank):
+        try:
+            return members[rank](Group.on_loopback(store, rank, len(members)))
+        except BaseException as error:
+            return error
+
+    with ThreadPoolExecutor(len(members)) as pool:
+        return list(pool.map(call, range(len(members))))
 
 
 def signal_at(steps, number=signal.SIGINT):

@@ -158,6 +158,21 @@ def test_dropped_games_are_reported_and_their_tables_refused(model, view, tmp_pa
         MODELS[model](view, path)
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_a_model_is_fitted_for_a_table_of_another_size(model, view, tmp_path, capsys):
+    table = Settings(3, top_number=6, hand_size=4)  # it has draws
+    with pytest.raises(SystemExit):
+        fit(model, tmp_path / "model", "--tables", table.name)
+    assert "name the agents" in capsys.readouterr().err
+    path = fit(model, tmp_path / "model", "bayes", "--games", 20, "--tables", "simple-3-top6-hand4")
+    said = capsys.readouterr().err
+    assert table.name in said and ("Dropped" in said) == (model == "win-probability")
+    if model == "reading":  # each of the others needs the other beside it
+        MODELS[model](Game(table, seed=0).view(), path)
+    with pytest.raises(ValueError, match=f"fitted on {table.name}, not on simple-4-teams"):
+        MODELS[model](view, path)
+
+
 def test_every_use_of_a_reader_is_refused_on_another_table():
     path, view = SAMPLES / "reading-v2.safetensors", Game("spicy-3", seed=0).view()
     inputs = pickle.loads(pickle.dumps(INPUTS["scorer-v2"].with_reader(path)))

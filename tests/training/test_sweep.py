@@ -15,9 +15,11 @@ from tests.training.support import (
     posix_only,
     saved_steps,
 )
+from trio_env.arena import compare
 from trio_training import sweep
 from trio_training.sweep_plan import plan_runs
-from trio_training.sweep_summary import margin_of_mean
+
+SMALL = "simple-3-top3-hand2-win1"  # even an untrained policy wins some games here
 
 
 class Interrupter:
@@ -32,12 +34,6 @@ class Interrupter:
                 os.kill(multiprocessing.parent_process().pid, number)
                 time.sleep(0.1)
         return view.legal_actions[0]
-
-
-def test_the_interval_across_seeds_is_students_but_no_less_than_that_over_deals():
-    assert margin_of_mean([0.3, 0.4, 0.5], [0.01] * 3) == pytest.approx(0.4303 / 3**0.5, rel=1e-3)
-    assert margin_of_mean([0.0] * 4, [0.2] * 4) == pytest.approx(0.1)
-    assert margin_of_mean([0.5], [0.2]) == 0.2
 
 
 def test_a_sweep_that_wins_nothing_shows_its_doubt_and_its_truncated_games(tmp_path, capsys):
@@ -62,15 +58,28 @@ def test_a_sweep_that_wins_nothing_shows_its_doubt_and_its_truncated_games(tmp_p
     assert f"{score['games']} of {score['games']} games truncated" in printed
 
 
-def test_a_sweep_averages_its_seeds_and_resumes(tmp_path):
+def test_a_sweep_gives_the_figures_of_compare_and_resumes(tmp_path):
     command = ["smoke", *TINY_FLAGS, "--steps", "128", "--seeds", "0", "1", "--workers", "1"]
     command += ["--vary", "opponents=memory,bayes", "--out", str(tmp_path)]
+    command += ["--set", "evaluation.final_against=['random']", "--set", f"tables={SMALL}"]
     sweep.main(command)
     stored = (tmp_path / "sweep.json").read_text()
     (score,) = json.loads(stored)["settings"]["smoke opponents=bayes"]["scores"]
     runs = sorted(tmp_path.glob("smoke_opponents=bayes/seed-*/results.json"))
     first, second = (json.loads(run.read_text())["scores"][0]["win_rate"] for run in runs)
-    assert (score["by_seed"], score["win_rate"]) == ([first, second], (first + second) / 2)
+    assert (score["by_seed"], score["win_rate"]) == (
+        [first, second],
+        pytest.approx((first + second) / 2),
+    )
+    groups = {
+        f"smoke opponents={name}": sorted(tmp_path.glob(f"smoke_opponents={name}/seed-*"))
+        for name in ("memory", "bayes")
+    }
+    expected = compare(groups, "random", SMALL, deals=4)
+    assert score["ci95"] == list(expected.groups[1].ci95) and score["win_rate"] > 0
+    folder = tmp_path / "comparisons" / f"{SMALL}_random"
+    (lead,) = json.loads((folder / "comparison.json").read_text())["differences"]
+    assert lead["ci95"] == list(expected.differences[0].ci95) and (folder / "curves.svg").exists()
     assert_has_the_samples_keys(tmp_path / "sweep.json")
     assert (tmp_path / "sweep.png").exists()
     with pytest.raises(SystemExit):

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from trio_env._native.structs import Array
 from trio_env._util.files import atomic_write
+from trio_env.arena.reports.curves import Curve
 from trio_env.policies.file import Policy, reader_among, reader_tensors
 from trio_training.config import Config
 from trio_training.exporter import check_same_code
@@ -24,6 +25,7 @@ _KEY = "trio_checkpoint"
 _ANSWERS = "answers"  # of a user's network to fixed positions; since format 3
 _ILLEGAL = torch.finfo(torch.float32).min  # stands for -inf among the answers
 _ALIASES_IN_FORMAT_1 = {"champion": "champion-v1"}
+_DAMAGE = (safetensors.SafetensorError, ValueError, LookupError, TypeError)
 
 
 class CurvePoint(pydantic.BaseModel):
@@ -38,6 +40,9 @@ class Progress(pydantic.BaseModel):
     steps: int = pydantic.Field(default=0, ge=0)
     seconds: float = 0.0  # spent learning, without evaluation
     curve: list[CurvePoint] = []
+
+    def as_curve(self) -> Curve:
+        return Curve(*([getattr(point, name) for point in self.curve] for name in Curve._fields))
 
 
 class _Header(Progress):
@@ -63,6 +68,15 @@ class Checkpoint(NamedTuple):
         atomic_write(path, safetensors.torch.save(self.tensors, {_KEY: self.header}))
 
 
+def saved_steps(path: Path) -> int:
+    """0 for a checkpoint that is absent or damaged."""
+    try:
+        with safetensors.safe_open(path, "pt") as file:
+            return _Header.model_validate_json(file.metadata()[_KEY]).steps
+    except (OSError, *_DAMAGE):
+        return 0
+
+
 def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
     try:
         with safetensors.safe_open(path, "pt") as file:
@@ -71,7 +85,7 @@ def load_checkpoint(path: Path, config: Config) -> tuple[Learner, Progress]:
         stored = header.agents
         answers = tensors.pop(_ANSWERS, None)
         aliases = _ALIASES_IN_FORMAT_1 if stored is None else aliases_in(stored)
-    except (safetensors.SafetensorError, ValueError, LookupError, TypeError) as error:
+    except _DAMAGE as error:
         raise ValueError(f"{path} is damaged, or not a checkpoint of format 1, 2 or 3") from error
     agents = NamedAgents(config.model_copy(update={"imitate": None}), aliases)  # that is over
     if changed := agents.changed_since(stored or agents.fingerprints):

@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import functools
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -19,13 +20,14 @@ from trio_env._util.console import (
     shell_command,
 )
 from trio_env._util.extras import require
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
 from trio_training.config import Config
 from trio_training.config_sources import bundled_configs
-from trio_training.train import config_for, folder_for
+from trio_training.train import launch
 
 if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
+    from trio_training.group import Group
     from trio_training.run import Finished
 
 
@@ -75,7 +77,9 @@ def with_partner(partner: str | None) -> str:
     return "" if partner is None else f" with the partner {printable(partner)}"
 
 
-def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finished":
+def train_with_progress_bar(
+    config: Config, out: Path, group: "Group | None" = None, *, resume: bool
+) -> "Finished":
     run = require("trio_training.run", "train").run
     console = Console(stderr=True, markup=False, highlight=False)
     columns = (*ProgressBar.get_default_columns(), TimeElapsedColumn())
@@ -98,7 +102,7 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
             bar.update(task, description="final evaluation", total=None)
 
     with saying_when_compiling(), bar:
-        finished: Finished = run(config, out, resume, report)
+        finished: Finished = run(config, out, resume, report, group)
     steps, seconds = finished.progress.steps, finished.progress.seconds
     speed = f" ({steps / seconds:,.0f} a second)" if seconds else ""
     print(f"Trained {steps:,} steps in {seconds:,.0f} s{speed}.")
@@ -107,7 +111,7 @@ def train_with_progress_bar(config: Config, out: Path, resume: bool) -> "Finishe
             f"  against {printable(score.against):<10} on {score.table}"
             f"{with_partner(score.partner)}: wins {score.win_rate:6.1%} "
             f"(95% interval {interval(score.ci95)}), {score.win_rate / score.fair_share:.2f} "
-            f"× fair share{truncation(score.truncated, score.games)}"
+            f"× fair share{remarks(score)}"
         )
     print(f"Saved {printable(as_argument(finished.agent))}")
     return finished
@@ -125,6 +129,5 @@ def main(argv: Sequence[str] | None = None) -> None:
     if args.config is None and not args.resume:
         parser.error(f"give a config: a TOML file, or one of {', '.join(bundled_configs())}")
     with plain_errors("trio-train"):
-        out = folder_for(args.out, args.config, args.resume)
-        config = config_for(args.config, overrides_from(args), out, args.resume)
-        train_with_progress_bar(config, out, args.resume)
+        lead = functools.partial(train_with_progress_bar, resume=args.resume)
+        launch(args.config, overrides_from(args), args.out, args.resume, lead)

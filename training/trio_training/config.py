@@ -1,6 +1,7 @@
 """The settings of a training run."""
 
 import difflib
+import math
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
 
@@ -139,7 +140,7 @@ class Config(Section):
     imitate: str | None = None  # the spec of an agent whose moves the network learns first
     device: str = "cpu"
     workers: Whole = Field(default=1, ge=1, le=256)
-    threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among the workers
+    threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among a machine's workers
     checkpoint_every: Count = 100_000
     tables: Mix = Field(default={"simple-3": 1.0})
     max_turns: Whole = Field(default=300, ge=1, le=MAX_TURNS_LIMIT)
@@ -153,13 +154,18 @@ class Config(Section):
 
     @pydantic.model_validator(mode="after")
     def _check_shares(self) -> Self:
-        games, batch_size = self.ppo.games, self.ppo.batch_size
-        if games % self.workers or batch_size % self.workers or batch_size < 2 * self.workers:
+        if self.share_of(self.ppo.batch_size, self.workers - 1) < 2:
             raise ValueError(
-                f"workers must divide ppo.games ({games}) and ppo.batch_size ({batch_size}), "
-                "and leave each worker 2 or more of a batch"
+                f"{self.workers} workers cannot share ppo.games ({self.ppo.games}) and "
+                f"ppo.batch_size ({self.ppo.batch_size}). Give both a common divisor of at least "
+                f"{self.workers}, and leave each worker 2 or more of a batch"
             )
         return self
+
+    def share_of(self, count: int, worker: int) -> int:
+        """Of the games or of a batch. Both are cut alike, so all workers make as many updates."""
+        parts = math.gcd(self.ppo.games, self.ppo.batch_size)
+        return count // parts * len(range(worker, parts, self.workers))
 
     @pydantic.field_validator("tables")
     @classmethod

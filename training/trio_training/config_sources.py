@@ -37,27 +37,30 @@ def bundled_configs() -> dict[str, Path]:
     return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
-def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
-    """Raise a ValueError that names the key, if a setting is wrong."""
-    changes = [parse_override(one) if isinstance(one, str) else one for one in overrides]
-    _refuse_two_names({key for key, _ in changes}, "the overrides")
-    brings_init = False
+def as_written(
+    source: Source | None, overrides: Sequence[Override]
+) -> tuple[dict[str, Any], list[tuple[str, Any]]]:
+    """The settings and the changes to them, in plain types. No file that they name is opened."""
     if isinstance(source, Config):
         source = source.model_dump()
-    if isinstance(source, Mapping):
-        values, name = _plain(source), "the config"
-    else:
-        values, name = _read(source), os.fspath(source)
-        if source in bundled_configs():
-            brings_init = "init" in values and "init" not in dict(changes)
-            for start in _LEFT_OUT_WITH.keys() & dict(changes):
-                for section, keys in _LEFT_OUT_WITH[start].items():
-                    values[section] = {
-                        k: v for k, v in values.get(section, {}).items() if k not in keys
-                    }
+    changes = (parse_override(one) if isinstance(one, str) else one for one in overrides)
+    values = _read(source) if isinstance(source, str | os.PathLike) else _plain(source or {})
+    return values, [(key, _plain(value)) for key, value in changes]
+
+
+def load_config(source: Source, overrides: Sequence[Override] = ()) -> Config:
+    """Raise a ValueError that names the key, if a setting is wrong."""
+    values, changes = as_written(source, overrides)
+    _refuse_two_names({key for key, _ in changes}, "the overrides")
+    name = "the config" if isinstance(source, Mapping | Config) else os.fspath(source)
+    is_bundled = isinstance(source, str) and source in bundled_configs()
+    brings_init = is_bundled and "init" in values and "init" not in dict(changes)
+    for start in _LEFT_OUT_WITH.keys() & dict(changes) if is_bundled else ():
+        for section, keys in _LEFT_OUT_WITH[start].items():
+            values[section] = {k: v for k, v in values.get(section, {}).items() if k not in keys}
     _rename_sb3_keys(values, name)
     for key, value in changes:
-        _apply(values, our_name(key), _plain(value))
+        _apply(values, our_name(key), value)
         _rename_sb3_keys(values, "the overrides")  # the value may be a whole section
     if isinstance(values.get("init"), str):
         _fill_in(values, {"network": _network_of_init(values)})

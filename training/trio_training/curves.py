@@ -1,20 +1,13 @@
 """Learning curves as pictures."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from trio_env._util.files import replacing
-
-
-class Curve(NamedTuple):
-    steps: Sequence[float]
-    times_fair_share: Sequence[float]
-    margin95: Sequence[float]
-    truncated: Sequence[float]  # the share of each point's games that reached the limit on turns
+from trio_env.arena.reports.curves import Curve
 
 
 def plot_curves(path: Path, curves: Mapping[str, Curve], title: str) -> None:

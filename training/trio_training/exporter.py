@@ -40,11 +40,16 @@ def answers_of(learner: Learner) -> Array | None:
         return comparison.answers(TorchNetwork(learner.actor.saved()), positions)
 
 
+def gives_answers(policy: Policy, expected: Array) -> bool:
+    """Whether the user's module does, with the policy's weights."""
+    return _gives(expected, _module_of(policy), policy)
+
+
 def check_same_code(policy: Policy, expected: Array | None = None) -> None:
     """Raise a ValueError unless the user's module gives those answers, by default the graph's."""
     if expected is None:
         expected = comparison.answers(policy.network(), _positions(policy))
-    if not _gives(expected, _module_of(policy), policy):
+    if not gives_answers(policy, expected):
         raise ValueError(
             f"with the stored weights, {policy.description.network} no longer makes the moves that "
             "it made in training, so its code has changed. Put the old code back"

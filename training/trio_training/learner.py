@@ -86,12 +86,12 @@ class Learner:
         first_policy = Policy(self.description(0), self._weights(), self.reader)
         check_storable(first_policy)
         self.league = League(config, agents, first_policy)
-        self.env = self._make_env(seed)
-        self.model: Any = build_model(config, self.actor, self.env, device)
+        self.env = self._make_env(seed, worker)
+        self.model: Any = build_model(config, self.actor, self.env, device, worker)
         self.model.set_logger(Logger(None, []))
         self._callback = _TellLeague(self.league)
         self._trained = [one for one in self.model.policy.parameters() if one.requires_grad]
-        self.average: Callable[[Tensor], Tensor] = lambda gradient: gradient  # over the workers
+        self.sum_over_workers: Callable[[Tensor], Tensor] | None = None
         learner = weakref.proxy(self)  # so that a sweep frees each run's memory at once
         self.model.policy.optimizer.register_step_pre_hook(lambda *_: learner._prepare_gradients())
 
@@ -108,10 +108,10 @@ class Learner:
             message = f"init = {self.config.init!r} does not fit the network: {cause}"
             raise ValueError(message) from error
 
-    def _make_env(self, seed: int) -> TrioVecEnv:
+    def _make_env(self, seed: int, worker: int) -> TrioVecEnv:
         config, network = self.config, self.config.network
         return TrioVecEnv(
-            config.ppo.games // config.workers,
+            config.share_of(config.ppo.games, worker),
             tables=config.tables,
             max_turns=config.max_turns,
             observation=self.inputs,
@@ -178,7 +178,10 @@ class Learner:
         learning = [parameter for parameter in self._trained if parameter.requires_grad]
         # A user's module may leave a parameter unused in one worker's batch alone.
         own = [torch.zeros_like(one) if one.grad is None else one.grad for one in learning]
-        gradient = self.average(torch.cat([one.flatten() for one in own]))
+        gradient = torch.cat([one.flatten() for one in own])
+        if self.sum_over_workers is not None:
+            share = self.env.num_envs / self.config.ppo.games
+            gradient = self.sum_over_workers((share * gradient).cpu()).to(gradient.device)
         norm = float(torch.linalg.vector_norm(gradient))
         if not np.isfinite(norm):
             raise Diverged("the gradients")

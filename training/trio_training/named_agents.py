@@ -33,6 +33,7 @@ class NamedAgents:
         self._held: dict[str, str | Agent] = {}
         self._aliases = dict(aliases or {})
         self._mixtures: dict[str, dict[str, float]] = {}
+        self._tables_of: dict[str, Sequence[Settings]] = {}  # that went into each fingerprint
         self.fingerprints: dict[str, str] = {}  # of those on whose games a checkpoint rests
         tables, named = config.settings(), set(config.named_players)
         for key, specs in {
@@ -68,10 +69,8 @@ class NamedAgents:
         elif meant != spec:
             self._held[spec] = meant
         if is_trained_on and spec not in self.fingerprints:
-            factory = parsed.factory or parsed.arguments.get("network")
-            play = _play_sha256(meant, factory, tables) if factory and tables else {}
-            marks = None if resolved(meant) == spec else resolved(meant), files, play
-            self.fingerprints[spec] = json.dumps(marks)
+            self.fingerprints[spec] = _fingerprint(spec, meant, files, tables)
+            self._tables_of[spec] = tables
 
     def __getitem__(self, spec: str) -> str | Agent:
         """What an env or the arena takes. They make any other agent anew for each seat."""
@@ -84,6 +83,21 @@ class NamedAgents:
         mixture.name = spec
         return mixture
 
+    def differing_here(self, specs: Sequence[str]) -> list[str]:
+        """After a move to another machine: those that are made from other code or files there."""
+        members = {member for spec in specs for member in self._members(spec)}
+        return [
+            spec
+            for spec in sorted(members - self._held.keys())
+            if self.fingerprints[spec]
+            != _fingerprint(spec, spec, _files_sha256(parse_spec(spec)), self._tables_of[spec])
+        ]
+
+    def _members(self, spec: str) -> list[str]:
+        if spec not in self._mixtures:
+            return [spec]
+        return [member for one in self._mixtures[spec] for member in self._members(one)]
+
     def changed_since(self, fingerprints: Mapping[str, str]) -> list[str]:
         def differs(spec: str) -> bool:
             then, now = (
@@ -93,6 +107,13 @@ class NamedAgents:
             return bool(then != now if has_play else then[:2] != now[:2])
 
         return sorted(filter(differs, {*fingerprints, *self.fingerprints}))
+
+
+def _fingerprint(spec: str, meant: str, files: str | None, tables: Sequence[Settings]) -> str:
+    parsed = parse_spec(meant)
+    factory = parsed.factory or parsed.arguments.get("network")
+    play = _play_sha256(meant, factory, tables) if factory and tables else {}
+    return json.dumps([None if resolved(meant) == spec else resolved(meant), files, play])
 
 
 def _files_sha256(parsed: Spec) -> str | None:

@@ -170,7 +170,9 @@ def make_actor(network: NetworkConfig) -> Actor:
     return UserActor(network.kind, inputs, network.width)
 
 
-def build_model(config: Config, actor: Actor, env: VecEnv, device: torch.device) -> Any:
+def build_model(
+    config: Config, actor: Actor, env: VecEnv, device: torch.device, worker: int
+) -> Any:
     """MaskablePPO or RecurrentPPO. The learner sets the learning rate and entropy as it goes."""
     is_recurrent, ppo = actor.memory_shape is not None, config.ppo
     algorithm: Any = RecurrentPPO if is_recurrent else MaskablePPO
@@ -179,7 +181,7 @@ def build_model(config: Config, actor: Actor, env: VecEnv, device: torch.device)
         MaskedRecurrentPolicy if is_recurrent else FeedForwardPolicy,
         env,
         n_steps=ppo.rollout_steps,
-        batch_size=ppo.batch_size // config.workers,
+        batch_size=config.share_of(ppo.batch_size, worker),
         n_epochs=ppo.epochs,
         gamma=ppo.gamma,
         gae_lambda=ppo.gae_lambda,

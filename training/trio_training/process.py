@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import os
 import platform
 import random
 import threading
@@ -12,6 +13,7 @@ import numpy as np
 import torch
 
 from trio_training.config import Config
+from trio_training.train import is_under_torchrun
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Stable-Baselines3 and users' modules draw from the global generators, which threads share.
@@ -22,6 +24,8 @@ def find_device(name: str) -> torch.device:
     """Stable-Baselines3 would take the CPU for a GPU that is absent, and say nothing."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
+    if name == "cuda" and is_under_torchrun() and torch.cuda.device_count():
+        name = f"cuda:{int(os.environ['LOCAL_RANK']) % torch.cuda.device_count()}"
     try:
         probe = torch.ones(1, device=name)
         probe.cpu()
@@ -58,7 +62,8 @@ def tuned_for_training(config: Config) -> Iterator[None]:
         keep_large_blocks(ctypes.CDLL(None))
     with _one_run_at_a_time, keeping_random_state(), contextlib.ExitStack() as undo:
         undo.callback(torch.set_num_threads, torch.get_num_threads())
-        torch.set_num_threads(max(config.threads // config.workers, 1))
+        here = int(os.environ["LOCAL_WORLD_SIZE"]) if is_under_torchrun() else config.workers
+        torch.set_num_threads(max(config.threads // here, 1))
         yield
 
 

@@ -18,8 +18,9 @@ from trio_env.policies.agent import PolicyAgent
 from trio_training.checkpointer import Checkpointer
 from trio_training.checkpoints import CurvePoint, Progress, load_checkpoint
 from trio_training.config import Config
-from trio_training.curves import Curve, plot_curves
+from trio_training.curves import plot_curves
 from trio_training.exporter import Exporter, check_gives_logits, check_same_code
+from trio_training.group import Group
 from trio_training.imitation import imitate
 from trio_training.init import matching_init
 from trio_training.learner import Learner, Schedule
@@ -28,7 +29,7 @@ from trio_training.process import keeping_random_state, plain_memory_errors, tun
 from trio_training.run_folder import RunFolder, write_json
 from trio_training.scoring import check_deals, final_scores, validate
 from trio_training.tuned_reader import tuned_reader
-from trio_training.workers import check_workers, workers_for
+from trio_training.workers import check_local_workers, send_state, workers_for
 
 Report = Callable[[Progress], object]
 
@@ -39,20 +40,36 @@ class Finished(NamedTuple):
     agent: str  # the spec of the trained policy
 
 
-def run(config: Config, out: Path, resume: bool, report: Report | None = None) -> Finished:
-    """Train to `config.steps` in the folder `out`; `report` is called after every rollout."""
+def run(
+    config: Config,
+    out: Path,
+    resume: bool,
+    report: Report | None = None,
+    group: Group | None = None,
+    final_seed: int | None = None,
+) -> Finished:
+    """Train to `config.steps` in the folder `out`; `report` is called after every rollout.
+
+    `group` holds the workers, if torchrun has started them. `final_seed` chooses the deals of the
+    final scores, in place of the config's seed.
+    """
     folder, exporter = RunFolder(out), Exporter()
     checkpointer = Checkpointer(folder, exporter)
     with tuned_for_training(config), plain_memory_errors():
+        if group is None:
+            check_local_workers(config)
         learner, progress = _prepare(config, folder, resume, exporter)
+        if group is not None:
+            send_state(learner, group)  # to refuse a machine before any long work
         with folder.opened(config):
             try:
                 if not folder.checkpoint.exists():
                     learner = _pretrained(learner)
                 # Whatever `report` draws must not change the run.
                 tell = keeping_random_state()(report or (lambda _: None))
-                _learn(learner, progress, folder, checkpointer, tell)
-                return _finish(learner, progress, folder, checkpointer)
+                _learn(learner, progress, folder, checkpointer, tell, group)
+                seed = config.seed if final_seed is None else final_seed
+                return _finish(learner, progress, folder, checkpointer, seed)
             except (KeyboardInterrupt, OSError) as stop:
                 command = shell_command(["trio-train", "--resume", "--out", out])
                 stop.add_note(f"To go on: {command}")
@@ -62,6 +79,7 @@ def run(config: Config, out: Path, resume: bool, report: Report | None = None) -
 def check_run(config: Config, out: Path, resume: bool) -> None:
     """Raise whatever `run` would raise before it trains. Nothing is written."""
     with tuned_for_training(config), plain_memory_errors():
+        check_local_workers(config)
         _prepare(config, RunFolder(out), resume, Exporter())
 
 
@@ -70,7 +88,6 @@ def _prepare(
 ) -> tuple[Learner, Progress]:
     folder.check_usable(config, resume)
     check_deals(config)
-    check_workers(config)
     for reason in config.idle_settings():
         warnings.warn(reason, stacklevel=1)
     if folder.checkpoint.exists():
@@ -104,6 +121,7 @@ def _learn(
     folder: RunFolder,
     checkpointer: Checkpointer,
     report: Report,
+    group: Group | None,
 ) -> None:
     config = learner.config
 
@@ -115,7 +133,7 @@ def _learn(
         return
     with (
         contextlib.closing(configure(str(folder.tensorboard), ["tensorboard"])) as logger,
-        workers_for(learner) as learn_one_rollout,
+        workers_for(learner, group) as learn_one_rollout,
         deferred_stop() as stop,
         saving_on_exit(checkpointer.save),
     ):
@@ -143,7 +161,7 @@ def _validate(
     learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
 ) -> None:
     config, policy = learner.config, checkpointer.policy
-    score = validate(PolicyAgent(policy), config, learner.agents, config.evaluation.deals)
+    score = validate(PolicyAgent(policy), config, learner.agents)
     if all(score.times_fair_share > earlier.times_fair_share for earlier in progress.curve):
         atomic_write(folder.best_policy, policy.to_bytes())
     progress.curve.append(
@@ -151,18 +169,18 @@ def _validate(
     )
     checkpointer.keep(learner, progress)
     checkpointer.save()
-    curve = Curve(*([getattr(p, name) for p in progress.curve] for name in Curve._fields))
-    plot_curves(folder.curve, {"validation": curve}, f"Against {config.evaluation.against}")
+    curves = {"validation": progress.as_curve()}
+    plot_curves(folder.curve, curves, f"Against {config.evaluation.against}")
 
 
 def _finish(
-    learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer
+    learner: Learner, progress: Progress, folder: RunFolder, checkpointer: Checkpointer, seed: int
 ) -> Finished:
     checkpointer.keep(learner, progress)
     checkpointer.save()
     if not progress.curve or progress.curve[-1].steps < learner.steps:  # it was cut short
         _validate(learner, progress, folder, checkpointer)
     agent = PolicyAgent(checkpointer.policy, name=str(folder.policy))
-    scores = list(final_scores(agent, learner.config, learner.agents))
+    scores = list(final_scores(agent, learner.config, learner.agents, seed))
     write_json(folder.results, progress.model_dump() | {"scores": list(map(asdict, scores))})
     return Finished(progress, scores, agent.name)

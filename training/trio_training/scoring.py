@@ -24,12 +24,12 @@ def check_deals(config: Config) -> None:
             raise ValueError(f"evaluation.{key} is past the limit of {MAX_DEALS:,} deals")
 
 
-def validate(agent: Agent | str, config: Config, agents: NamedAgents, deals: int) -> Validation:
+def validate(agent: Agent, config: Config, agents: NamedAgents) -> Validation:
     """The agent's score, always on the same deals.
 
     Tables count alike, and a table's partners by their weights.
     """
-    deals = math.ceil(deals / len(config.tables))
+    deals = math.ceil(config.evaluation.deals / len(config.tables))
     against, total, margins = agents[config.evaluation.against], 0.0, []
     truncated = games = 0
     for table in config.settings():
@@ -47,13 +47,21 @@ def validate(agent: Agent | str, config: Config, agents: NamedAgents, deals: int
     return Validation(total / len(margins), math.hypot(*margins) / len(margins), truncated / games)
 
 
-def final_scores(agent: Agent | str, config: Config, agents: NamedAgents) -> Iterator[Evaluation]:
+def final_scores(
+    agent: Agent | str,
+    config: Config,
+    agents: NamedAgents,
+    seed: int,
+    purpose: Purpose = Purpose.EVALUATION,
+) -> Iterator[Evaluation]:
     deals, max_turns = config.evaluation.final_deals, config.evaluation.final_max_turns
     for against in config.evaluation.final_against:
         for table in config.settings(max_turns):
             for partner in _partners(config, table):
                 mate = None if partner is None else agents[partner]
-                yield evaluate(agent, agents[against], table, deals, config.seed, partner=mate)
+                yield evaluate(
+                    agent, agents[against], table, deals, seed, partner=mate, purpose=purpose
+                )
 
 
 def _partners(config: Config, table: Settings) -> dict[str | None, float]:

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import itertools
+import types
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from rich.progress import track
 
 from trio_env._util.console import as_argument, plain_errors, printable
 from trio_env._util.extras import require
-from trio_env._util.figures import interval, truncation
+from trio_env._util.figures import interval, remarks
 from trio_env._util.processes import map_jobs, usable_cores
 from trio_env._util.signals import patient_stop
 from trio_training.command import (
@@ -23,18 +24,23 @@ from trio_training.command import (
     with_partner,
 )
 from trio_training.sweep_plan import Run, plan_runs
-from trio_training.sweep_summary import summarise
-from trio_training.train import folder_for
+from trio_training.train import folder_for, refuse_torchrun
+
+_FINAL_SEED = 0  # all runs are scored on the same deals, which are the default of `trio compare`
+_COMPARISONS = "comparisons"
 
 
 def _train_run(run: Run) -> Any:
-    return require("trio_training.run", "train").run(run.config, run.out, resume=True)
+    train = require("trio_training.run", "train").run
+    return train(run.config, run.out, resume=True, final_seed=_FINAL_SEED)
 
 
 def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -> dict[str, Any]:
     check_run = require("trio_training.run", "train").check_run
-    from trio_training.curves import Curve, plot_curves
+    from trio_env.arena.reports.curves import Curve
+    from trio_training.curves import plot_curves
     from trio_training.run_folder import write_json
+    from trio_training.sweep_summary import summarise, write_comparisons
 
     results = map_jobs(_train_run, runs, workers, scheduler, saves_on_interrupt=True)
     trains_here = workers == 1 and scheduler is None
@@ -46,10 +52,11 @@ def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -
                 raise ValueError(f"{run.label}: {error}") from error
         bar = track(results, "training", len(runs), console=Console(stderr=True), transient=True)
         finished = {run.out: result for run, result in bar}
-    summary = {
-        label: summarise([finished[run.out] for run in group])
+    by_label = {
+        label: [finished[run.out] for run in group]
         for label, group in itertools.groupby(runs, lambda run: run.label)
     }
+    summary = {label: summarise(group) for label, group in by_label.items()}
     seeds = list(dict.fromkeys(run.config.seed for run in runs))
     out.mkdir(parents=True, exist_ok=True)
     write_json(out / "sweep.json", {"seeds": seeds, "settings": summary})
@@ -59,6 +66,7 @@ def sweep(runs: Sequence[Run], out: Path, workers: int, scheduler: str | None) -
         {label: Curve(**one["curve"]) for label, one in summary.items()},
         f"Against {against}: " + (f"mean of {len(seeds)} seeds" if len(seeds) > 1 else "one seed"),
     )
+    write_comparisons(by_label, out / _COMPARISONS)
     return summary
 
 
@@ -74,6 +82,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     add_run_arguments(parser, has_seed=False)
     args = parser.parse_args(argv)
     with plain_errors("trio-sweep"):
+        refuse_torchrun()
         out = folder_for(args.out, "sweep", args.resume)
         if not args.resume and out.exists() and any(out.iterdir()):
             raise ValueError(f"{out} is not empty: add --resume, or choose another --out")
@@ -90,5 +99,7 @@ def main(argv: Sequence[str] | None = None) -> None:
                     f"(95% interval {interval(score['ci95'])}) against {score['against']} on "
                     f"{score['table']}{with_partner(score['partner'])}"
                 )
-                print(printable(line + truncation(score["truncated"], score["games"])))
+                print(printable(line + remarks(types.SimpleNamespace(**score))))
         print(f"Saved {printable(as_argument(out / 'sweep.png'))}")
+        if (out / _COMPARISONS).exists():
+            print(f"Compared the settings in {printable(as_argument(out / _COMPARISONS))}")

@@ -14,7 +14,10 @@ from trio_training.config_sources import Override, Source, load_config, override
 
 if TYPE_CHECKING:
     from trio_training.checkpoints import Progress
+    from trio_training.group import Group
     from trio_training.run import Finished
+
+Lead = Callable[[Config, Path, "Group | None"], "Finished"]
 
 
 def train(
@@ -26,7 +29,8 @@ def train(
 ) -> "Finished":
     """Train a policy with PPO and score it, as the command `trio-train` does.
 
-    Runs that are started in several threads of one process take turns.
+    Runs that are started in several threads of one process take turns. Under torchrun, every
+    process makes the same call and gets the same result, and one of them writes the folder.
 
     Args:
         config: The name of a bundled config, the path of a TOML file, or a dict. Without one, a
@@ -46,10 +50,36 @@ def train(
         ValueError: If a setting is wrong, the network cannot be saved, or the folder holds other
             work. Nothing is written then.
     """
-    folder = folder_for(out, config, resume)
-    chosen = config_for(config, overrides_of(settings), folder, resume)
-    finished: Finished = require("trio_training.run", "train").run(chosen, folder, resume, report)
-    return finished
+
+    def lead(chosen: Config, folder: Path, group: "Group | None") -> "Finished":
+        run = require("trio_training.run", "train").run
+        return run(chosen, folder, resume, report, group)  # type: ignore[no-any-return]
+
+    return launch(config, overrides_of(settings), out, resume, lead)
+
+
+def launch(
+    source: Source | None,
+    overrides: Sequence[Override],
+    out: str | os.PathLike[str] | None,
+    resume: bool,
+    lead: Lead,
+) -> "Finished":
+    """Call `lead` with the config and the folder. Under torchrun, only one process does."""
+    folder = folder_for(out, source, resume)
+    if not is_under_torchrun():
+        return lead(config_for(source, overrides, folder, resume), folder, None)
+    lead_or_follow = require("trio_training.torchrun", "train").lead_or_follow
+    return lead_or_follow(source, overrides, folder, resume, lead)  # type: ignore[no-any-return]
+
+
+def is_under_torchrun() -> bool:
+    return "TORCHELASTIC_RUN_ID" in os.environ
+
+
+def refuse_torchrun() -> None:
+    if is_under_torchrun():
+        raise ValueError("only trio-train runs under torchrun: start this command by itself")
 
 
 def folder_for(out: str | os.PathLike[str] | None, name: Source | None, resume: bool) -> Path:

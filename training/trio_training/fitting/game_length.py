@@ -13,8 +13,13 @@ from trio_env.records import GameRecord
 from trio_training.fitting import winning
 from trio_training.fitting.optimiser import Optimiser
 
-KIND, DEFAULT_TABLES, UNUSABLE = LENGTH_MODEL, winning.DEFAULT_TABLES, winning.UNUSABLE
-default_lineup, is_usable = winning.default_lineup, winning.is_usable
+KIND, DEFAULT_TABLES, default_lineup = LENGTH_MODEL, winning.DEFAULT_TABLES, winning.default_lineup
+UNUSABLE = f"that did not end by play within {winning.MOST_MOVES:,} moves"
+
+
+def is_usable(record: GameRecord) -> bool:
+    is_drawn = record.result is not None and record.result.ending == "draw"
+    return winning.is_usable(record) or (is_drawn and len(record.moves) <= winning.MOST_MOVES)
 
 
 def fit(

@@ -19,8 +19,8 @@ from trio_training.fitting.optimiser import Optimiser
 
 KIND, DEFAULT_TABLES = WIN_MODEL, tuple(TABLES)
 _SHARES = {"champion-v2": 0.8, "champion-v1": 0.2}
-_MOST_MOVES = 1000
-UNUSABLE = f"that nobody won by play within {_MOST_MOVES:,} moves"
+MOST_MOVES = 1000
+UNUSABLE = f"that nobody won by play within {MOST_MOVES:,} moves"
 GAMES_AT_ONCE, POSITIONS_IN_STEP = 256, 384
 LEARNING_RATE = 4e-3
 _LAMBDA = 0.85  # a game has one result for all its positions, so later judgements are less noisy
@@ -69,7 +69,7 @@ def fit(
 
 def is_usable(record: GameRecord) -> bool:
     is_won = record.result and record.result.winners and not record.forfeit
-    return bool(is_won) and len(record.moves) <= _MOST_MOVES
+    return bool(is_won) and len(record.moves) <= MOST_MOVES
 
 
 def one_seats_views(
@@ -78,7 +78,7 @@ def one_seats_views(
     """A random seat's views of each game, step after step, and the games that made each step."""
     seats = rng.integers([record.settings.num_players for record in records])
     steps, seen = [], []
-    for games, running in replayed(records, _MOST_MOVES):
+    for games, running in replayed(records, MOST_MOVES):
         steps.append(running)
         seen.append(games.views(running, seats[running]))
     return joined(seen), steps

@@ -1,0 +1,121 @@
+"""`Group`: processes that exchange data through torch.distributed, and that end together."""
+
+import contextlib
+import pickle
+import platform
+import queue
+import threading
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import Any, Self
+
+import torch
+import torch.distributed
+from torch import Tensor
+
+LOST = (
+    "a training worker has ended or cannot be reached: it was killed, it ran out of memory, or "
+    "its machine is lost"
+)
+_SECONDS_BETWEEN_ROLL_CALLS = 1.0
+_SECONDS_A_WAIT = 0.2  # on Windows, Ctrl-C does not end a wait
+_FOR_EVER = timedelta(days=365)
+
+
+class Closed(Exception):
+    """Another process has left the group without an error. Its argument is that one's `result`."""
+
+
+class Group:
+    """A process may work for any time between two exchanges, and yet a lost one is soon noticed.
+
+    For that, a thread of each process takes part in a roll call at least once a second, and an
+    exchange begins only once all wait for it. So gloo's timeout can be short. When a process leaves
+    the `with` block, the others raise its exception, or `Closed`, at their next exchange.
+    """
+
+    leader = 0  # the rank whose value `broadcast` gives
+    result: object = None
+
+    def __init__(self, gloo: Any) -> None:
+        self.rank, self.size, self._gloo = gloo.rank(), gloo.size(), gloo
+        self._requests: queue.SimpleQueue[Callable[[], Any] | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._farewell = b""  # the pickled exception with which this process leaves
+        self._end = pickle.dumps((ChildProcessError(LOST), []))
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    @classmethod
+    def on_loopback(cls, store: Any, rank: int, size: int) -> Self:
+        """Without a timeout: a process that ends closes its sockets, and one may be suspended."""
+        gloo: Any = torch.distributed.ProcessGroupGloo
+        # init_process_group would listen on the address of the host's name.
+        options = gloo._Options()
+        options._devices, options._timeout = [gloo.create_device("127.0.0.1")], _FOR_EVER
+        return cls(gloo(store, rank, size, options))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
+        self._farewell = self._pickled(error or Closed(self.result))
+        self._requests.put(None)
+        self._thread.join()
+        del self._gloo  # this closes its sockets
+
+    def sum(self, tensor: Tensor) -> Tensor:
+        """Of every process's tensor, which must be on the CPU and is overwritten."""
+        return self._together(partial(self._sum, tensor))  # type: ignore[no-any-return]
+
+    def gather(self, value: object) -> list[Any]:
+        """Every process's value, by rank."""
+        return list(map(pickle.loads, self._together(partial(self._gather, pickle.dumps(value)))))
+
+    def broadcast(self, value: object = None) -> Any:
+        """The leader's value. The others give none."""
+        return self.gather(value)[self.leader]
+
+    def _together(self, exchange: Callable[[], Any]) -> Any:
+        self._requests.put(exchange)
+        while self._thread.is_alive() or not self._answers.empty():
+            with contextlib.suppress(queue.Empty):
+                return self._answers.get(timeout=_SECONDS_A_WAIT)
+        error, error.__notes__ = pickle.loads(self._end)
+        raise error
+
+    def _serve(self) -> None:
+        exchange = None
+        with contextlib.suppress(RuntimeError):  # gloo's word for a closed socket or a timeout
+            while True:
+                with contextlib.suppress(queue.Empty):
+                    exchange = exchange or self._requests.get(timeout=_SECONDS_BETWEEN_ROLL_CALLS)
+                roll = torch.tensor([bool(exchange), bool(self._farewell)], dtype=torch.int64)
+                waiting, leaving = self._sum(roll).tolist()
+                if leaving:
+                    self._end = next(filter(None, self._gather(self._farewell)))
+                    return
+                if exchange and waiting == self.size:
+                    self._answers.put(exchange())
+                    exchange = None
+
+    def _sum(self, tensor: Tensor) -> Tensor:
+        self._gloo.allreduce([tensor]).wait()
+        return tensor
+
+    def _gather(self, content: bytes) -> list[bytes]:
+        """gloo's own gathering needs parts of one size, so each adds its part to zeros."""
+        sizes = self._sum((torch.arange(self.size) == self.rank) * len(content)).tolist()
+        parts = (joined := torch.zeros(sum(sizes), dtype=torch.uint8)).split(sizes)
+        parts[self.rank].numpy().data[:] = content
+        self._sum(joined)
+        return [part.numpy().tobytes() for part in parts]
+
+    def _pickled(self, error: BaseException) -> bytes:
+        try:
+            copy = pickle.loads(pickle.dumps(error))
+        except Exception:
+            copy = ChildProcessError(f"a training worker failed: {type(error).__name__}: {error}")
+        note = f"This came from the worker of rank {self.rank}, on {platform.node()}."
+        return pickle.dumps((copy, [note]))
