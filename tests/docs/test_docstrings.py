@@ -41,7 +41,9 @@ def faults_of_call(function, described):
         yield "no docstring"
         return
     sections = sections_of(described)
-    taken = {one.name for one in function.parameters} - {"self", "cls"}
+    taken = {one.name for one in function.parameters if one.name[0] != "_"} - {"self", "cls"}
+    if not function.lineno:  # of a dataclass, whose bases describe their own fields
+        taken &= described.members.keys()
     kinds = ("parameters", "attributes") if described.is_class else ("parameters",)
     listed = {one.name.lstrip("*") for kind in kinds for one in sections.get(kind, ())}
     if missing := taken - listed:
