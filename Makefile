@@ -12,7 +12,7 @@ PYTEST := $(ONE_THREAD) $(BIN)/python -m pytest
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: train test test-browser test-toolkits test-package test-lowest lint lint-workflows docs \
-	language-model
+	test-machines language-model
 
 train: $(VENV)/.train
 	$(BIN)/trio-train $(CONFIG) $(ARGS)
@@ -28,6 +28,10 @@ test-toolkits: $(KITS)/.ready
 
 test-package: $(VENV)/.test
 	$(PYTEST) tests/package $(ARGS)
+
+# Trains on two network namespaces, as on two machines. It needs root and iproute2.
+test-machines: $(VENV)/.test
+	TRIO_TEST_MACHINES=1 $(PYTEST) tests/training/test_machines.py $(ARGS)
 
 # The oldest PettingZoo and Gymnasium that pyproject.toml allows, ahead of the venv's own.
 test-lowest: $(VENV)/.test
