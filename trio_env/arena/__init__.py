@@ -4,6 +4,9 @@ from trio_env.arena.comparing import compare, write_comparison
 from trio_env.arena.diagnosis.diagnose import diagnose
 from trio_env.arena.diagnosis.findings import Diagnosis
 from trio_env.arena.evaluation import evaluate
+from trio_env.arena.probing.plot import write_probe_plot
+from trio_env.arena.probing.positions import Position, probe_positions
+from trio_env.arena.probing.probe import Probe, probe
 from trio_env.arena.reports.exports import to_json, write_results
 from trio_env.arena.round_robin import tournament
 from trio_env.arena.running.calls import CapReached, Usage
@@ -24,6 +27,8 @@ __all__ = [
     "Diagnosis",
     "Evaluation",
     "GameCounts",
+    "Position",
+    "Probe",
     "Score",
     "Standings",
     "Usage",
@@ -31,9 +36,12 @@ __all__ = [
     "crossplay",
     "diagnose",
     "evaluate",
+    "probe",
+    "probe_positions",
     "score",
     "to_json",
     "tournament",
     "write_comparison",
+    "write_probe_plot",
     "write_results",
 ]

@@ -1,0 +1,1 @@
+"""The memory probe: how far back an agent remembers a card."""
