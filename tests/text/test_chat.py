@@ -104,7 +104,7 @@ def test_a_failing_call_is_repeated_and_is_no_bad_reply(server, view, failure):
     [
         (503, 3, "503"),
         (Answer(f"wrong key {KEY}", status=401), 1, r"wrong key \[key\]"),
-        (Answer(body=b"<html>"), 1, "Expecting value"),
+        (Answer(body=b"<html>"), 1, "no chat completion: <html>"),
         (Answer(body=b'{"choices": []}'), 1, "no chat completion"),
         (Answer("Move: low 1", "abort"), 1, "abort"),
         (Answer(status=307, headers=[("Location", "/elsewhere")]), 1, "307"),

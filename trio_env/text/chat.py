@@ -134,12 +134,11 @@ class ChatAgent(TextAgent):
         body = self._body | overrides | {"messages": messages}
         response, cause = None, ""
         try:
-            # `chat.completions.create` takes several times the CPU time, which limits concurrency.
-            sent = self._client.post("/chat/completions", body=body, cast_to=object)
-            response = _Response.model_validate(sent)
+            sent = self._client.chat.completions.with_raw_response.create(**body).text
+            response = _Response.model_validate_json(sent)
         except ValidationError:
-            cause = f"its answer is no chat completion: {sent!r}"
-        except (openai.OpenAIError, ValueError) as error:
+            cause = f"its answer is no chat completion: {sent}"
+        except openai.OpenAIError as error:
             cause = f"{error} {error.__cause__ or ''}"
         if response is None:  # raised here, so that no error with the key is attached to it
             raise self._failure(cause)

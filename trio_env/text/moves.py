@@ -42,8 +42,9 @@ _RETRACTION = re.compile(
 class BadReply(ValueError):
     """A reply gives no legal move. The message says why, in words that a model can be shown.
 
-    Attributes:
-        fault: "empty", "cut_off", "unparsable" or "illegal".
+    Args:
+        reason: The message.
+        fault: The attribute `fault`, which is "empty", "cut_off", "unparsable" or "illegal".
     """
 
     def __init__(self, reason: str, fault: str = "unparsable") -> None:
