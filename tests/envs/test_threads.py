@@ -9,10 +9,12 @@ import pytest
 
 from tests.envs.support import COPIERS, SEATED, Collector, Sb3, Vector, last_legal
 from tests.games.test_seated import SAMPLES, Follower, Remembering
-from trio_env import BatchAgent, BatchEnv, make_agent
-from trio_env._util.threads import share
+from trio_env import BatchAgent, BatchEnv, Settings, make_agent
+from trio_env._util.processes import usable_cores
+from trio_env._util.threads import share, threads_worth
 from trio_env.agents.bayes import BayesBot
 from trio_env.games import many
+from trio_env.games.seated import SeatedGames
 from trio_env.toolkits.sb3 import TrioVecEnv
 
 MANY = [Vector, Sb3, Collector]
@@ -23,6 +25,7 @@ MANY = [Vector, Sb3, Collector]
     "opponents",
     [
         "memory",
+        "champion",
         ["bayes", "forgetful"],
         ["champion", SAMPLES / "recurrent.safetensors"],
         {"memory": 1, Follower: 1, Remembering: 1},
@@ -62,6 +65,21 @@ def test_memory_plays_the_same_moves_in_its_kernel_as_when_it_is_asked(driver, t
     assert play("memory") == play(make_agent("memory"))
 
 
+@pytest.mark.parametrize("threads", [1, 3])
+def test_agents_that_play_whole_games_keep_their_histories(eager_threads, threads):
+    def histories(advance):
+        games = SeatedGames(12, [Settings(max_turns=150)], ["memory", "random"], threads=threads)
+        games.agent_of[:, :3] = np.arange(12)[:, None] % 4 > np.arange(3)
+        games.deal(games.all, np.arange(12, dtype=np.uint64))
+        while not games.over.all():
+            advance(games)
+        return games.histories(games.all)
+
+    whole = histories(SeatedGames.advance)
+    assert whole.shape[1] > 96
+    np.testing.assert_array_equal(whole, histories(SeatedGames.move_agents))
+
+
 class Watched(BatchAgent):
     def __init__(self):
         self.threads = set()
@@ -97,9 +115,9 @@ def test_built_in_opponents_are_shared_among_threads_that_last(eager_threads, mo
 
 
 def test_a_small_batch_stays_on_the_callers_thread():
-    assert share(lambda part: (part, threading.get_ident()), 255, 16, "heavy") == [
-        (slice(0, 255), threading.get_ident())
-    ]
+    assert threads_worth(255, 16, "heavy") == threads_worth(2047, 16, "light") == 1
+    assert threads_worth(10**6, 256, "light") == min(usable_cores(), 256)
+    assert share(lambda _: threading.get_ident(), 255, 1) == [threading.get_ident()]
 
 
 @pytest.mark.parametrize("failing", [0, 1])
@@ -113,7 +131,7 @@ def test_an_error_waits_for_the_other_threads(eager_threads, failing):
         done.append(part.start)
 
     with pytest.raises(KeyboardInterrupt):
-        share(work, 3, 3, "light")
+        share(work, 3, 3)
     assert len(done) == 2
 
 

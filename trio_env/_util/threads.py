@@ -31,10 +31,15 @@ if hasattr(os, "register_at_fork"):  # a forked child has none of its parent's t
     os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
-def share(work: Callable[[slice], Result], rows: int, threads: int, load: str) -> list[Result]:
-    """Call `work` on slices that cover `rows`, on as many of `threads` as that load is worth."""
-    parts = min(threads, rows // FEWEST_ROWS[load])
-    if parts < 2 or (parts := min(parts, _cores())) < 2:
+def threads_worth(rows: int, threads: int, load: str) -> int:
+    """How many of `threads` are worth waking for these rows."""
+    most = min(threads, rows // FEWEST_ROWS[load])
+    return 1 if most < 2 else min(most, _cores())
+
+
+def share(work: Callable[[slice], Result], rows: int, parts: int) -> list[Result]:
+    """Call `work` on so many slices that cover `rows`, each on a thread of its own."""
+    if parts == 1:
         return [work(slice(0, rows))]
     own, *others = (slice(rows * at // parts, rows * (at + 1) // parts) for at in range(parts))
     futures = []

@@ -8,7 +8,7 @@ from trio_env._native import compiled, kernel
 from trio_env._native.copying import prefetch
 from trio_env._native.structs import Array, Struct
 from trio_env._util.attributes import fixed
-from trio_env._util.threads import share
+from trio_env._util.threads import share, threads_worth
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.rules import forfeit, payoff, side_of
 from trio_env.engine.settings import Settings, as_settings
@@ -308,7 +308,7 @@ class BatchEnv(BaseEnv):
         def step(part: slice) -> None:
             _step(part.start, part.stop, WORK.array, *arguments)
 
-        share(step, count, self.threads, "light")
+        share(step, count, threads_worth(count, self.threads, "light"))
         if not is_plain:
             self._masks = games.observe(self.inputs, games.all, None, observations)[1]
         return BatchStep(observations, self._masks.copy(), players, rewards, *endings)

@@ -11,7 +11,7 @@ from trio_env._native.copying import clear_struct
 from trio_env._native.lanes import Scratch
 from trio_env._native.structs import Array, Struct, struct, zeroed
 from trio_env._util.checks import check_int
-from trio_env._util.threads import MAX_THREADS, share
+from trio_env._util.threads import MAX_THREADS, share, threads_worth
 from trio_env.engine.actions import NUM_ACTIONS, as_action
 from trio_env.engine.deal import DECK, Deal, shuffle
 from trio_env.engine.rules import forfeit, payoff
@@ -290,7 +290,7 @@ class Games:
                 inputs._write(self.batch_of(indices[rows], viewers, None, records), seen[rows])
                 write_masks(records, masks[rows])
 
-        share(write, len(indices), self.threads, inputs._load)
+        share(write, len(indices), threads_worth(len(indices), self.threads, inputs._load))
         return seen, masks
 
     def view(self, index: int, seat: int | None = None) -> View:
@@ -315,9 +315,12 @@ class Games:
         view = View(self.views(np.array([index])), np.zeros(0, EVENT))
         return explain_refusal(view, int(action))
 
-    def play(self, indices: Array, actions: Array) -> None:
-        """Play int64 actions from -1 to 34. An illegal one forfeits; finished games stay put."""
-        place = self.log.begin_move(self.records)
+    def play(self, indices: Array, actions: Array, place: int | None = None) -> None:
+        """Play int64 actions from -1 to 34. An illegal one forfeits; finished games stay put.
+
+        `place` is for a caller that has itself begun this move in the log.
+        """
+        place = self.log.begin_move(self.records) if place is None else place
         _play(self.records, indices, actions, self.log.blocks, self.log.last_blocks, place)
 
     def forfeit(self, indices: Array) -> None:

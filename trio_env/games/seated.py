@@ -8,13 +8,13 @@ import numpy as np
 from trio_env._native import kernel
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
-from trio_env._util.threads import share
+from trio_env._util.threads import share, threads_worth
 from trio_env.agents.base import check_table
 from trio_env.engine.actions import as_action
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import FORFEIT, MAX_SEATS, OVER
 from trio_env.engine.streams import fold_in
-from trio_env.games.many import Games, as_actions, first_illegal
+from trio_env.games.many import WORK, Games, as_actions, first_illegal
 from trio_env.games.memory_moves import play_memory_moves
 from trio_env.games.players import Player, SeatedAgent, version_of
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
@@ -200,12 +200,14 @@ class SeatedGames(Games):
         choices = weighted.draw(keys, index)
         return numbers[tables, choices], weighted.choices[choices]
 
-    def move_agents(self, among: Array | None = None) -> tuple[Array, Array]:
+    def move_agents(self) -> tuple[Array, Array]:
         """Make one move in each game where an agent is on move. Return those games and moves.
 
         Where forfeits are allowed, the move of an agent that has forfeited is FORFEITED.
         """
-        among = self.all if among is None else among
+        return self._move(self.all, None, self.threads)
+
+    def _move(self, among: Array, place: int | None, threads: int) -> tuple[Array, Array]:
         found = np.empty((2, len(among)), np.int64)
         count, is_one_agent = _find_movers(self.records, self.agent_of, among, found)
         indices, movers, actions = found[0, :count], found[1, :count], np.empty(count, np.int64)
@@ -213,36 +215,71 @@ class SeatedGames(Games):
             return indices, actions
         for number in (movers[:1] if is_one_agent else np.bincount(movers).nonzero()[0]).tolist():
             rows: Any = slice(None) if is_one_agent else movers == number
-            actions[rows] = self._ask_agent(number, indices[rows])
+            actions[rows] = self._ask_agent(number, indices[rows], threads)
         if not self._forfeits and (row := first_illegal(self.records, indices, actions)) >= 0:
             cause = self.refusal(indices[row], actions[row])
             raise self._failure(int(movers[row]), int(indices[row]), cause)
-        self.play(indices, actions)
+        self.play(indices, actions, place)
         if self._forfeits:
             actions[self.public["ending"][indices] == FORFEIT] = FORFEITED
         return indices, actions
 
     def advance(self, indices: Array | None = None) -> None:
         """Let the agents move until these games, by default all, end or wait for an open seat."""
-        indices = self.all if indices is None else indices
-        # Only the plain spec: an object may have been changed, or be watched, by its owner.
-        memory = next((n for n, one in self.agents.items() if one.version == "memory"), None)
-        while len(indices):
-            if memory is not None and not play_memory_moves(self, indices, self.agent_of, memory):
-                return
-            indices = self.move_agents(indices)[0]
+        left, log = self.all if indices is None else indices, self.log
+        while len(left):
+            place = log.begin_move(self.records)
+            room, log.moves_left = 1 + log.moves_left, 0
+            if (parts := self._independent_parts(len(left))) == 1:
+                moves, left = self._play_on(left, place, room, self.threads)
+            else:
+                moves, left = self._play_on_in_parts(left, place, room, parts)
+            log.moves_left = room - moves
 
-    def _ask_agent(self, number: int, indices: Array) -> Any:
+    def _independent_parts(self, games: int) -> int:
+        """A thread that plays games of its own never waits for another, but asks every agent."""
+        if self.threads == 1 or not self.agents:
+            return 1
+        rows, loads = games // len(self.agents), [one.load for one in self.agents.values()]
+        return min(threads_worth(rows, self.threads, load) if load else 1 for load in loads)
+
+    def _play_on_in_parts(
+        self, indices: Array, place: int, room: int, parts: int
+    ) -> tuple[int, Array]:
+        played = share(
+            lambda rows: self._play_on(indices[rows], place, room, 1), len(indices), parts
+        )
+        moves, left = zip(*played, strict=True)
+        return max(moves), np.concatenate(left)
+
+    def _play_on(self, indices: Array, place: int, room: int, threads: int) -> tuple[int, Array]:
+        """Make up to `room` moves in each game, as many as the log has begun at `place`.
+
+        Return the most moves that a game can have made, and the games that may need more.
+        """
+        # Only the plain spec, since the owner of an object may have changed it.
+        memory = next((n for n, one in self.agents.items() if one.version == "memory"), None)
+        moves, log = 0, (self.log.blocks, self.log.last_blocks, place)
+        while len(indices) and moves < room:
+            if memory is not None:
+                games = self.records, self.notes, indices, self.agent_of, memory, WORK.array
+                made, goes_on = play_memory_moves(*games, *log, room - moves)
+                moves, indices = moves + made, indices if goes_on else indices[:0]
+            if len(indices) and moves < room:
+                moves, indices = moves + 1, self._move(indices, place, threads)[0]
+        return moves, indices
+
+    def _ask_agent(self, number: int, indices: Array, threads: int) -> Any:
         seated = self.agents[number]
         if not seated.is_batched:
             return [self._ask(number, index) for index in indices.tolist()]
-        if self.threads == 1 or not (load := seated.load):
-            return self._ask_for_many(number, indices, self.threads)
+        if threads == 1 or not (load := seated.load):
+            return self._ask_for_many(number, indices, threads)
 
         def ask(part: slice) -> Array:
             return self._ask_for_many(number, indices[part])
 
-        return np.concatenate(share(ask, len(indices), self.threads, load))
+        return np.concatenate(share(ask, len(indices), threads_worth(len(indices), threads, load)))
 
     def _ask_for_many(self, number: int, indices: Array, threads: int = 1) -> Array:
         seated = self.agents[number]

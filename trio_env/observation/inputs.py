@@ -10,7 +10,7 @@ import numpy as np
 
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice
-from trio_env._util.threads import share
+from trio_env._util.threads import share, threads_worth
 from trio_env.engine.settings import Settings
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.knowledge.view import View, check_view
@@ -55,8 +55,8 @@ class InputSet:
         """
         if isinstance(views, Views) and views._threads > 1:
             out = np.empty((len(views), self.size), np.float32)
-            work = len(views), views._threads, self._load
-            share(lambda part: self._write(views._take(part), out[part]), *work)
+            parts = threads_worth(len(views), views._threads, self._load)
+            share(lambda part: self._write(views._take(part), out[part]), len(views), parts)
             return out
         rows = self._encode(*self._arguments(views))
         return rows if isinstance(views, Views) else rows[0]
