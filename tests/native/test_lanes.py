@@ -20,7 +20,7 @@ from trio_env._native.lanes import (
     spread,
     where,
 )
-from trio_env._native.layers import Linear, mean_and_max, mixes
+from trio_env._native.layers import Linear, mean_and_max
 
 
 def calculate(given, results):
@@ -78,9 +78,7 @@ def test_layers_of_any_size_equal_numpys(inputs, outputs):
     weight, bias, rows = normal(outputs, inputs), normal(outputs), normal(5, 12, inputs)
     rows[::2, :, :4] = 0
     layer, expected = copy.deepcopy(Linear(weight, bias)), rows @ weight.T + bias
-    assert layer._weight.ctypes.data % ROW_BYTES == 0
+    assert layer.packed.ctypes.data % ROW_BYTES == 0
     np.testing.assert_allclose(layer(rows, rectify=False), expected, atol=1e-4)
     np.testing.assert_allclose(units := layer(rows, rectify=True), expected.clip(0), atol=1e-4)
-    np.testing.assert_allclose(mean_and_max(units), [units.mean(1), units.max(1)], atol=1e-4)
-    shares, games = normal(3, 2, 12), np.array([4, 0, 4])
-    np.testing.assert_allclose(mixes(shares, games, units), shares @ units[games], atol=1e-4)
+    np.testing.assert_allclose(mean_and_max(units), np.c_[units.mean(1), units.max(1)], atol=1e-4)

@@ -14,7 +14,7 @@ import numba
 from numba import extending
 
 from trio_env._native.cache import KernelCache
-from trio_env._native.linking import CalleeCompiler, KernelCompiler
+from trio_env._native.linking import CalleeCompiler, InlinedCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -55,7 +55,7 @@ def compiled(function: Function) -> Function:
 
 def inlined(function: Function) -> Function:
     """`compiled`, for a helper in an inner loop: passing it arrays costs more than its work."""
-    extending.register_jitable(**_CALLEE, forceinline=True)(function)
+    extending.register_jitable(**_CALLEE | {"pipeline_class": InlinedCompiler})(function)
     return function
 
 

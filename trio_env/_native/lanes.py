@@ -3,7 +3,8 @@
 `lanes(array)` is an array whose last axis is one register wide: 8 doubles, or 16 singles. Indexed
 on all other axes it gives a row, which has `+ - * /`, comparisons, `&` and the functions below. In
 Python those rows are NumPy's. Compiled, each operation is one LLVM vector instruction, and every
-lane gets exactly the bits that it would get alone.
+lane gets exactly the bits that it would get alone. A struct's field may also have a single lane,
+for which the same code compiles to plain arithmetic.
 """
 
 import math
@@ -25,9 +26,9 @@ LANES = ROW_BYTES // 8  # of doubles
 Row: TypeAlias = Any
 
 
-def in_lanes(*shape: int) -> tuple[str, tuple[int, ...]]:
-    """A struct's field with a row of doubles at each index of `shape`."""
-    return "f8", (*shape, LANES)
+def in_lanes(count: int, **shapes: tuple[int, ...]) -> dict[str, Any]:
+    """Fields for a struct, with a row of `count` doubles at each index of their shapes."""
+    return {name: ("f8", (*shape, count)) for name, shape in shapes.items()}
 
 
 def aligned_zeros(shape: tuple[int, ...], kind: Any) -> Array:
@@ -46,7 +47,7 @@ class Scratch(threading.local):
 
 
 def lanes(array: Array) -> Any:
-    """`array` must be contiguous, and its indices not negative."""
+    """`array` must be contiguous, and its indices not negative. With one lane, a whole field."""
     return array
 
 
@@ -55,9 +56,9 @@ def strips(array: Array) -> Any:
     return array.reshape(*array.shape[:-1], -1, ROW_BYTES // array.itemsize)
 
 
-def spread(value: float) -> Row:
-    """A row of doubles that are all `value`."""
-    return np.full(LANES, float(value))
+def spread(value: float, like: Row = None) -> Row:
+    """A row of doubles that are all `value`: a whole register, or as long as the row `like`."""
+    return np.full(LANES if like is None else len(like), float(value))
 
 
 def where(condition: Row, chosen: Row, otherwise: Row) -> Row:
@@ -91,9 +92,9 @@ def in_any_lane(condition: Row) -> bool:
 
 
 class _Floats(types.Type):
-    def __init__(self, element: Any) -> None:
-        self.element, self.count = element, 8 * ROW_BYTES // element.bitwidth
-        super().__init__(f"Floats({element})")
+    def __init__(self, element: Any, count: int | None = None) -> None:
+        self.element, self.count = element, count or 8 * ROW_BYTES // element.bitwidth
+        super().__init__(f"Floats({element}, {self.count})")
 
     def unify(self, context: Any, other: Any) -> Any:
         return self if isinstance(other, types.Number) else None
@@ -171,7 +172,7 @@ for _name, _sign in dict(lt="<", le="<=", eq="==", ge=">=", gt=">").items():
     _define(getattr(operator, _name), _comparison(_sign), compares=True)
 _define(larger, lambda builder, a, b: builder.select(builder.fcmp_ordered(">", b, a), b, a))
 
-type_callable(spread)(lambda _: lambda value: _Floats(types.float64))
+type_callable(spread)(lambda _: lambda value, like=None: like or _Floats(types.float64))
 type_callable(where)(lambda _: lambda condition, chosen, otherwise: _row_among(chosen, otherwise))
 type_callable(multiply_add)(lambda _: lambda factor, row, addend: _row_among(factor, row, addend))
 type_callable(first_lane)(lambda _: lambda row: row.element)
@@ -180,6 +181,7 @@ type_callable(operator.and_)(lambda _: lambda a, b: a if isinstance(a, _Flags) a
 
 
 @lower_builtin(spread, types.Number)
+@lower_builtin(spread, types.Number, _Floats)
 def _lower_spread(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return _spread(context, builder, signature.args[0], signature.return_type, values[0])
 
@@ -234,7 +236,11 @@ def _lower_and(context: Any, builder: Any, signature: Any, values: Any) -> Any:
 
 @type_callable(lanes)
 def _type_lanes(_: Any) -> Any:
-    return lambda array: _Rows(_Floats(array.dtype), array.ndim - 1) if array.is_c_contig else None
+    def rows_of(array: Any) -> Any:
+        count = array.shape[-1] if isinstance(array, types.NestedArray) else None
+        return _Rows(_Floats(array.dtype, count), array.ndim - 1) if array.is_c_contig else None
+
+    return rows_of
 
 
 @lower_builtin(lanes, types.Array)

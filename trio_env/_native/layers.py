@@ -7,29 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from trio_env._native import inlined, kernel
-from trio_env._native.dense import SINGLES, STRIP
-from trio_env._native.lanes import Row, aligned_zeros, lanes, larger, multiply_add
+from trio_env._native import compiled, inlined, kernel
+from trio_env._native.dense import LINEAR, RECTIFIED, SINGLES
+from trio_env._native.lanes import Row, aligned_zeros, lanes, larger, strips
 from trio_env._native.structs import Array
 
-
-def _in_strips(values: Array) -> Array:
-    """The last axis padded with zeros to whole strips, and cut into rows of lanes."""
-    *others, width = values.shape
-    padded = aligned_zeros((*others, width + -width % STRIP), np.float32)
-    padded[..., :width] = values
-    return padded.reshape(*others, padded.shape[-1] // SINGLES, SINGLES)
+STRIP = 2 * SINGLES  # the units that are summed at once
 
 
-def _as_lanes(values: Array) -> Array:
-    *others, width = values.shape
-    if width % SINGLES:
-        return _in_strips(values)
-    return np.ascontiguousarray(values, np.float32).reshape(*others, width // SINGLES, SINGLES)
-
-
-def _from_lanes(values: Array, width: int) -> Array:
-    return values.reshape(*values.shape[:-2], values.shape[-2] * SINGLES)[..., :width]
+def padded(width: int) -> int:
+    """To whole strips."""
+    return width + -width % STRIP
 
 
 @inlined
@@ -38,28 +26,34 @@ def _four_terms(inputs: Array, weight: Any, at: int, part: int) -> Row:
     return first + (inputs[at + 2] * weight[at + 2, part] + inputs[at + 3] * weight[at + 3, part])
 
 
+@compiled
+def affine(out: Array, inputs: Array, layer: Array, floor: float, live: Array) -> None:
+    """One row through a `Linear.packed`. `out` and `inputs` may be longer than it needs.
+
+    Inputs go in fours, and four zeros are skipped. `live` is working memory, of uint32.
+    """
+    weight, count, num_live = lanes(layer), len(layer) - 1, 0
+    for group in range(count // 4):
+        at = np.uint32(4 * group)  # unsigned, which spares the checks for a negative index
+        live[np.uint32(num_live)] = at
+        size = abs(inputs[at]) + abs(inputs[at + 1]) + (abs(inputs[at + 2]) + abs(inputs[at + 3]))
+        num_live += size > 0
+    for part in range(0, layer.shape[1], 2):
+        left, right = weight[count, part], weight[count, part + 1]
+        for index in range(num_live):
+            at = live[np.uint32(index)]
+            left = left + _four_terms(inputs, weight, at, part)
+            right = right + _four_terms(inputs, weight, at, part + 1)
+        for rest in range(count - count % 4, count):
+            left = left + inputs[rest] * weight[rest, part]
+            right = right + inputs[rest] * weight[rest, part + 1]
+        strips(out)[part], strips(out)[part + 1] = larger(left, floor), larger(right, floor)
+
+
 @kernel
-def _affine(
-    rows: Array, weights: Array, biases: Array, floor: float, live: Array, out: Array
-) -> None:
-    """Inputs go in fours, and four zeros are skipped. `live` is working memory."""
-    weight, bias, count = lanes(weights), lanes(biases), len(weights)
+def _affine_rows(out: Array, rows: Array, layer: Array, floor: float, live: Array) -> None:
     for row in range(len(rows)):
-        inputs, num_live = rows[row], 0
-        for at in range(0, count - 3, 4):
-            live[num_live] = at
-            size = abs(inputs[at]) + abs(inputs[at + 1]) + abs(inputs[at + 2]) + abs(inputs[at + 3])
-            num_live += size > 0
-        for part in range(0, len(biases), 2):
-            left, right = bias[part], bias[part + 1]
-            for index in range(num_live):
-                left = left + _four_terms(inputs, weight, live[index], part)
-                right = right + _four_terms(inputs, weight, live[index], part + 1)
-            for at in range(count - count % 4, count):
-                left = left + inputs[at] * weight[at, part]
-                right = right + inputs[at] * weight[at, part + 1]
-            lanes(out)[row, part] = larger(left, floor)
-            lanes(out)[row, part + 1] = larger(right, floor)
+        affine(out[row], rows[row], layer, floor, live)
 
 
 class Linear:
@@ -67,54 +61,47 @@ class Linear:
 
     def __init__(self, weight: Array, bias: Array) -> None:
         self._given, (self.outputs, self.inputs) = (weight, bias), weight.shape
-        self._weight, self._bias = _in_strips(weight.T), _in_strips(bias)
+        values = aligned_zeros((self.inputs + 1, padded(self.outputs)), np.float32)
+        values[:-1, : self.outputs], values[-1, : self.outputs] = weight.T, bias
+        self.packed = values.reshape(len(values), values.shape[1] // SINGLES, SINGLES)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Linear, self._given  # a plain copy would not be aligned
 
     def __call__(self, inputs: Array, rectify: bool) -> Array:
         rows = np.ascontiguousarray(inputs, np.float32).reshape(-1, self.inputs)
-        out = np.empty((len(rows), *self._bias.shape), np.float32)
+        out = np.empty((len(rows), padded(self.outputs)), np.float32)
         live = np.empty(self.inputs // 4, np.uint32)
-        _affine(rows, self._weight, self._bias, 0.0 if rectify else -np.inf, live, out)
-        return _from_lanes(out.reshape(*inputs.shape[:-1], *self._bias.shape), self.outputs)
+        _affine_rows(out, rows, self.packed, RECTIFIED if rectify else LINEAR, live)
+        return out.reshape(*inputs.shape[:-1], out.shape[1])[..., : self.outputs]
+
+
+@compiled
+def pool(out: Array, members: Array, width: int) -> None:
+    """The mean of each of the first `width` units over `members`, and after those the maximum.
+
+    `members` are padded to whole strips, and `out` has room for twice that.
+    """
+    for is_maximum in range(2):
+        pooled = strips(out[is_maximum * width :])
+        for part in range((width + SINGLES - 1) // SINGLES):
+            total = most = strips(members)[0, part]
+            for member in range(1, len(members)):
+                value = strips(members)[member, part]
+                total, most = total + value, larger(most, value)
+            pooled[part] = most if is_maximum else total / len(members)
 
 
 @kernel
-def _pool(members: Array, out: Array) -> None:
-    games, count, parts, _ = members.shape
-    for game in range(games):
-        for part in range(parts):
-            total = most = lanes(members)[game, 0, part]
-            for member in range(1, count):
-                value = lanes(members)[game, member, part]
-                total, most = total + value, larger(most, value)
-            lanes(out)[0, game, part], lanes(out)[1, game, part] = total / count, most
+def _pool_games(out: Array, members: Array, width: int) -> None:
+    for game in range(len(members)):
+        pool(out[game], members[game], width)
 
 
 def mean_and_max(members: Array) -> Array:
-    """Of [game, member, unit] over its members, as [2, game, unit]."""
-    cut = _as_lanes(members)
-    out = np.empty((2, len(cut), *cut.shape[2:]), np.float32)
-    _pool(cut, out)
-    return _from_lanes(out, members.shape[-1])
-
-
-@kernel
-def _mix(shares: Array, games: Array, members: Array, out: Array) -> None:
-    for row, game in enumerate(games):
-        for mix in range(shares.shape[1]):
-            for part in range(members.shape[2]):
-                total = shares[row, mix, 0] * lanes(members)[game, 0, part]
-                for member in range(1, members.shape[1]):
-                    value = lanes(members)[game, member, part]
-                    total = multiply_add(shares[row, mix, member], value, total)
-                lanes(out)[row, mix, part] = total
-
-
-def mixes(shares: Array, games: Array, members: Array) -> Array:
-    """`shares @ members[games]`, for [row, mix, member] and [game, member, unit]."""
-    cut = _as_lanes(members)
-    out = np.empty((*shares.shape[:2], *cut.shape[2:]), np.float32)
-    _mix(np.ascontiguousarray(shares, np.float32), np.ascontiguousarray(games), cut, out)
-    return _from_lanes(out, members.shape[-1])
+    """Of [game, member, unit] over its members, as [game, 2 * unit]."""
+    games, count, width = members.shape
+    wide = np.zeros((games, count, padded(width)), np.float32)
+    wide[..., :width], out = members, np.empty((games, 2 * padded(width)), np.float32)
+    _pool_games(out, wide, width)
+    return out[:, : 2 * width]

@@ -15,8 +15,12 @@ from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 
-# These search every function for closures and array expressions, which callees do without.
-_IDLE_PASSES = {"InlineClosureLikes", "NopythonRewrites"}
+_IDLE_PASSES = {
+    *("InlineClosureLikes", "NopythonRewrites"),  # callees have no closures or array expressions
+    *("InlineInlinables", "InlineOverloads"),  # LLVM does our inlining
+    "IRLegalization",  # it releases each variable after its last use; callees count no references
+    "AnnotateTypes",  # for people who inspect a function's types
+}
 
 
 class _Library(JITCodeLibrary):
@@ -34,6 +38,16 @@ class _CalleeLibrary(_Library):
 
     def get_pointer_to_function(self, name: str) -> int:
         return 0
+
+
+class _InlinedLibrary(_CalleeLibrary):
+    """numba's own `forceinline` is inherited, so all that the function calls is compiled again."""
+
+    def add_ir_module(self, module: Any) -> None:
+        for function in module.functions:
+            if not function.is_declaration:
+                function.attributes.add("alwaysinline")
+        super().add_ir_module(module)
 
 
 class _KernelLibrary(_Library):
@@ -60,13 +74,19 @@ class _KernelLibrary(_Library):
 
 
 class CalleeCompiler(Compiler):
+    library: type[_Library] = _CalleeLibrary
+
     def define_pipelines(self) -> Any:
         state = self.state
-        state.library = _CalleeLibrary(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
         (pipeline,) = super().define_pipelines()
         pipeline.passes = [one for one in pipeline.passes if one[0].__name__ not in _IDLE_PASSES]
         pipeline.finalize()
         return [pipeline]
+
+
+class InlinedCompiler(CalleeCompiler):
+    library = _InlinedLibrary
 
 
 class KernelCompiler(Compiler):

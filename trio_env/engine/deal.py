@@ -39,7 +39,7 @@ class Deal:
 
     Args:
         hands: The numbers in each seat's hand.
-        middle: The number at each place in the middle. Team tables have no middle.
+        middle: The number at each place in the middle. The standard team tables have none.
         first_player: The seat that takes the first turn.
     """
 

@@ -21,6 +21,8 @@ from trio_env.games.refusal import explain_refusal
 from trio_env.games.rewards import pay
 from trio_env.games.series import deal_key, series_of
 from trio_env.knowledge.belief import Reading, Seed
+from trio_env.knowledge.evidence import FIRST_ROW
+from trio_env.knowledge.odds import odds_of_one
 from trio_env.knowledge.tracking import (
     GAME,
     VIEW,
@@ -31,7 +33,7 @@ from trio_env.knowledge.tracking import (
     write_mask,
 )
 from trio_env.knowledge.view import View, cards_of, check_view
-from trio_env.observation.encoders import PLAIN_LEVELS, write_observation
+from trio_env.observation.encoders import FROM_ODDS, PLAIN_LEVELS, write_observation
 from trio_env.observation.layout import LAYOUTS
 
 ENDED, _ILLEGAL = -1, -2
@@ -75,17 +77,24 @@ def _observe(games: Array, seat: int, buffers: Array) -> None:
     write_mask(buffer.seen, buffer.mask)
 
 
+@kernel(nogil=False)
+def _view_and_mask(games: Array, seat: int, views: Array, mask: Array) -> None:
+    fill_view(views[0], games[0], seat)
+    write_mask(views[0], mask)
+
+
 class _Buffer(threading.local):
     """Where a level is written, to be copied: that is quicker than passing a kernel new arrays."""
 
     def __init__(self, kind: np.dtype[Any]) -> None:
         record = zeroed(1, kind)
         self.arrays = record, record["observation"].view(np.float32), record["mask"][0]
+        self.fields = record["seen"], record["observation"]
 
 
 _BUFFERS = {
     level: _Buffer(struct(seen=VIEW, observation=LAYOUTS[level]._struct, mask=("i1", NUM_ACTIONS)))
-    for level in PLAIN_LEVELS
+    for level in LAYOUTS
 }
 
 
@@ -327,7 +336,11 @@ class Game:
         return rewards
 
     def _observe(self, seat: int, level: str) -> dict[str, Array]:
-        """On a plain level."""
         buffer, observation, mask = _BUFFERS[level].arrays
-        _observe(self._record, seat, buffer)
+        if level in PLAIN_LEVELS:
+            _observe(self._record, seat, buffer)
+        else:
+            view, out = _BUFFERS[level].fields
+            _view_and_mask(self._record, seat, view, mask)
+            FROM_ODDS[level](view, FIRST_ROW, odds_of_one(view), out)
         return {"observation": observation.copy(), "action_mask": mask.copy()}

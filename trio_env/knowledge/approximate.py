@@ -11,24 +11,37 @@ Loops run as far as any lane needs, and add zeros in the others. So a view's bit
 else in its block, which matters: `bayes` tells values apart down to 1e-13.
 """
 
+from typing import Any
+
+import numpy as np
+
 from trio_env._native import compiled, inlined
-from trio_env._native.lanes import Row, in_lanes, lanes, larger, spread, where
+from trio_env._native.lanes import LANES, Row, in_lanes, lanes, larger, spread, where
 from trio_env._native.structs import Struct, struct
 from trio_env.engine.state import BY_NUMBER, COPIES, NOBODY, TOP_NUMBER
-from trio_env.knowledge.evidence import EVIDENCE, FILLS, HOLDERS
+from trio_env.knowledge.evidence import FILLS, HOLDERS, evidence_struct
 from trio_env.knowledge.swaps import COUNTS
 
 Weights = tuple[Row, Row, Row, Row]  # of taking 0, 1, 2 and 3 copies
 
-BELIEF = struct(
-    evidence=EVIDENCE,
-    claim=in_lanes(HOLDERS, BY_NUMBER, COUNTS),
-    # Of the holder that was solved last. `below[n, COPIES + c]` weighs the ways to fill `c` places
-    # with numbers up to `n`, and `above[n, c]` the ways to fill the rest with higher ones.
-    offer=in_lanes(BY_NUMBER, COUNTS),
-    below=in_lanes(BY_NUMBER, COPIES + FILLS),
-    above=in_lanes(BY_NUMBER, FILLS + COPIES),
-)
+
+def belief_struct(count: int) -> np.dtype[Any]:
+    """For a block of `count` views."""
+    return struct(
+        evidence=evidence_struct(count),
+        **in_lanes(
+            count,
+            claim=(HOLDERS, BY_NUMBER, COUNTS),
+            # Of the holder that was solved last. `below[n, COPIES + c]` weighs the ways to fill `c`
+            # places with numbers up to `n`, and `above[n, c]` the ways to fill the rest.
+            offer=(BY_NUMBER, COUNTS),
+            below=(BY_NUMBER, COPIES + FILLS),
+            above=(BY_NUMBER, FILLS + COPIES),
+        ),
+    )
+
+
+BELIEF = belief_struct(LANES)
 
 
 @compiled
@@ -69,12 +82,13 @@ def span(belief: Struct, number: int, lower: int, copies: int) -> Row:
 def _make_first_claims(belief: Struct, holder: int) -> None:
     """They share the holder's room evenly among the loose cards that it may hold."""
     evidence, claim = belief.evidence, lanes(belief.claim)
-    room, weight, candidates = lanes(evidence.room)[holder], lanes(evidence.weight), spread(0)
+    room, weight = lanes(evidence.room)[holder], lanes(evidence.weight)
+    candidates = spread(0, room)
     for number in range(1, BY_NUMBER):
         candidates += where(weight[holder, number, 1] > 0, lanes(evidence.loose)[number], 0.0)
     rate = room / (larger(candidates - room, 0.0) + 1)
     for number in range(1, BY_NUMBER):
-        power = spread(1)
+        power = spread(1, room)
         for copies in range(COUNTS):
             claim[holder, number, copies] = weight[holder, number, copies] * power
             power *= rate
@@ -102,20 +116,24 @@ def _claim_of(belief: Struct, holder: int, number: int) -> Weights:
 @compiled
 def _claim_of_pair(belief: Struct, team: int, number: int) -> Weights:
     a, b = _claim_of(belief, team, number), _claim_of(belief, belief.evidence.tied_to[team], number)
-    tie = lanes(belief.evidence.tie[team, number])
+    tie = lanes(belief.evidence.tie)
     return (
-        a[0] * b[0] * tie[0, 0],
-        a[0] * b[1] * tie[0, 1] + a[1] * b[0] * tie[1, 0],
-        a[0] * b[2] * tie[0, 2] + a[1] * b[1] * tie[1, 1] + a[2] * b[0] * tie[2, 0],
-        (a[0] * b[3] * tie[0, 3] + a[1] * b[2] * tie[1, 2] + a[2] * b[1] * tie[2, 1])
-        + a[3] * b[0] * tie[3, 0],
+        a[0] * b[0] * tie[team, number, 0, 0],
+        a[0] * b[1] * tie[team, number, 0, 1] + a[1] * b[0] * tie[team, number, 1, 0],
+        (a[0] * b[2] * tie[team, number, 0, 2] + a[1] * b[1] * tie[team, number, 1, 1])
+        + a[2] * b[0] * tie[team, number, 2, 0],
+        (a[0] * b[3] * tie[team, number, 0, 3] + a[1] * b[2] * tie[team, number, 1, 2])
+        + a[2] * b[1] * tie[team, number, 2, 1]
+        + a[3] * b[0] * tie[team, number, 3, 0],
     )
 
 
 @inlined
 def _left_to_others(belief: Struct, holder: int, number: int) -> Weights:
     """How well the others take up the rest, if `holder` and its mate take 0 to 3 copies."""
-    evidence, rest = belief.evidence, (spread(1), spread(0), spread(0), spread(0))
+    evidence, loose = belief.evidence, lanes(belief.evidence.loose)[number]
+    zero = spread(0, loose)
+    rest = spread(1, loose), zero, zero, zero
     for index in range(evidence.num_holders if evidence.most_room[holder] else 0):
         other = evidence.order[index]
         mate = evidence.tied_to[other]
@@ -123,7 +141,6 @@ def _left_to_others(belief: Struct, holder: int, number: int) -> Weights:
             rest = _combine(rest, _claim_of(belief, other, number))
         elif other < mate and other != holder and mate != holder:
             rest = _combine(rest, _claim_of_pair(belief, other, number))
-    loose = lanes(evidence.loose)[number]
     one, two, three = loose == 1, loose == 2, loose == 3
     return (
         where(three, rest[3], where(two, rest[2], where(one, rest[1], 1.0))),
@@ -143,7 +160,7 @@ def _collect_offers(belief: Struct, holder: int) -> None:
         for copies in range(COUNTS):
             offer[number, copies] = left[copies]
         for copies in range(COUNTS if mate != NOBODY else 0):
-            total = spread(0)
+            total = spread(0, left[0])
             for mates in range(COUNTS - copies):
                 a, b = (copies, mates) if holder < mate else (mates, copies)
                 both = tie[min(holder, mate), number, a, b] * claim[mate, number, mates]
@@ -161,7 +178,7 @@ def _run_chain(belief: Struct, holder: int) -> None:
     below, above, offer = lanes(belief.below), lanes(belief.above), lanes(belief.offer)
     below[0, COPIES] = 1.0
     for filled in range(most_room + COUNTS):
-        above[TOP_NUMBER, filled] = where(room == filled, spread(1), 0.0)
+        above[TOP_NUMBER, filled] = where(room == filled, spread(1, room), 0.0)
     for up in range(1, BY_NUMBER):
         down = BY_NUMBER - up
         a = offer[up, 0], offer[up, 1], offer[up, 2], offer[up, 3]
@@ -181,13 +198,13 @@ def _renew_claims(belief: Struct, holder: int) -> None:
     evidence, claim = belief.evidence, lanes(belief.claim)
     below, above, weight = lanes(belief.below), lanes(belief.above), lanes(evidence.weight)
     for number in range(1, BY_NUMBER):
-        none, one, two, three = spread(0), spread(0), spread(0), spread(0)
+        none = one = two = three = spread(0, below[0, 0])
         for filled in range(evidence.most_room[holder] + 1):
             lower = below[number - 1, COPIES + filled]
-            none += lower * above[number, filled]
-            one += lower * above[number, filled + 1]
-            two += lower * above[number, filled + 2]
-            three += lower * above[number, filled + 3]
+            none = none + lower * above[number, filled]
+            one = one + lower * above[number, filled + 1]
+            two = two + lower * above[number, filled + 2]
+            three = three + lower * above[number, filled + 3]
         ways = (
             none * weight[holder, number, 0],
             one * weight[holder, number, 1],

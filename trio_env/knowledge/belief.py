@@ -12,7 +12,7 @@ from trio_env._util.checks import check_int
 from trio_env.engine.actions import action_for
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_PLACES, NUM_SOURCES, TOP_NUMBER
-from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
+from trio_env.knowledge.approximate import belief_struct, first_sweep, solve_holder, span
 from trio_env.knowledge.evidence import (
     FILLS,
     FIRST_ROW,
@@ -29,7 +29,7 @@ from trio_env.knowledge.view import View, cards_of, check_view
 Seed = int | np.random.Generator | None
 # True for the shipped reader, or a file of `trio-fit reading`.
 Reading = bool | str | os.PathLike[str]
-_belief = Scratch(BELIEF)
+_belief = Scratch(belief_struct(1))
 
 
 class Belief(NamedTuple):

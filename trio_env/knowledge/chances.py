@@ -4,36 +4,46 @@ A trio needs all three copies found without a miss, so a turn that succeeds has 
 way of sharing them among the holders. The chance of a reveal is that of the best bet it starts.
 """
 
+from typing import Any
+
+import numpy as np
+
 from trio_env._native import compiled, inlined
 from trio_env._native.counts import lowest
-from trio_env._native.lanes import LANES, Row, in_any_lane, in_lanes, lanes, larger, spread, where
+from trio_env._native.lanes import Row, in_any_lane, in_lanes, lanes, larger, spread, where
 from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, MAX_TEAMS, NOBODY
-from trio_env.knowledge.approximate import BELIEF, first_sweep, solve_holder, span
-from trio_env.knowledge.evidence import HOLDERS, MIDDLE, gather_evidence, view_in_lane
+from trio_env.knowledge.approximate import belief_struct, first_sweep, solve_holder, span
+from trio_env.knowledge.evidence import HOLDERS, MIDDLE, gather_evidence, lanes_in, view_in_lane
 from trio_env.knowledge.hints import weigh_hints
 from trio_env.knowledge.recall import copies_in, one_copy
 from trio_env.knowledge.swaps import COUNTS
 
 UNSEEN = FIRST_MIDDLE  # after the hands' ends comes one source for all unseen middle cards
 
-CHANCES = struct(
-    belief=BELIEF,
-    face_up=in_lanes(FIRST_MIDDLE),
-    collectable=in_lanes(BY_NUMBER),  # 1 if this turn can still take that trio
-    shows=in_lanes(UNSEEN + 1, BY_NUMBER),
-    completes=in_lanes(UNSEEN + 1, BY_NUMBER),  # this turn, starting with this source
-    best=in_lanes(BY_NUMBER),  # the same, starting with the best source
-    holds=in_lanes(MAX_SEATS, BY_NUMBER, COUNTS),  # exactly this many loose copies
-    holds_at_end=in_lanes(FIRST_MIDDLE, BY_NUMBER, COUNTS),  # and the number is at this end
-    at_an_end=in_lanes(MAX_SEATS, BY_NUMBER, COUNTS),  # the sum of that over both ends
-    finds_in_middle=in_lanes(COUNTS, COUNTS),  # the next try, by [copies there, found already]
-    # Of the number in hand, by the loose copies that a bet gives the holder.
-    claim=in_lanes(HOLDERS, COUNTS),
-    within_reach=in_lanes(HOLDERS, COUNTS),  # the chance that they lie at the likelier end
-    best_bet=in_lanes(HOLDERS, COUNTS),
-    open_holders=("i8", HOLDERS),
-)
+
+def chances_struct(count: int) -> np.dtype[Any]:
+    """For a block of `count` views."""
+    return struct(
+        belief=belief_struct(count),
+        **in_lanes(
+            count,
+            face_up=(FIRST_MIDDLE,),
+            collectable=(BY_NUMBER,),  # 1 if this turn can still take that trio
+            shows=(UNSEEN + 1, BY_NUMBER),
+            completes=(UNSEEN + 1, BY_NUMBER),  # this turn, starting with this source
+            best=(BY_NUMBER,),  # the same, starting with the best source
+            holds=(MAX_SEATS, BY_NUMBER, COUNTS),  # exactly this many loose copies
+            holds_at_end=(FIRST_MIDDLE, BY_NUMBER, COUNTS),  # and the number is at this end
+            at_an_end=(MAX_SEATS, BY_NUMBER, COUNTS),  # the sum of that over both ends
+            finds_in_middle=(COUNTS, COUNTS),  # the next try, by [copies there, found already]
+            # Of the number in hand, by the loose copies that a bet gives the holder.
+            claim=(HOLDERS, COUNTS),
+            within_reach=(HOLDERS, COUNTS),  # the chance that they lie at the likelier end
+            best_bet=(HOLDERS, COUNTS),
+        ),
+        open_holders=("i8", HOLDERS),
+    )
 
 
 @compiled
@@ -42,7 +52,7 @@ def work_out_chances(chances: Struct, views: Array, hints: Array, rows: Array) -
     belief, evidence = chances.belief, chances.belief.evidence
     gather_evidence(evidence, views, rows)
     weigh_hints(evidence, hints, rows)
-    for lane in range(LANES):
+    for lane in range(lanes_in(evidence)):
         _read_turn(chances, view_in_lane(views, rows, lane).public, lane)
     first_sweep(belief)
     for index in range(evidence.num_holders):
@@ -75,7 +85,7 @@ def _read_turn(chances: Struct, public: Struct, lane: int) -> None:
 def _sum_middle(chances: Struct) -> None:
     belief, room = chances.belief, lanes(chances.belief.evidence.room)[MIDDLE]
     for number in range(1, BY_NUMBER):
-        expected = spread(0)
+        expected = spread(0, room)
         for copies in range(1, COUNTS):
             for lower in range(belief.evidence.most_room[MIDDLE] - copies + 1):
                 expected += span(belief, number, lower, copies) * copies
@@ -96,17 +106,17 @@ def _sum_hand(chances: Struct, seat: int) -> None:
     belief, evidence, low, high = chances.belief, chances.belief.evidence, 2 * seat, 2 * seat + 1
     known, room, face_up = lanes(evidence.known), lanes(evidence.room)[seat], lanes(chances.face_up)
     shows, ends = lanes(chances.shows), lanes(chances.holds_at_end)
-    known_below, known_in_all = spread(0), spread(0)
+    known_below, known_in_all = spread(0, room), spread(0, room)
     for number in range(1, BY_NUMBER):
         known_in_all += known[seat, number]
     for number in range(1, BY_NUMBER):
         # The places of the next cards at both ends, leaving out known cards of lower numbers.
         low_place = face_up[low] - known_below
         high_place = room + known_in_all - 1 - face_up[high] - known_below
-        shows_low, shows_high = spread(0), spread(0)
+        shows_low, shows_high = spread(0, room), spread(0, room)
         for copies in range(COUNTS):
             held = known[seat, number] + copies
-            holds, as_highest, start = spread(0), spread(0), spread(0)
+            holds, as_highest, start = spread(0, room), spread(0, room), spread(0, room)
             for lower in range(evidence.most_room[seat] - copies + 1):
                 chance = span(belief, number, lower, copies)
                 holds += chance
@@ -145,7 +155,8 @@ def _at_likelier_end(chances: Struct, seat: int, number: int, copies: int) -> Ro
 
 @compiled
 def _weigh_bets(chances: Struct, number: int) -> None:
-    count, holders, total = _prepare_bets(chances, number), chances.open_holders, spread(0)
+    count, holders = _prepare_bets(chances, number), chances.open_holders
+    total = spread(0, lanes(chances.best)[number])
     for loose in range(COUNTS):
         applies = lanes(chances.belief.evidence.loose)[number] == loose
         weight = where(applies, lanes(chances.collectable)[number], 0.0)
@@ -229,7 +240,7 @@ def _write_completions(chances: Struct, number: int, total: Row) -> None:
     completes[UNSEEN, number] = in_middle / total
     lanes(chances.best)[number] = larger(in_middle, best_bet[MIDDLE, 0]) / total
     for seat in range(evidence.num_players):
-        low, high = spread(0), spread(0)
+        low = high = spread(0, total)
         for copies in range(min(evidence.most_room[seat] + 1, COUNTS)):
             bet = where(_must_be_asked(chances, seat, number, copies), best_bet[seat, copies], 0.0)
             scale = bet / _or_one(_at_likelier_end(chances, seat, number, copies))

@@ -7,10 +7,12 @@ Physical deals are equally likely, so a holder with `k` copies of a number weigh
 The evidence is of a *block* of views, each in its own lane. They must be of one `kind_of_view`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from trio_env._native import compiled
-from trio_env._native.lanes import LANES, Row, in_lanes, lanes, spread, where
+from trio_env._native.lanes import Row, in_lanes, lanes, spread, where
 from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.actions import seat_after
 from trio_env.engine.state import BY_NUMBER, COPIES, MAX_PLACES, MAX_SEATS, MAX_TEAMS, NOBODY
@@ -22,22 +24,29 @@ HOLDERS = MAX_SEATS + 1
 FILLS = MAX_PLACES + 1
 FIRST_ROW = np.zeros(1, np.int64)  # the rows of a block with a single view
 
-EVIDENCE = struct(
-    loose=in_lanes(BY_NUMBER),
-    room=in_lanes(HOLDERS),
-    known=in_lanes(MAX_SEATS, BY_NUMBER),  # the copies that are known to be in each hand
-    at_most=in_lanes(MAX_SEATS, BY_NUMBER),
-    given=in_lanes(BY_NUMBER),  # of the partner's known copies, those that the viewer handed over
-    weight=in_lanes(HOLDERS, BY_NUMBER, COUNTS),  # of holding 0 to 3 of the loose copies
-    tie=in_lanes(MAX_TEAMS, BY_NUMBER, COUNTS, COUNTS),  # a further weight on two tied hands
-    # The rest holds for all lanes. It fills three rows, so that what follows stays aligned.
-    order=("i8", HOLDERS),  # the holders from the viewer on, so that its seat changes nothing
-    tied_to=("i8", HOLDERS),  # the partner with whom an unseen swap has mixed this hand
-    most_room=("i8", HOLDERS),  # in any lane
-    num_players="i8",
-    num_holders="i8",  # the players and the middle
-    partner="i8",
-)
+
+def evidence_struct(count: int) -> np.dtype[Any]:
+    """For a block of `count` views: LANES, or 1."""
+    return struct(
+        **in_lanes(
+            count,
+            loose=(BY_NUMBER,),
+            room=(HOLDERS,),
+            known=(MAX_SEATS, BY_NUMBER),  # the copies that are known to be in each hand
+            at_most=(MAX_SEATS, BY_NUMBER),
+            given=(BY_NUMBER,),  # of the partner's known copies, those that the viewer handed over
+            weight=(HOLDERS, BY_NUMBER, COUNTS),  # of holding 0 to 3 of the loose copies
+            tie=(MAX_TEAMS, BY_NUMBER, COUNTS, COUNTS),  # a further weight on two tied hands
+        ),
+        # The rest holds for all lanes. It fills three rows, so that what follows stays aligned.
+        order=("i8", HOLDERS),  # the holders from the viewer on, so that its seat changes nothing
+        tied_to=("i8", HOLDERS),  # the partner with whom an unseen swap has mixed this hand
+        most_room=("i8", HOLDERS),  # in any lane
+        num_players="i8",
+        num_holders="i8",  # the players and the middle
+        partner="i8",
+    )
+
 
 # What either kind of belief answers for one view: the probability that a holder has [this many]
 # loose cards below a number, and [this many] loose copies of it.
@@ -60,6 +69,11 @@ def kind_of_view(view: Struct) -> int:
 
 
 @compiled
+def lanes_in(evidence: Struct) -> int:
+    return int(evidence.room.shape[1])
+
+
+@compiled
 def view_in_lane(views: Array, rows: Array, lane: int) -> Struct:
     """The block holds `views[rows]`. Spare lanes repeat the last one."""
     return views[rows[min(lane, len(rows) - 1)]]
@@ -68,7 +82,7 @@ def view_in_lane(views: Array, rows: Array, lane: int) -> Struct:
 @compiled
 def gather_evidence(evidence: Struct, views: Array, rows: Array) -> None:
     _seat_holders(evidence, views[rows[0]])
-    for lane in range(LANES):
+    for lane in range(lanes_in(evidence)):
         _read_view(evidence, view_in_lane(views, rows, lane), lane)
     loose, room, known = lanes(evidence.loose), lanes(evidence.room), lanes(evidence.known)
     for seat in range(evidence.num_players):
@@ -78,7 +92,7 @@ def gather_evidence(evidence: Struct, views: Array, rows: Array) -> None:
     for index in range(evidence.num_holders):
         _weigh_holder(evidence, evidence.order[index])
     for team in range(MAX_TEAMS):
-        for lane in range(LANES if evidence.tied_to[team] > team else 0):
+        for lane in range(lanes_in(evidence) if evidence.tied_to[team] > team else 0):
             _tie_hands(evidence, view_in_lane(views, rows, lane), team, lane)
 
 
@@ -118,17 +132,17 @@ def _read_view(evidence: Struct, view: Struct, lane: int) -> None:
 
 @compiled
 def _inverse_factorial(count: Row) -> Row:
-    return where(count < 2, 1.0, where(count == 2, spread(1 / 2), 1 / 6))
+    return where(count < 2, 1.0, where(count == 2, spread(1 / 2, count), 1 / 6))
 
 
 @compiled
 def _weigh_holder(evidence: Struct, holder: int) -> None:
     room, weight, most_room = lanes(evidence.room)[holder], lanes(evidence.weight), 0.0
-    for lane in range(LANES):
+    for lane in range(lanes_in(evidence)):
         most_room = max(most_room, evidence.room[holder, lane])
     evidence.most_room[holder] = int(most_room)
     for number in range(1, BY_NUMBER):
-        loose, dealt, spare = lanes(evidence.loose)[number], spread(0), spread(COPIES)
+        loose, dealt, spare = lanes(evidence.loose)[number], spread(0, room), spread(COPIES, room)
         if holder != MIDDLE:
             dealt = lanes(evidence.known)[holder, number]
             spare = lanes(evidence.at_most)[holder, number] - dealt

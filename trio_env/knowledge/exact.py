@@ -14,11 +14,11 @@ from trio_env._native.lanes import Scratch
 from trio_env._native.structs import Array
 from trio_env.engine.state import BY_NUMBER, MAX_TEAMS, NOBODY, TOP_NUMBER
 from trio_env.knowledge.evidence import (
-    EVIDENCE,
     FIRST_ROW,
     HOLDERS,
     MIDDLE,
     SPANS_SHAPE,
+    evidence_struct,
     gather_evidence,
 )
 from trio_env.knowledge.hints import NO_HINTS, weigh_hints
@@ -32,7 +32,7 @@ _SHARES = np.array(
         for holders in itertools.combinations_with_replacement(range(HOLDERS), copies)
     ]
 )
-_evidence = Scratch(EVIDENCE)
+_evidence = Scratch(evidence_struct(1))
 
 
 class Lattice(NamedTuple):

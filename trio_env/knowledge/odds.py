@@ -9,8 +9,8 @@ from trio_env._native.lanes import LANES, Scratch
 from trio_env._native.structs import Array, Struct, struct
 from trio_env.engine.rules import can_reveal
 from trio_env.engine.state import BY_NUMBER, FIRST_MIDDLE, MAX_SEATS, NOBODY, NUM_SOURCES
-from trio_env.knowledge.chances import CHANCES, UNSEEN, work_out_chances
-from trio_env.knowledge.evidence import FIRST_ROW, HOLDERS, MIDDLE, kind_of_view
+from trio_env.knowledge.chances import UNSEEN, chances_struct, work_out_chances
+from trio_env.knowledge.evidence import FIRST_ROW, HOLDERS, MIDDLE, kind_of_view, lanes_in
 from trio_env.knowledge.hints import NO_HINTS
 from trio_env.knowledge.recall import count_reachable
 from trio_env.knowledge.swaps import COUNTS
@@ -30,7 +30,8 @@ ODDS = struct(
     room=("i8", HOLDERS),  # the cards of each holder that it does not know
 )
 _VIEWS_AT_ONCE = 8 * LANES  # their odds stay in the processor's cache until they are read
-_chances = Scratch(CHANCES)
+_chances, _chances_of_one = Scratch(chances_struct(LANES)), Scratch(chances_struct(1))
+_odds_of_one = Scratch(ODDS)
 
 
 def odds_of(
@@ -51,6 +52,13 @@ def odds_of(
         rows = order[start : start + _VIEWS_AT_ONCE]
         _write_odds(views, hints, rows, with_ends, _chances.array, odds)
         yield rows, odds
+
+
+def odds_of_one(view: Array) -> Array:
+    """The ODDS of one VIEW record, until the next call. This has its own, narrower machine code."""
+    odds = _odds_of_one.array
+    _write_odds(view, NO_HINTS, FIRST_ROW, False, _chances_of_one.array, odds)
+    return odds
 
 
 @compiled
@@ -76,7 +84,8 @@ def _write_odds(
     start = 0
     while start < len(rows):
         stop, kind = start + 1, kind_of_view(views[rows[start]])
-        while stop < min(start + LANES, len(rows)) and kind_of_view(views[rows[stop]]) == kind:
+        last = min(start + lanes_in(chances[0].belief.evidence), len(rows))
+        while stop < last and kind_of_view(views[rows[stop]]) == kind:
             stop += 1
         work_out_chances(chances[0], views, hints, rows[start:stop])
         for index in range(start, stop):

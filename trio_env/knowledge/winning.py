@@ -37,7 +37,7 @@ class Forecaster(FittedModel):
     def logits(self, numbers: Array, game: Array, output: str) -> Array:
         layers = self._layers
         numbers = layers["number_second"](layers["number_first"](numbers, True), True)
-        hidden = layers["game_first"](np.concatenate([*mean_and_max(numbers), game], 1), True)
+        hidden = layers["game_first"](np.concatenate([mean_and_max(numbers), game], 1), True)
         return layers[output](layers["game_second"](hidden, True), False).astype(np.float64)
 
 
@@ -90,7 +90,6 @@ def win_probability_of_each(views: Sequence[View]) -> Array:
 def win_probabilities(views: Array, winner: Forecaster, length: Forecaster) -> Array:
     """For VIEW records of games that go on."""
     winner.check_views(views)
-    length.check_views(views)
     features, public = features_of(views), views["public"]
     sides = public["rules"]["num_sides"][:, None]
     own = (views["seat"] - public["turn_player"])[:, None] % sides
@@ -98,6 +97,7 @@ def win_probabilities(views: Array, winner: Forecaster, length: Forecaster) -> A
     chances = _share(winner.logits(*features, "sides"), places == own, places < sides)
     turns_left = public["rules"]["max_turns"] - public["turn"]
     if turns_left.min() < HORIZON:
+        length.check_views(views)
         turns = np.arange(HORIZON)  # a side can win only in its own turns
         logits = length.logits(*features, "turns")
         chances *= _share(logits, turns < turns_left[:, None], turns % sides == own)

@@ -175,7 +175,7 @@ def _write_observations(views: Array, out: Array) -> None:
         write_observation(views[index], out[index])
 
 
-_FROM_ODDS = {"belief": _write_beliefs, "odds": write_odds}
+FROM_ODDS = {"belief": _write_beliefs, "odds": write_odds}
 
 
 def encode_views(views: Array, level: str, out: Array | None = None) -> Array:
@@ -187,7 +187,7 @@ def encode_views(views: Array, level: str, out: Array | None = None) -> Array:
         _write_observations(views, observations)
     else:
         for rows, odds in odds_of(views):
-            _FROM_ODDS[level](views, rows, odds, observations)
+            FROM_ODDS[level](views, rows, odds, observations)
     return out
 
 

@@ -1,22 +1,22 @@
 """The saved networks' forward passes, without torch. `trio_training.networks` defines them."""
 
 import abc
+import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from trio_env._native.layers import Linear, mean_and_max, mixes
+from trio_env._native.layers import Linear
 from trio_env._native.structs import Array
-from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
-from trio_env.observation.features import ROWS
+from trio_env.observation.features import ROWS, FeatureShape
 from trio_env.observation.inputs import InputSet
 from trio_env.observation.sightings_v1 import IN_PLAY, IS_TARGET, JUST_SEEN, SWAPPING
+from trio_env.policies.scoring import UNCONSIDERED as UNCONSIDERED
+from trio_env.policies.scoring import Scoring
 
 MEMORY_SHAPE = (ROWS, TOP_NUMBER, 2)
-UNCONSIDERED = -1e4  # the logit of an action that is illegal, or the twin of another
-_GAMES_AT_ONCE = 128  # their hidden layers stay in the processor's cache
 
 Weights = Mapping[str, Array]  # named and shaped as in the torch model's `actor`
 
@@ -43,14 +43,17 @@ class _Layers(Network):
         self._layers: dict[str, Linear] = {}
         self._split = inputs.split
 
-    def _layer(self, name: str, inputs: Array, rectify: bool = True) -> Array:
+    def _linear(self, name: str, inputs: int) -> Linear:
         if name not in self._layers:
             weight, bias = self._weights[f"{name}.weight"], self._weights[f"{name}.bias"]
-            if bias.ndim == 1 and weight.shape == (len(bias), inputs.shape[-1]):
+            if bias.ndim == 1 and weight.shape == (len(bias), inputs):
                 self._layers[name] = Linear(weight, bias)
-        if name not in self._layers or self._layers[name].inputs != inputs.shape[-1]:
-            raise ValueError(f"layer {name!r} does not fit {inputs.shape[-1]} inputs")
-        return self._layers[name](inputs, rectify)
+        if name not in self._layers or self._layers[name].inputs != inputs:
+            raise ValueError(f"layer {name!r} does not fit {inputs} inputs")
+        return self._layers[name]
+
+    def _layer(self, name: str, inputs: Array, rectify: bool = True) -> Array:
+        return self._linear(name, inputs.shape[-1])(inputs, rectify)
 
 
 class Mlp(_Layers):
@@ -60,25 +63,17 @@ class Mlp(_Layers):
 
 
 class Scorer(_Layers):
-    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
-        parts = np.array_split(rows, 1 + len(rows) // _GAMES_AT_ONCE)
-        return np.concatenate([self._score(**self._split(part)) for part in parts]), None
+    _scoring: Scoring | None = None
 
-    def _score(self, numbers: Array, links: Array, actions: Array, game: Array) -> Array:
-        embedded = self._layer("number_second", self._layer("number_first", numbers))
-        context = self._layer("context", np.concatenate([*mean_and_max(embedded), game], 1))
-        games, rows = np.nonzero(actions[..., 0])
-        linked = mixes(links[games, rows], games, embedded)
-        features = actions[games, rows]
-        inputs = np.concatenate([linked[:, 0], linked[:, 1], features], 1)
-        hidden = self._layer("action_first", inputs, rectify=False)
-        hidden += self._layer("context_to_action", context, rectify=False)[games]
-        hidden = self._layer("action_second", np.maximum(hidden, 0))
-        scores = np.full((len(game), ROWS), UNCONSIDERED, np.float32)
-        scores[games, rows] = self._layer("score", np.hstack([hidden, features]), rectify=False)[
-            :, 0
-        ]
-        return np.hstack([scores, scores[:, : NUM_ACTIONS - ROWS]])
+    def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
+        return self._score(rows, *self._split(rows).values()), None
+
+    def _score(self, rows: Array, *parts: Array) -> Array:
+        """`parts` are the numbers, links, actions and game of which the flat `rows` consist."""
+        if self._scoring is None:
+            numbers, _, actions, game = (part.shape[-1] for part in parts)
+            self._scoring = Scoring(self._linear, FeatureShape(numbers, actions, game))
+        return self._scoring(rows)
 
 
 class RememberingScorer(Scorer):
@@ -95,13 +90,14 @@ class RememberingScorer(Scorer):
         matching = (memory * numbers[:, None, :, IS_TARGET, None]).sum(2)
         offers = np.eye(ROWS, TOP_NUMBER, dtype=np.float32)[:, None]
         swapping = game[:, SWAPPING, None, None, None] > 0
-        logits = self._score(
+        parts = (
             np.concatenate([numbers, memory.sum(1)], -1),
             np.where(swapping, offers, memory.transpose(0, 1, 3, 2)),
             np.concatenate([actions, matching, memory.sum(2)], -1),
             game,
         )
-        return logits, memory
+        flat = np.hstack([part.reshape(len(rows), math.prod(part.shape[1:])) for part in parts])
+        return self._score(flat, *parts), memory
 
 
 class MemorylessScorer(RememberingScorer):

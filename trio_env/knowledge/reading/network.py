@@ -7,14 +7,16 @@ one game's serve all its seats. A viewer then joins them with all that it knows.
 from trio_env._native import compiled
 from trio_env._native.copying import clear_struct
 from trio_env._native.dense import (
+    LINEAR,
+    RECTIFIED,
+    ROWS_AT_ONCE,
     SINGLES,
     add_products,
     apply_layer,
-    fill_rows,
     layer_struct,
-    rectify,
 )
 from trio_env._native.lanes import larger, strips
+from trio_env._native.layers import pool
 from trio_env._native.structs import Array, Struct, struct, union
 from trio_env.engine.actions import seat_after
 from trio_env.engine.state import MAX_SEATS, TOP_NUMBER
@@ -56,7 +58,7 @@ READING = struct(
 LAYERS = struct(
     wide=("f4", (TOP_NUMBER, _WIDE)),
     narrow=("f4", (TOP_NUMBER, _NARROW)),
-    choice=("f4", (3, _WIDE)),  # only its first row is used
+    choice=("f4", (ROWS_AT_ONCE, _WIDE)),  # only its first row is used
     squashed=("f4", (TOP_NUMBER, TRACE)),
     # By the other seats, in the order of play.
     hands=("f4", (MAX_SEATS, TOP_NUMBER, _NARROW)),
@@ -84,13 +86,10 @@ def follow(reading: Struct, event: Struct, weights: Struct, work: Struct, layers
 
 @compiled
 def _leave_trace(trace: Array, features: Array, weights: Struct, layers: Struct) -> None:
-    first = weights.move_first
-    fill_rows(layers.choice, first.bias)
-    add_products(layers.choice, features, first.weight, 0, CHOICE_SIZE, 0)
-    fill_rows(layers.wide, layers.choice[0])
-    add_products(layers.wide, features, first.weight, CHOICE_SIZE, MOVE_SIZE, 0)
-    rectify(layers.wide)
-    apply_layer(layers.narrow, layers.wide, weights.move_second)
+    first, shared, own = weights.move_first, (0, CHOICE_SIZE, 0), (CHOICE_SIZE, MOVE_SIZE, 0)
+    add_products(layers.choice, first.bias, features, first.weight, shared, LINEAR)
+    add_products(layers.wide, layers.choice, features, first.weight, own, RECTIFIED)
+    apply_layer(layers.narrow, layers.wide, weights.move_second, LINEAR)
     for number in range(TOP_NUMBER):
         forget, add = strips(layers.narrow)[number, 0], strips(layers.narrow)[number, 1]
         keep = MOST_KEPT / (1.0 + forget * forget)
@@ -106,8 +105,8 @@ def write_hints(
     make_guesses(work.guesses, view.public, view.hands, view.recall.middle)
     for other in range(players - 1):
         _embed_hand(reading, view, seat_after(view.seat, other + 1, players), weights, work, layers)
-        _pool(layers.pooled[other], layers.wide)
-        apply_layer(layers.hands[other], layers.wide, weights.hand_second)
+        pool(layers.pooled[other], layers.wide[:], _WIDE)
+        apply_layer(layers.hands[other], layers.wide, weights.hand_second, LINEAR)
     _infer_styles(players - 1, weights, layers)
     for other in range(players - 1):
         hand, seat = layers.hands[other], seat_after(view.seat, other + 1, players)
@@ -115,7 +114,7 @@ def write_hints(
             for part in range(_NARROW // SINGLES):
                 total = strips(hand)[number, part] + strips(layers.leanings)[other, part]
                 strips(hand)[number, part] = larger(total, 0.0)
-        apply_layer(layers.narrow, hand, weights.copies)
+        apply_layer(layers.narrow, hand, weights.copies, LINEAR)
         for number in range(TOP_NUMBER):
             for copies in range(COUNTS):
                 hints[seat, number, copies] = layers.narrow[number, copies]
@@ -129,42 +128,27 @@ def _embed_hand(
     rules, first = view.public.rules, weights.hand_first
     clear_struct(work.hand)
     write_hand_features(view, reading.onlooker, work.guesses, seat, work.hand.named)
-    fill_rows(layers.wide, first.bias)
-    size = HAND_SIZE if rules.teams else SOLO_SIZE
-    add_products(layers.wide, work.hand.rows, first.weight, 0, size, 2 * TRACE)
+    span = 0, HAND_SIZE if rules.teams else SOLO_SIZE, 2 * TRACE
+    add_products(layers.wide, first.bias, work.hand.rows, first.weight, span, LINEAR)
     for mate in range(1 + rules.teams):
         holder = seat_after(seat, mate * rules.num_sides, rules.num_players)
         for number in range(TOP_NUMBER):
             value = strips(reading.traces)[holder, number, 0]
             strips(layers.squashed)[number, 0] = value / (1.0 + larger(value, 0.0 - value))
-        add_products(layers.wide, layers.squashed, first.weight, 0, TRACE, mate * TRACE)
-    rectify(layers.wide)
-
-
-@compiled
-def _pool(out: Array, members: Array) -> None:
-    """The mean over the numbers, then the maximum."""
-    parts = _WIDE // SINGLES
-    for part in range(parts):
-        total = most = strips(members)[0, part]
-        for number in range(1, TOP_NUMBER):
-            value = strips(members)[number, part]
-            total, most = total + value, larger(most, value)
-        strips(out)[part], strips(out)[parts + part] = total / TOP_NUMBER, most
+        span, floor = (0, TRACE, mate * TRACE), RECTIFIED if mate == rules.teams else LINEAR
+        add_products(layers.wide, layers.wide, layers.squashed, first.weight, span, floor)
 
 
 @compiled
 def _infer_styles(others: int, weights: Struct, layers: Struct) -> None:
     """Into `layers.leanings`. The rows past `others` are worked out too, and mean nothing."""
-    apply_layer(layers.styles, layers.pooled, weights.style)
-    rectify(layers.styles)
+    apply_layer(layers.styles, layers.pooled, weights.style, RECTIFIED)
     for part in range(_NARROW // SINGLES):
         total = strips(layers.styles)[0, part]
         for other in range(1, others):
             total = total + strips(layers.styles)[other, part]
         for other in range(others):
             strips(layers.table)[other, part] = total / others
-    last = weights.style_to_hand
-    fill_rows(layers.leanings, last.bias)
-    add_products(layers.leanings, layers.styles, last.weight, 0, _NARROW, 0)
-    add_products(layers.leanings, layers.table, last.weight, 0, _NARROW, _NARROW)
+    last, leanings = weights.style_to_hand, layers.leanings
+    add_products(leanings, last.bias, layers.styles, last.weight, (0, _NARROW, 0), LINEAR)
+    add_products(leanings, leanings, layers.table, last.weight, (0, _NARROW, _NARROW), LINEAR)
