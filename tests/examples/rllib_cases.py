@@ -183,6 +183,16 @@ def test_np_random_follows_the_seed_and_the_render_mode_is_fixed():
         env.render_mode = "human"
 
 
+@pytest.mark.parametrize("lineup", [{}, {"opponents": "memory", "threads": 2}])
+def test_a_table_of_another_size_reaches_the_envs(lineup):
+    arguments = ppo_config(table="easy", observation="odds", **lineup).env_config
+    assert arguments.items() >= (lineup | {"table": "easy"}).items()
+    env = TrioMultiAgentEnv({"table": "nana-2-top4"})
+    assert env.possible_agents == ["player_0", "player_1"]
+    with pytest.raises(ValueError, match="leave out num_players"):
+        ppo_config(table="easy", num_players=6, **lineup)
+
+
 def test_a_bad_table_is_refused_before_rllib_sees_it():
     with pytest.raises(ValueError, match="num_players"):
         ppo_config(num_players=7)

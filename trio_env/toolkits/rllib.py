@@ -217,6 +217,7 @@ def ppo_config(
     partner: Players | None = None,
     illegal_action: str | None = None,
     max_episode_steps: int | None = None,
+    threads: int | None = None,
     render_mode: str | None = None,
     render_for: str | None = None,
 ) -> PPOConfig:
@@ -240,6 +241,7 @@ def ppo_config(
         partner: The agent in the partner's seat, on a team table.
         illegal_action: "raise" or "forfeit". The default is that of the env.
         max_episode_steps: Truncates a game after this many of the policy's moves. Not in self-play.
+        threads: The most threads that share a step of an env runner's games. Not in self-play.
         render_mode: How the env renders, if at all.
         render_for: Whose view is rendered. Only in self-play.
 
@@ -268,6 +270,7 @@ def ppo_config(
         "partner": partner,
         "illegal_action": illegal_action,
         "max_episode_steps": max_episode_steps,
+        "threads": threads,
         "render_mode": render_mode,
         "render_for": render_for,
     }
