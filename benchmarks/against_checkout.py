@@ -5,8 +5,9 @@
     python benchmarks/against_checkout.py ../other
 
 Both versions run on this interpreter and its packages. They take turns, and each figure is the
-median of its rounds. Training and threads get two cores and are timed by the clock. All else gets
-one core, and its rates are for a second of CPU time.
+median of its rounds. Training and threads get two cores, and all else one. Those two, Hanabi and
+the first run are timed by the clock, so they need a quiet machine. Other rates are for a second of
+CPU time.
 """
 
 import argparse

@@ -13,7 +13,7 @@ DEAL_OPTIONS = ("hands", "middle", "first_player", "deal")
 LINEUP_OPTIONS = ("opponents", "partner")
 _ARGUMENTS = (
     *("table", "num_players", "mode", "teams", "top_number", "hand_size", "trios_to_win"),
-    *("max_turns", "observation", "trio_reward"),
+    *("max_turns", "observation", "trio_reward", "threads"),
 )
 _ADVICE = (
     dict.fromkeys(_ARGUMENTS, "give it when the environment is made")

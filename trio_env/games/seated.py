@@ -16,14 +16,16 @@ from trio_env.engine.state import FORFEIT, MAX_SEATS, OVER
 from trio_env.engine.streams import fold_in
 from trio_env.games.many import WORK, Games, as_actions, first_illegal
 from trio_env.games.memory_moves import play_memory_moves
-from trio_env.games.players import Player, SeatedAgent, version_of
+from trio_env.games.players import SeatedAgent, version_of
 from trio_env.games.refusal import ILLEGAL_ACTION_CHOICES
 from trio_env.games.seating import OPEN, Seating, partner_seat
 from trio_env.mixture import Mixture, Weighted, draw_members
 from trio_env.observation.memories import Memories
+from trio_env.registry import Player
 
 FORFEITED = -1  # stands for an agent's answer that lost its game
 _SEATING_INDEX = 101  # folded into a deal's key
+_GAMES_A_MOVER = 4  # in a typical round, an agent is on move in one of so many games
 
 
 class AgentError(RuntimeError, ValueError):
@@ -240,7 +242,8 @@ class SeatedGames(Games):
         """A thread that plays games of its own never waits for another, but asks every agent."""
         if self.threads == 1 or not self.agents:
             return 1
-        rows, loads = games // len(self.agents), [one.load for one in self.agents.values()]
+        rows = games // (_GAMES_A_MOVER * len(self.agents))
+        loads = [one.load for one in self.agents.values()]
         return min(threads_worth(rows, self.threads, load) if load else 1 for load in loads)
 
     def _play_on_in_parts(

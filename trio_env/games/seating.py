@@ -9,8 +9,7 @@ from trio_env._native.structs import Array
 from trio_env._util.attributes import frozen
 from trio_env.engine.settings import Settings
 from trio_env.engine.state import MAX_SEATS
-from trio_env.mixture import Mixture
-from trio_env.mixture import Weighted as Weighted
+from trio_env.mixture import Mixture, Weighted
 from trio_env.registry import Player, make_agent, one_for_each, parse_spec
 
 Players = Player | Mapping[Any, float]  # a dict gives weights, and each game draws from it
