@@ -228,7 +228,7 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
             table, num_players=num_players, mode=mode, teams=teams, max_turns=max_turns
         )
         self._set_up(settings, observation, trio_reward, illegal_action)
-        self._plain_level = self.inputs.name if self.inputs.is_plain else None
+        self._level = self.inputs.name if self.inputs.is_level else None
         self.render_mode = render_mode
         self._renderer = Renderer(render_mode)
         self._forfeits = illegal_action == "forfeit"
@@ -387,8 +387,8 @@ class TrioEnv(BaseEnv, AECEnv[str, dict[str, Array], Any]):
         Raises:
             ValueError: If there is no such agent.
         """
-        if self._plain_level and agent in self._seats:
-            return self._game._observe(self._seats[agent], self._plain_level)
+        if self._level and agent in self._seats:
+            return self._game._observe(self._seats[agent], self._level)
         view = self.view(agent)
         return {"observation": self.inputs.encode(view), "action_mask": view.action_mask}
 
