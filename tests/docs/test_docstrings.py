@@ -41,12 +41,12 @@ def faults_of_call(function, described):
         yield "no docstring"
         return
     sections = sections_of(described)
-    taken = {one.name for one in function.parameters if one.name[0] != "_"} - {"self", "cls"}
+    taken = {one.name for one in function.parameters} - {"self", "cls"}
     if not function.lineno:  # of a dataclass, whose bases describe their own fields
         taken &= described.members.keys()
     kinds = ("parameters", "attributes") if described.is_class else ("parameters",)
     listed = {one.name.lstrip("*") for kind in kinds for one in sections.get(kind, ())}
-    if missing := taken - listed:
+    if missing := {name for name in taken - listed if not name.startswith("_")}:
         yield f"Args lacks {sorted(missing)}"
     if unknown := {one.name.lstrip("*") for one in sections.get("parameters", ())} - taken:
         yield f"Args has the unknown {sorted(unknown)}"
