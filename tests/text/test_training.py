@@ -11,11 +11,10 @@ from trio_env.text.training import probe_reward, write_prompts
 
 def test_the_command_writes_prompts_with_their_right_answers(tmp_path):
     path = tmp_path / "new" / "prompts.jsonl"
-    assert (
-        main(["prompts", str(path), "--positions", "20", "--memory", "recall", "--seed", "4"]) == 0
-    )
+    options = ["--positions", "20", "--memory", "recall", "--seed", "4", "--table", "easy"]
+    assert main(["prompts", str(path), *options]) == 0
     lines = [json.loads(line) for line in path.read_text().splitlines()]
-    positions = itertools.islice(probe_positions("simple-3", 4), 20)
+    positions = itertools.islice(probe_positions("easy", 4), 20)
     for line, (view, answers, age) in zip(lines, positions, strict=True):
         assert line["prompt"] == messages_for(view, "recall")
         assert (line["age"], line["version"]) == (age, VERSION)

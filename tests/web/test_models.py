@@ -4,8 +4,10 @@ import pytest
 from fastapi.testclient import TestClient
 
 from tests.support.chat_server import Answer, ChatServer, legal_move
+from tests.text.support import views_of
 from tests.web.support import advance, serving, start, step
 from trio_env import Settings
+from trio_env.play.advice import Adviser
 from trio_env.play.human_game import Dealer
 from trio_env.records import read_records
 from trio_env.records.lines import to_line
@@ -48,3 +50,11 @@ def test_a_model_plays_a_person_and_its_replies_reach_only_its_own_seat(server, 
         for seat in range(3):
             shown = [get(route, move=move, seat=seat) for route in ("", "/moves", "/games")]
             assert ("SECRET" in str(shown)) == (seat == movers[move])
+
+
+def test_a_models_opinion_of_a_move_takes_one_call(server):
+    views = [view for view in views_of("simple-3")[:-1] if view.seat == 0]
+    adviser = Adviser(server.spec, views)
+    for decision in (5, 2, 5):
+        assert adviser.advice(decision).action in views[decision].legal_actions
+    assert len(server.requests) == 2

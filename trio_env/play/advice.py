@@ -82,25 +82,31 @@ class Adviser:
 
     def __init__(self, spec: str, views: Iterable[View]) -> None:
         """`views` gives the seat's decisions in order. It is read only as far as is needed."""
-        self._spec, self._views = spec, iter(views)
+        self._spec, self._views = spec, enumerate(views)
         self._agent: Agent | None = None
-        self._unanswered: View | None = None  # if the agent fails, it gets this view again
-        self._given: list[Advice] = []
+        self._unanswered: dict[int, View] = {}  # if the agent fails, it gets that view again
+        self._given: dict[int, Advice] = {}
         self._lock = threading.Lock()
 
     def advice(self, decision: int) -> Advice:
         """For the seat's decision of that number, counted from 0."""
-        while len(self._given) <= decision:
+        while decision not in self._given:
             with self._lock:
-                if len(self._given) <= decision:
-                    self._follow()
+                if decision not in self._given:
+                    self._follow(decision)
         return self._given[decision]
 
-    def _follow(self) -> None:
-        view = self._unanswered = self._unanswered or next(self._views)
+    def _follow(self, wanted: int) -> None:
         if self._agent is None:
-            agent = make_agent(self._spec, seed=view.seat)
-            check_table(agent, view.settings)
+            agent = make_agent(self._spec, seed=self._view(0).seat)
+            check_table(agent, self._view(0).settings)
             self._agent = agent
-        self._given.append(ask(self._agent, self._spec, view, weigh=True))
-        self._unanswered = None
+        # A language model has no memory to feed, and each call may cost money.
+        decision = wanted if asks_a_model(self._agent) else len(self._given)
+        self._given[decision] = ask(self._agent, self._spec, self._view(decision), weigh=True)
+        del self._unanswered[decision]
+
+    def _view(self, decision: int) -> View:
+        while decision not in self._unanswered:
+            self._unanswered.update([next(self._views)])
+        return self._unanswered[decision]

@@ -79,7 +79,7 @@ def to_line(record: GameRecord) -> str:
     keys = [
         key for key in StoredSettings.model_fields if not settings.is_standard or key not in _SIZES
     ]
-    fields = {
+    fields: dict[str, Any] = {
         "version": 1 if settings.is_standard and not record.replies else 2,
         "env": ENV_VERSION,
         "settings": {key: getattr(settings, key) for key in keys},

@@ -78,9 +78,9 @@ def self_play(
             try:
                 played = _play(seated, keys, lineup)
             except AgentError as error:
-                game = first + error.game
+                failed = first + error.game
                 raise AgentError(
-                    error.agent, game, error.move, error.cause, error.name
+                    error.agent, failed, error.move, error.cause, error.name
                 ) from error.__cause__
             forfeits = (seated.public["ending"] == FORFEIT).tolist()
             for number, key, game, forfeit in zip(numbers, keys, played, forfeits, strict=False):
