@@ -19,7 +19,7 @@ from trio_env import Mixture, save_policy
 from trio_env.arena import evaluate
 from trio_env.toolkits.sb3 import TrioVecEnv
 
-TEMPERATURE = 0.25  # greedy members could repeat one failed turn among themselves for ever
+TEMPERATURE = 0.1  # greedy members could repeat one failed turn among themselves for ever
 
 
 def even_mixture(members):
@@ -55,8 +55,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--table", default="simple-3", help="such as spicy-6 or simple-4-teams")
     parser.add_argument("--first", default="memory", help="the population's first member")
-    parser.add_argument("--rounds", type=int, default=4)
-    parser.add_argument("--steps", type=int, default=150_000, help="the learner's moves in a round")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--steps", type=int, default=300_000, help="the learner's moves in a round")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--deals", type=int, default=2000, help="for each evaluation")
     parser.add_argument("--out", type=Path, default="population", help="a new folder")

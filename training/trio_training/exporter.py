@@ -8,7 +8,6 @@ from trio_env.policies.kinds import KINDS
 from trio_env.policies.networks import Network
 from trio_env.policies.torch_network import TorchNetwork, UserNetwork, outputs_of
 from trio_env.toolkits import comparison
-from trio_env.toolkits.export import weights_of, with_graph
 from trio_training.learner import Learner
 from trio_training.process import keeping_random_state
 
@@ -78,6 +77,8 @@ class Exporter:
         """The policy as it is saved. `expected` are the learner's answers with these weights."""
         if expected is None:
             return policy
+        from trio_env.toolkits.export import with_graph  # onnx is slow to import
+
         with keeping_random_state():
             network = _module_of(policy)
             if not _gives(expected, network, policy):
@@ -91,6 +92,8 @@ class Exporter:
         """Raise a ValueError now, if the network could not be saved once it has trained."""
         if policy.description.network in KINDS:
             return
+        from trio_env.toolkits.export import weights_of
+
         network, positions = _module_of(policy), _positions(policy)
         with keeping_random_state(), torch.no_grad():
             for parameter in network.module.parameters():
