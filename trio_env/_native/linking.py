@@ -14,6 +14,9 @@ from llvmlite import binding as llvm
 from numba.core import config
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.typed_passes import NativeLowering
+
+from trio_env._native.lowering import ShortLowering
 
 _IDLE_PASSES = {
     *("InlineClosureLikes", "NopythonRewrites"),  # callees have no closures or array expressions
@@ -80,7 +83,11 @@ class CalleeCompiler(Compiler):
         state = self.state
         state.library = self.library(state.targetctx.codegen(), state.func_id.func_qualname)
         (pipeline,) = super().define_pipelines()
-        pipeline.passes = [one for one in pipeline.passes if one[0].__name__ not in _IDLE_PASSES]
+        pipeline.passes = [
+            (ShortLowering if step is NativeLowering else step, description)
+            for step, description in pipeline.passes
+            if step.__name__ not in _IDLE_PASSES
+        ]
         pipeline.finalize()
         return [pipeline]
 
