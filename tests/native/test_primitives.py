@@ -6,6 +6,7 @@ import pytest
 
 from trio_env._native.copying import clear_struct, copy_struct
 from trio_env._native.counts import (
+    any_of_four,
     highest,
     how_many,
     lowest,
@@ -64,3 +65,9 @@ def test_sets_of_numbers_leave_out_entry_0(function):
     ones = np.ones(13, np.int8)
     assert function(hand, ones) == (6, 1 << 2 | 1 << 12, 1 << 2 | 1 << 5 | 1 << 12, 2, 12, 2)
     assert function(ones * 0, ones) == (0,) * 6
+
+
+def test_any_of_four_looks_at_just_those():
+    floats = np.float32([1, 0, -0.0, 0, 0, np.nan, 0, 0, 0, 0, 1e-40])
+    for function in (any_of_four, numba.njit(lambda floats, start: any_of_four(floats, start))):
+        assert [function(floats, start) for start in range(8)] == [1, 0, 1, 1, 1, 1, 0, 1]

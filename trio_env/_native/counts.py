@@ -62,6 +62,11 @@ def mark_copies(rows: Array, by_number: Array) -> None:
     rows[:] = by_number[1:, None] > np.arange(_COPIES)
 
 
+def any_of_four(floats: Array, start: int) -> int:
+    """1 if any of four float32 values is not zero."""
+    return int(floats[start : start + 4].any())
+
+
 def _vector(kind: Any, values: Any) -> Any:
     return ir.Constant(ir.VectorType(kind, len(values)), list(values))
 
@@ -111,6 +116,14 @@ def _lowest(builder: Any, numbers: Any) -> Any:
 @_returns_int(highest)
 def _highest(builder: Any, numbers: Any) -> Any:
     return builder.sub(_WHOLE(63), builder.ctlz(builder.or_(numbers, _WHOLE(1)), cgutils.true_bit))
+
+
+@_returns_int(any_of_four)
+def _any_of_four(builder: Any, floats: Any, start: Any) -> Any:
+    four = ir.VectorType(_FLOAT, 4)
+    values = builder.load(builder.bitcast(builder.gep(floats, [start]), four.as_pointer()), align=4)
+    flags = builder.bitcast(builder.fcmp_unordered("!=", values, four(None)), ir.IntType(4))
+    return builder.zext(builder.icmp_unsigned("!=", flags, flags.type(0)), _WHOLE)
 
 
 @built_in(write_thirds)

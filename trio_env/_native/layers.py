@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from trio_env._native import compiled, inlined, kernel
+from trio_env._native.counts import any_of_four
 from trio_env._native.dense import LINEAR, RECTIFIED, SINGLES
-from trio_env._native.lanes import Row, aligned_zeros, lanes, larger, strips
+from trio_env._native.lanes import Row, aligned_zeros, larger, strips
 from trio_env._native.structs import Array
 
 STRIP = 2 * SINGLES  # the units that are summed at once
@@ -21,9 +22,10 @@ def padded(width: int) -> int:
 
 
 @inlined
-def _four_terms(inputs: Array, weight: Any, at: int, part: int) -> Row:
-    first = inputs[at] * weight[at, part] + inputs[at + 1] * weight[at + 1, part]
-    return first + (inputs[at + 2] * weight[at + 2, part] + inputs[at + 3] * weight[at + 3, part])
+def _four_terms(inputs: Array, weight: Any, at: int, half: int) -> Row:
+    row = 2 * at + half
+    first = inputs[at] * weight[row] + inputs[at + 1] * weight[row + 2]
+    return first + (inputs[at + 2] * weight[row + 4] + inputs[at + 3] * weight[row + 6])
 
 
 @compiled
@@ -32,22 +34,25 @@ def affine(out: Array, inputs: Array, layer: Array, floor: float, live: Array) -
 
     Inputs go in fours, and four zeros are skipped. `live` is working memory, of uint32.
     """
-    weight, count, num_live = lanes(layer), len(layer) - 1, 0
+    count, num_live = layer.shape[1] // STRIP - 1, 0
     for group in range(count // 4):
         at = np.uint32(4 * group)  # unsigned, which spares the checks for a negative index
         live[np.uint32(num_live)] = at
-        size = abs(inputs[at]) + abs(inputs[at + 1]) + (abs(inputs[at + 2]) + abs(inputs[at + 3]))
-        num_live += size > 0
-    for part in range(0, layer.shape[1], 2):
-        left, right = weight[count, part], weight[count, part + 1]
+        num_live += any_of_four(inputs, at)
+    for strip in range(len(layer)):
+        weight = strips(layer[strip])
+        left, right = weight[2 * count], weight[2 * count + 1]
         for index in range(num_live):
             at = live[np.uint32(index)]
-            left = left + _four_terms(inputs, weight, at, part)
-            right = right + _four_terms(inputs, weight, at, part + 1)
+            left = left + _four_terms(inputs, weight, at, 0)
+            right = right + _four_terms(inputs, weight, at, 1)
         for rest in range(count - count % 4, count):
-            left = left + inputs[rest] * weight[rest, part]
-            right = right + inputs[rest] * weight[rest, part + 1]
-        strips(out)[part], strips(out)[part + 1] = larger(left, floor), larger(right, floor)
+            value = inputs[np.uint32(rest)]
+            left, right = left + value * weight[2 * rest], right + value * weight[2 * rest + 1]
+        strips(out)[2 * strip], strips(out)[2 * strip + 1] = (
+            larger(left, floor),
+            larger(right, floor),
+        )
 
 
 @kernel
@@ -61,9 +66,11 @@ class Linear:
 
     def __init__(self, weight: Array, bias: Array) -> None:
         self._given, (self.outputs, self.inputs) = (weight, bias), weight.shape
-        values = aligned_zeros((self.inputs + 1, padded(self.outputs)), np.float32)
-        values[:-1, : self.outputs], values[-1, : self.outputs] = weight.T, bias
-        self.packed = values.reshape(len(values), values.shape[1] // SINGLES, SINGLES)
+        values = np.pad(np.vstack([weight.T, bias]), [(0, 0), (0, -self.outputs % STRIP)])
+        # For each strip of units, their weights for one input after another, and then their bias.
+        self.packed = aligned_zeros((values.shape[1] // STRIP, len(values) * STRIP), np.float32)
+        for strip, packed in enumerate(self.packed):
+            packed[:] = values[:, strip * STRIP : (strip + 1) * STRIP].ravel()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Linear, self._given  # a plain copy would not be aligned

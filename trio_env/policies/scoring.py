@@ -93,7 +93,7 @@ def _score(
                 _mix(inputs[link * width :], shares, embedded, width)
             _copy(inputs, 2 * width, row, features, of_action)
             affine(hidden, inputs, action_first, LINEAR, live)
-            for part in range(action_first.shape[1]):
+            for part in range(len(action_first) * STRIP // SINGLES):
                 strips(hidden)[part] = larger(strips(hidden)[part] + strips(leaning)[part], 0.0)
             affine(inputs, hidden, action_second, RECTIFIED, live)
             _copy(inputs, last_width, row, features, of_action)
