@@ -36,9 +36,8 @@ def affine(out: Array, inputs: Array, layer: Array, floor: float, live: Array) -
     """
     count, num_live = layer.shape[1] // STRIP - 1, 0
     for group in range(count // 4):
-        at = np.uint32(4 * group)  # unsigned, which spares the checks for a negative index
-        live[np.uint32(num_live)] = at
-        num_live += any_of_four(inputs, at)
+        live[np.uint32(num_live)] = 4 * group  # unsigned spares the check for a negative index
+        num_live += any_of_four(inputs, 4 * group)
     for strip in range(len(layer)):
         weight = strips(layer[strip])
         left, right = weight[2 * count], weight[2 * count + 1]
@@ -89,9 +88,10 @@ def pool(out: Array, members: Array, width: int) -> None:
 
     `members` are padded to whole strips, and `out` has room for twice that.
     """
+    parts = (width + SINGLES - 1) // SINGLES
     for is_maximum in range(2):
-        pooled = strips(out[is_maximum * width :])
-        for part in range((width + SINGLES - 1) // SINGLES):
+        pooled = strips(out[is_maximum * width : is_maximum * width + parts * SINGLES])
+        for part in range(parts):
             total = most = strips(members)[0, part]
             for member in range(1, len(members)):
                 value = strips(members)[member, part]

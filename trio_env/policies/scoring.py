@@ -53,11 +53,12 @@ def _copy(out: Array, start: int, values: Array, first: int, count: int) -> None
 @compiled
 def _mix(out: Array, shares: Array, embedded: Array, width: int) -> None:
     """`shares @ embedded`. It may write up to a strip further than `width`."""
-    for part in range((width + SINGLES - 1) // SINGLES):
+    parts = (width + SINGLES - 1) // SINGLES
+    for part in range(parts):
         total = shares[0] * strips(embedded)[0, part]
         for number in range(1, TOP_NUMBER):
             total = multiply_add(shares[number], strips(embedded)[number, part], total)
-        strips(out)[part] = total
+        strips(out[: parts * SINGLES])[part] = total
 
 
 @kernel
