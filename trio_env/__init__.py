@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from trio_env.agents.base import BatchAgent as BatchAgent
     from trio_env.engine.actions import ACTION_NAMES as ACTION_NAMES
     from trio_env.engine.deal import Deal as Deal
+    from trio_env.engine.settings import NAMED_TABLES as NAMED_TABLES
     from trio_env.engine.settings import TABLES as TABLES
     from trio_env.engine.settings import Settings as Settings
     from trio_env.envs.batch import BatchEnv as BatchEnv
@@ -46,6 +47,7 @@ _HOMES = {
     "Game": "games.single",
     "INPUTS": "observation.inputs",
     "Mixture": "mixture",
+    "NAMED_TABLES": "engine.settings",
     "STATE_LAYOUT": "observation.layout",
     "Settings": "engine.settings",
     "TABLES": "engine.settings",

@@ -17,6 +17,7 @@ from trio_env.agents.bayes import BayesBot
 from trio_env.agents.forgetful import ForgetfulBot
 from trio_env.agents.memory import MemoryBot
 from trio_env.agents.random_bot import RandomBot
+from trio_env.engine.settings import Settings
 
 AgentSpec = str | os.PathLike[str]
 Player = AgentSpec | Agent | Callable[..., Agent]  # the last is a class, or another factory
@@ -195,7 +196,10 @@ def make_agent(spec: AgentSpec, seed: int | None = None, **arguments: Any) -> Ag
         from trio_env.policies.agent import open_policy
 
         _check_arguments(spec, open_policy, arguments)
-        return open_policy(parsed.policy, **arguments)
+        agent = open_policy(parsed.policy, **arguments)
+        if parsed.built_in and arguments.keys() == {"seed"}:
+            agent.name = parsed.built_in
+        return agent
     bot = BOTS[str(parsed.built_in)]
     _check_arguments(spec, bot, arguments)
     return bot(**arguments)
@@ -225,6 +229,11 @@ def instantiate(player: Any, seed: int) -> Agent:
         raise ValueError(
             f"cannot make agent {name_of(player)!r}, which has no act(view), by calling it: {cause}"
         ) from error
+
+
+def default_agent(settings: Settings) -> str:
+    """The strongest built-in agent that can play this table."""
+    return "champion" if settings.is_standard else "bayes"
 
 
 def one_for_each(agents: Sequence[Given], count: int, places: str) -> list[Given]:

@@ -20,10 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     matches.add_match_arguments(parser)
     parser.add_argument(
         "--coach",
-        default="champion",
         type=matches.entrant,
         metavar="AGENT",
-        help="takes over one kind of decision at a time (default: %(default)s)",
+        help="takes over one kind of decision at a time (default: champion, or bayes on a table of "
+        "another size)",
     )
     matches.add_deal_arguments(parser, deals=1000)
     add_table_arguments(parser)

@@ -55,11 +55,10 @@ def run(args: argparse.Namespace) -> None:
     check_web_arguments(args)
 
     from trio_env.agents.base import check_table
-    from trio_env.play.advice import default_agent
     from trio_env.play.human_game import Dealer
     from trio_env.play.terminal import play_in_terminal
     from trio_env.records.writing import check_records_path, write_records
-    from trio_env.registry import make_agent
+    from trio_env.registry import default_agent, make_agent
 
     specs = seated(settings, args.against or [default_agent(settings)], args.partner)
     # Whatever is wrong with an agent or the file should show now, and not after a game.

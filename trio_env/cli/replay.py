@@ -59,13 +59,12 @@ def run(args: argparse.Namespace) -> None:
     _check_options(args)
 
     from trio_env.agents.base import check_table
-    from trio_env.play.advice import default_agent
     from trio_env.play.analysis import positions
     from trio_env.play.gif import MAX_GIF_MOVES, write_gif
     from trio_env.play.human_game import Dealer
     from trio_env.play.terminal_replay import print_game, step_through
     from trio_env.records.files import RecordFile
-    from trio_env.registry import make_agent
+    from trio_env.registry import default_agent, make_agent
     from trio_env.render.scene import game_scene
 
     with user_path(args.file).open("rb") as stream:

@@ -10,18 +10,12 @@ import numpy as np
 from trio_env.agents.base import Agent, check_table
 from trio_env.agents.replies import Decision, asks_a_model
 from trio_env.engine.actions import NUM_ACTIONS, as_action
-from trio_env.engine.settings import Settings
 from trio_env.games.refusal import explain_refusal
 from trio_env.knowledge.view import View
 from trio_env.registry import make_agent
 
 # Instances of one agent may share a model, which need not be safe to call from two threads.
 _LOCKS: dict[str, threading.Lock] = {}
-
-
-def default_agent(settings: Settings) -> str:
-    """The strongest built-in agent that can play this table."""
-    return "champion" if settings.is_standard else "bayes"
 
 
 class Advice(NamedTuple):

@@ -19,11 +19,11 @@ from trio_env.engine.settings import Settings
 from trio_env.games.single import Game
 from trio_env.knowledge.view import View
 from trio_env.mixture import Mixture
-from trio_env.play.advice import Advice, Adviser, decide, default_agent
+from trio_env.play.advice import Advice, Adviser, decide
 from trio_env.records import GameRecord, write_records
 from trio_env.records.names import Names
 from trio_env.records.writing import cannot_write
-from trio_env.registry import instantiate, make_agent
+from trio_env.registry import default_agent, instantiate, make_agent
 from trio_env.render.scene import Scene, seat_scene
 from trio_env.render.words import YOU, prompt
 

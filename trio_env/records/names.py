@@ -5,8 +5,7 @@ import os
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from trio_env.games.players import Player, name_of
-from trio_env.registry import is_agent, parse_spec
+from trio_env.registry import Player, is_agent, name_of, parse_spec
 
 MAX_GIVEN_NAME = 1000  # characters
 

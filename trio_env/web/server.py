@@ -14,10 +14,9 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 
 from trio_env.engine.settings import NAMED_TABLES, TABLES, Settings
-from trio_env.play.advice import default_agent
 from trio_env.play.human_game import Dealer
 from trio_env.records.files import RecordFile
-from trio_env.registry import ALIASES, BUILT_IN, CHAMPIONS
+from trio_env.registry import ALIASES, BUILT_IN, CHAMPIONS, default_agent
 from trio_env.render.scene import COLOURS
 from trio_env.render.words import label_of
 from trio_env.web import board

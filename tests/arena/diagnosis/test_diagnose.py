@@ -158,3 +158,8 @@ def test_examples_replace_no_games_that_were_added_to_them(elsewhere):
     with pytest.raises(ValueError, match="choose another name"):
         diagnose("memory", deals=1, out=".")
     assert read_records("examples.jsonl") == before
+
+
+@pytest.mark.parametrize(("table", "coach"), [("simple-3", "champion"), ("easy", "bayes")])
+def test_the_default_coach_can_play_the_table(table, coach):
+    assert diagnose("memory", "memory", table, deals=1).coach == coach

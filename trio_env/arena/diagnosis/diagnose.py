@@ -30,6 +30,7 @@ from trio_env.engine.settings import Settings
 from trio_env.records import GameRecord
 from trio_env.records.files import PathLike
 from trio_env.records.names import Named
+from trio_env.registry import default_agent
 
 EXAMPLES, DIAGNOSIS = "examples.jsonl", "diagnosis.json"
 
@@ -41,7 +42,7 @@ def diagnose(
     deals: int = 1000,
     seed: int = 0,
     *,
-    coach: Named = "champion",
+    coach: Named | None = None,
     partner: Named | None = None,
     max_turns: int | None = None,
     workers: int | None = 1,
@@ -67,7 +68,8 @@ def diagnose(
         settings: The table, as a `Settings` or its name.
         deals: The number of deals.
         seed: The seed that chooses the deals and the agents' random draws.
-        coach: The agent that takes over one kind of decision at a time.
+        coach: The agent that takes over one kind of decision at a time. By default it is
+            `"champion"`, or `"bayes"` on a table of another size.
         partner: The agent in the team's other seat. By default the agent is its own partner.
         max_turns: The number of turns after which a game is truncated. By default the table's.
         workers: The number of processes that play. None takes every core that this process may
@@ -98,6 +100,7 @@ def diagnose(
     run = Run(workers, scheduler, out, resume, records, progress, illegal_action, caller)
     table = table_of(settings, max_turns)
     roster = Roster([table], run.out)
+    coach = default_agent(table) if coach is None else coach
     pupil, teacher, opponents = roster.add(agent), roster.add(coach), roster.add_opponents(against)
     mate = None if partner is None else roster.add(partner)
     kinds = [kind for kind in KINDS if table.teams or kind != "swap"]

@@ -22,12 +22,11 @@ from trio_env.agents.base import Agent, check_table, plays_in_batches
 from trio_env.agents.replies import ModelAgent, asks_a_model
 from trio_env.arena.running import hashes
 from trio_env.engine.settings import Settings
-from trio_env.games.players import instantiate, is_factory
 from trio_env.knowledge.view import View
 from trio_env.mixture import Mixture
 from trio_env.policies.agent import PolicyAgent
 from trio_env.records.names import Named, resolved, split_name
-from trio_env.registry import is_agent, make_agent, parse_spec
+from trio_env.registry import instantiate, is_agent, is_factory, make_agent, parse_spec
 
 _CONNECTION = re.compile(r"\s*(timeout|retries|key_variable)\s*=")  # arguments of `chat`
 
