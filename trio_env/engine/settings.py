@@ -239,7 +239,7 @@ TABLES: dict[str, Settings] = {Settings(*seats).name: Settings(*seats) for seats
 """The settings of each of the 16 standard tables, by name."""
 
 NAMED_TABLES: dict[str, Settings] = {
-    "easy": Settings(3, top_number=5, hand_size=3, trios_to_win=2),
+    "easy": Settings(3, top_number=6, hand_size=5, trios_to_win=2),
     "medium": Settings(3, top_number=8, hand_size=6, trios_to_win=2),
 }
 """Two small tables, by their short names. A learner with a memory makes quick progress there."""

@@ -37,7 +37,7 @@ class MaskedLstmPolicy(RecurrentMultiInputActorCriticPolicy):
             )
         return super().make_features_extractor()
 
-    def forward(
+    def forward(  # type: ignore[override]
         self, obs: Any, lstm_states: Any, episode_starts: Tensor, deterministic: bool = False
     ) -> Any:
         """Chooses actions during training.
@@ -53,7 +53,7 @@ class MaskedLstmPolicy(RecurrentMultiInputActorCriticPolicy):
         """
         return self._masked(super().forward, obs, lstm_states, episode_starts, deterministic)
 
-    def get_distribution(self, obs: Any, lstm_states: Any, episode_starts: Tensor) -> Any:
+    def get_distribution(self, obs: Any, lstm_states: Any, episode_starts: Tensor) -> Any:  # type: ignore[override]
         """Gives the policy for a batch of observations, as `predict` needs it.
 
         Args:
@@ -66,7 +66,7 @@ class MaskedLstmPolicy(RecurrentMultiInputActorCriticPolicy):
         """
         return self._masked(super().get_distribution, obs, lstm_states, episode_starts)
 
-    def evaluate_actions(
+    def evaluate_actions(  # type: ignore[override]
         self, obs: Any, actions: Tensor, lstm_states: Any, episode_starts: Tensor
     ) -> Any:
         """Judges the actions of a rollout, for an update.
