@@ -117,18 +117,19 @@ def train(table, steps, seed, remembers):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--memoryless", action="store_true")
-    parser.add_argument("--table", type=Settings.from_name, default="easy")
+    parser.add_argument("--table", default="easy")
     parser.add_argument("--steps", type=int, default=5_000_000, help="the learner's moves")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
     parser.add_argument("--deals", type=int, default=3000, help="for the evaluation")
     args = parser.parse_args()
     if args.steps < 1 or args.deals < 1:
         parser.error("--steps and --deals must be at least 1")
+    table = Settings.from_name(args.table)
     torch.set_num_threads(1)  # more do not help a network this small
     path = Path(f"rl-{'memoryless' if args.memoryless else 'gru'}-{args.seed}.safetensors")
     if path.exists():
         print(f"Warning: when this run ends, it replaces {path}")
-    network = train(args.table, args.steps, args.seed, not args.memoryless)
-    save_policy(network, path, LEVEL, tables=args.table, temperature=0)
+    network = train(table, args.steps, args.seed, not args.memoryless)
+    save_policy(network, path, LEVEL, tables=table, temperature=0)
     print(f"Saved {path}")
-    print(evaluate(path, OPPONENT, args.table, args.deals))
+    print(evaluate(path, OPPONENT, table, args.deals))

@@ -211,7 +211,7 @@ def train(model, table, steps, seed, teacher="memory", reports=10):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["gru", "transformer"])
-    parser.add_argument("--table", type=Settings.from_name, default="easy", help="or simple-3")
+    parser.add_argument("--table", default="easy", help="or simple-3")
     parser.add_argument("--teacher", default="memory", help="a built-in agent or a policy file")
     parser.add_argument("--steps", type=int, default=300_000, help="moves to learn from")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
@@ -219,21 +219,18 @@ if __name__ == "__main__":
     args = parser.parse_args()
     if args.steps < 1 or args.deals < 1:
         parser.error("--steps and --deals must be at least 1")
+    table = Settings.from_name(args.table)
     torch.set_num_threads(1)  # more do not help networks this small
     for model in args.models:
-        path, started = (
-            Path(f"{model}-{args.table.name}-{args.seed}.safetensors"),
-            time.process_time(),
-        )
+        path = Path(f"{model}-{table.name}-{args.seed}.safetensors")
         if path.exists():
             print(f"Warning: when this run ends, it replaces {path}")
-        for policy, done, loss in train(model, args.table, args.steps, args.seed, args.teacher):  # noqa: B007
+        started = time.process_time()
+        for policy, done, loss in train(model, table, args.steps, args.seed, args.teacher):  # noqa: B007
             seconds = time.process_time() - started
-            print(
-                f"{model}: {done:,} moves, loss {loss:.3f}, {seconds:.0f} CPU seconds", flush=True
-            )
-        save_policy(policy, path, policy.observation, tables=args.table, temperature=0)
+            print(f"{model}: {done:,} moves, loss {loss:.3f}, {seconds:.0f} CPU s", flush=True)
+        save_policy(policy, path, policy.observation, tables=table, temperature=0)
         print(f"Saved {path}")
         for opponent in ("forgetful", "memory"):
-            print(evaluate(path, opponent, args.table, args.deals))
-        print(probe(path, args.table))
+            print(evaluate(path, opponent, table, args.deals))
+        print(probe(path, table))
