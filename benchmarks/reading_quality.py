@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 
 from trio_env import Game, Settings, View, belief
-from trio_env.games.players import name_of
 from trio_env.knowledge.belief import Belief
 from trio_env.knowledge.reading.reader import READER
 from trio_env.records import self_play
 from trio_env.records.arrays import replayed
+from trio_env.registry import name_of
 
 sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("examples", "benchmarks")]
 from left_out_styles import STYLES
@@ -89,7 +89,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--games", type=int, default=1000, help="the most in one cell")
     parser.add_argument("--every", type=int, default=9)
-    parser.add_argument("--reader", help="a file from trio-fit reading")
+    parser.add_argument("--reader", help="reading-v1, or a file of trio-fit (default: the newest)")
     parser.add_argument("--seed", type=int, default=0)
     args, on_teams = parser.parse_args(), {}
     print(f"| Change in log-loss, % | {' | '.join(f'`{table}`' for table in TABLES)} |")

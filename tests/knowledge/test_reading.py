@@ -1,17 +1,31 @@
 """Belief that reads choices: what always holds of it, and that it does read."""
 
 import copy
+import json
 import pickle
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
+from benchmarks.left_out_styles import BestChance
 from tests.support.playing import SOME_TABLES, TABLE_NAMES, Repeater, chosen_deal, make_game, play
 from tests.support.playing import positions as odd_positions
-from tests.support.recorded import played, positions
-from trio_env import Deal, Game, Settings, belief, sample_deals, trio_v0
+from tests.support.recorded import SAMPLE, played, positions
+from trio_env import (
+    INPUTS,
+    TABLES,
+    BatchEnv,
+    Deal,
+    Game,
+    Settings,
+    belief,
+    make_agent,
+    sample_deals,
+    trio_v0,
+)
 from trio_env.knowledge.reading.reader import READER, Reader
 from trio_env.records import GameRecord, self_play
 from trio_env.records.arrays import replayed
@@ -24,6 +38,11 @@ def chances_of_the_truth(game, found):
         for place, card in enumerate(hand)
     ]
     return np.array(in_hands + [found.middle[p, n - 1] for p, n in enumerate(game.middle) if n])
+
+
+def checksum(table, reading):
+    hands = belief(played(table).replay(14).view(), exact=False, reading=reading).hands
+    return hands.ravel() @ np.sin(np.arange(hands.size)) + len(hands) * 10
 
 
 def same(first, second):
@@ -143,16 +162,17 @@ def test_it_lowers_the_log_loss(agent, table):
 @pytest.mark.parametrize("table", ["simple-3", "simple-4-teams"])
 def test_samples_and_the_approximation_follow_the_read_belief(table):
     view = played(table, agent="bayes").replay(16).view()
-    exact, counts = belief(view, reading=True).hands, np.zeros(belief(view).hands.shape)
-    for deal in sample_deals(view, 3000, seed=0, reading=True):
+    reader = "reading-v1"  # its bolder hints stand out from the noise of sampling
+    exact, counts = belief(view, reading=reader).hands, np.zeros(belief(view).hands.shape)
+    for deal in sample_deals(view, 3000, seed=0, reading=reader):
         for seat, hand in enumerate(deal.hands):
             counts[seat, np.arange(len(hand)), np.array(hand, int) - 1] += 1
     assert abs(counts / 3000 - exact).max() < 0.035 < abs(belief(view).hands - exact).max() / 2
-    errors = [abs(belief(view, False, reading=one).hands - exact).sum() for one in (True, False)]
+    errors = [abs(belief(view, False, reading=one).hands - exact).sum() for one in (reader, False)]
     assert errors[0] < errors[1] / 2
-    games = [Game.sample(view, seed, reading=True) for seed in range(20)]
+    games = [Game.sample(view, seed, reading=reader) for seed in range(20)]
     assert all(game.view(view.seat) == view for game in games)
-    drawn = [sample_deals(view, 1, seed, reading=True)[0].hands for seed in range(20)]
+    drawn = [sample_deals(view, 1, seed, reading=reader)[0].hands for seed in range(20)]
     assert (
         [game.hands for game in games] == drawn != [Game.sample(view, s).hands for s in range(20)]
     )
@@ -168,8 +188,55 @@ def test_a_very_long_game_is_read_too():
 
 @pytest.mark.parametrize("reading", [None, 1, 0.5, b"reader"])
 def test_reading_is_a_flag_or_a_path(reading):
-    with pytest.raises(TypeError, match="reading must be True, False or a reader's path"):
+    with pytest.raises(TypeError, match="reading must be True, False or a reader's name or path"):
         belief(Game(seed=0).view(), reading=reading)
+
+
+@pytest.mark.parametrize("name", READER.names)
+def test_a_named_reader_keeps_its_values_for_good(name):
+    pins = json.loads((SAMPLE.parent / "readers-v1.json").read_text())[name]
+    assert {table: checksum(table, name) for table in TABLES} == pytest.approx(pins, rel=1e-6)
+
+
+def test_true_means_the_newest_reader_and_the_champions_inputs_keep_the_first():
+    view = played("simple-4-teams").replay(20).view()
+    assert same(belief(view, reading=True), belief(view, reading="reading-v2"))
+    assert not same(belief(view, reading=True), belief(view, reading="reading-v1"))
+    first = READER.load("reading-v1").digest
+    assert INPUTS["scorer-v2"].reader.digest == first
+    assert make_agent("champion-v2").policy.reader.digest == first
+
+
+def test_a_name_works_wherever_a_file_does_and_no_file_can_take_it(tmp_path, monkeypatch):
+    view, batch = played("spicy-3").replay(20).view(), BatchEnv(64, mode="spicy")
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(READER.shipped, "reading-v1")
+    file = READER.shipped.with_name("reading-v1.safetensors")
+    for use in (
+        lambda reading: belief(view, reading=reading).hands.tolist(),
+        lambda reading: sample_deals(view, 8, seed=0, reading=reading),
+        lambda reading: [Game.sample(view, seed, reading=reading).hands for seed in range(8)],
+        lambda reading: batch.reset(0, view=view, reading=reading) and batch.state().tolist(),
+        lambda reading: INPUTS["scorer-v2"].with_reader(reading).encode(view).tolist(),
+    ):
+        assert use("reading-v1") == use(file) != use("./reading-v1") == use("reading-v2")
+        with pytest.raises(ValueError, match="one of reading-v1, reading-v2"):
+            use("reading-v9")
+
+
+def test_another_convention_of_swapping_misleads_only_the_first_reader():
+    losses = np.zeros(3)
+    for record in self_play(BestChance(), 60, Settings.from_name("simple-4-teams", 50)):
+        game = record.replay(len(record.moves) // 2)
+        found = (belief(game.view(), False, reading=one) for one in (False, *READER.names))
+        losses -= [np.log(chances_of_the_truth(game, one)).sum() for one in found]
+    assert losses[1] > 1.1 * losses[0] and losses[2] < 1.04 * losses[0]
+
+
+def test_great_doubt_gives_plain_belief():
+    view, weights = played().replay(20).view(), READER.load().weights
+    doubting = Reader(weights | {"doubt.bias": np.full(1, 1000, np.float32)})
+    assert abs(doubting.read_view(view)).max() < 1e-4 < 0.1 < READER.load().read_view(view).max()
 
 
 def test_neither_model_needs_torch():

@@ -9,13 +9,24 @@ import torch
 from torch import nn
 
 from tests.support.recorded import SAMPLE, played
-from trio_env import INPUTS, TABLES, BatchEnv, Game, Settings, belief, sample_deals, win_probability
+from trio_env import (
+    INPUTS,
+    TABLES,
+    BatchEnv,
+    Game,
+    Settings,
+    belief,
+    make_agent,
+    sample_deals,
+    win_probability,
+)
 from trio_env.knowledge.reading.reader import READER
 from trio_env.knowledge.win_features import features_of
 from trio_env.knowledge.winning import WIN_MODEL
 from trio_env.policies.file import Policy, load_policy
 from trio_env.records import GameRecord, read_arrays, self_play, write_records
 from trio_training.fitting import reading, styles, winning
+from trio_training.fitting.caution import Caution
 from trio_training.fitting.command import main
 
 SAMPLES = SAMPLE.parent
@@ -80,6 +91,61 @@ def test_every_style_plays_and_the_default_fit_runs(tmp_path, view):
         assert next(self_play(make(rng), 1, table)).result
     path = fit("reading", tmp_path / "model", "--games", 4, "--tables", "simple-4-teams")
     assert MODELS["reading"](view, path) != MODELS["reading"](view, False)
+
+
+def test_conventions_differ_in_their_offers_and_leave_the_reveals_alone():
+    batch, rng = BatchEnv(16, 4, teams=True), np.random.default_rng(0)
+    batch.reset(seed=0)
+    players = [styles.Convention("memory", rng) for _ in range(20)]
+    offers = np.array([player.act_batch(batch.views()) for player in players])
+    assert batch.views().action_mask[np.arange(16), offers].all()
+    assert len(np.unique(offers, axis=0)) > 10
+    for _ in range(4):
+        batch.step(players[0].act_batch(batch.views()))
+    views = batch.views()
+    assert np.array_equal(players[0].act_batch(views), make_agent("memory").act_batch(views))
+
+
+def test_a_fit_goes_on_from_a_reader_and_seats_further_agents(tmp_path, view, monkeypatch):
+    monkeypatch.setattr(styles, "_GUESTS", 1)
+    words = "--start", "reading-v1", "--also", "forgetful@0.7", "--tables", "simple-4-teams"
+    path = fit("reading", tmp_path / "model", "--games", 4, *words)
+    assert b'seats\\": {\\"forgetful@0.7\\": 16}' in path.read_bytes()
+    new, old = READER.load(path).weights, READER.load("reading-v1").weights
+    assert new.keys() - old.keys() == {"doubt.weight", "doubt.bias"}
+    assert 0 < abs(new["copies.weight"] - old["copies.weight"]).max() < 0.01
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--start", "reading-v9"], "one of reading-v1, reading-v2"),
+        (["--also", "bayse"], "did you mean 'bayes'"),
+        (["bayes", "--also", "memory"], "adds to the default players"),
+    ],
+)
+def test_a_bad_start_or_guest_is_refused(words, message, tmp_path, capsys):
+    with pytest.raises(SystemExit):
+        fit("reading", tmp_path / "model", "--games", 20, *words)
+    assert message in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_line_up_with_overconfident_hints_counts_more():
+    caution, games = Caution(nn.Linear(2, 2)), [played("nana-2"), played("nana-3")]
+    for _ in range(50):
+        misled, calibrated = caution.weights(games, torch.tensor([1.0, -0.1]))
+    assert misled > 2 * calibrated == 2
+
+
+def test_caution_revives_style_units_that_have_sunk():
+    layer, inputs = nn.Linear(4, 8), torch.eye(4)
+    nn.init.constant_(layer.bias, -5)
+    assert not (layer(inputs) > 0).any()
+    Caution(layer)
+    for _ in range(100):
+        outputs = layer(inputs)
+    assert (outputs > 0).any(0).all()
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -147,19 +213,19 @@ def test_a_file_that_appears_meanwhile_is_kept_and_so_is_the_fit(
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_dropped_games_are_reported_and_their_tables_refused(model, view, tmp_path, capsys):
-    unplayed = GameRecord(view.settings, played("simple-4-teams").deal, [])
+def test_dropped_games_are_reported_and_their_tables_refused(model, capped_view, tmp_path, capsys):
+    unplayed = GameRecord(capped_view.settings, played("simple-4-teams").deal, [])
     write_records(tmp_path / "games", [played("nana-2"), unplayed, unplayed])
     path = fit(model, tmp_path / "model", "--records", tmp_path / "games")
     said = capsys.readouterr().err
     assert "Fitted on 1 game" in said and "nana-2 (1)" in said and "Dropped 2 of the 3" in said
     MODELS[model](played("nana-2", max_turns=30).replay(3).view(), path)
     with pytest.raises(ValueError, match="fitted on nana-2, not on simple-4-teams"):
-        MODELS[model](view, path)
+        MODELS[model](capped_view, path)
 
 
 @pytest.mark.parametrize("model", MODELS)
-def test_a_model_is_fitted_for_a_table_of_another_size(model, view, tmp_path, capsys):
+def test_a_model_is_fitted_for_a_table_of_another_size(model, capped_view, tmp_path, capsys):
     table = Settings(3, top_number=6, hand_size=4)  # it has draws
     with pytest.raises(SystemExit):
         fit(model, tmp_path / "model", "--tables", table.name)
@@ -170,7 +236,7 @@ def test_a_model_is_fitted_for_a_table_of_another_size(model, view, tmp_path, ca
     if model == "reading":  # each of the others needs the other beside it
         MODELS[model](Game(table, seed=0).view(), path)
     with pytest.raises(ValueError, match=f"fitted on {table.name}, not on simple-4-teams"):
-        MODELS[model](view, path)
+        MODELS[model](capped_view, path)
 
 
 def test_every_use_of_a_reader_is_refused_on_another_table():

@@ -39,6 +39,14 @@ def test_a_reader_is_tuned_once_and_a_seed_repeats_it(tmp_path):
     assert first == second == reader_of(resumed.agent) != INPUTS["scorer-v2"].reader.digest
 
 
+@pytest.mark.parametrize(("name", "version"), [("reading-v1", 2), ("reading-v2", 3)])
+def test_a_run_takes_a_shipped_reader_by_name_and_tunes_just_its_layers(name, version, tmp_path):
+    config = brief(READS, ("network.reader", name), "network.reader_games=3")
+    policy = make_agent(train(config, tmp_path / "run").agent).policy
+    assert policy.reader.weights.keys() == READER.load(name).weights.keys()
+    assert policy.description.format_version == version
+
+
 def test_a_reader_needs_inputs_that_read_choices():
     with pytest.raises(ValueError, match="a reader needs inputs that read choices"):
         brief("network.reader=mine.safetensors")

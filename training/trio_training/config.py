@@ -62,7 +62,7 @@ class Section(pydantic.BaseModel):
 class NetworkConfig(Section):
     kind: str = "scorer"  # one of KINDS, or module:factory
     observation: str = "belief"
-    reader: str | None = None  # a file of `trio-fit reading`; by default init's, or the shipped one
+    reader: str | None = None  # a reader's name or file; by default init's, or else reading-v1
     reader_games: Whole = Field(default=0, ge=0, le=2_000_000)  # to tune it to the opponents on
     width: Whole = Field(default=64, ge=4, le=4096)  # with a user's network, the critic's
     critic_sees_state: bool = False

@@ -4,8 +4,8 @@ import numpy as np
 
 from trio_env import Settings
 from trio_env.engine.streams import Purpose, root_key
-from trio_env.games.players import Player
 from trio_env.knowledge.reading.reader import Reader
+from trio_env.registry import Player
 from trio_training.config import Config
 from trio_training.fitting import reading
 from trio_training.fitting.games import MAX_TURNS, played

@@ -27,7 +27,7 @@ from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import View, cards_of, check_view
 
 Seed = int | np.random.Generator | None
-# True for the shipped reader, or a file of `trio-fit reading`.
+# True for the newest reader, a shipped reader's name, or a file of `trio-fit reading`.
 Reading = bool | str | os.PathLike[str]
 _belief = Scratch(belief_struct(1))
 
@@ -129,7 +129,7 @@ def _write_places(spans: Array, views: Array, places: Array, reveals: Array) -> 
 
 def hints_for(view: View, reading: Reading) -> Array:
     if not isinstance(reading, bool | np.bool_ | str | os.PathLike):
-        raise TypeError(f"reading must be True, False or a reader's path, not {reading!r:.40}")
+        raise TypeError(f"reading must be True, False or a reader's name or path: {reading!r:.40}")
     if isinstance(reading, bool | np.bool_) and not reading:
         return NO_HINTS
     from trio_env.knowledge.reading.reader import READER
@@ -145,13 +145,14 @@ def belief(view: View, exact: bool = True, *, reading: Reading = False) -> Belie
         view: The view of any seat, on move or not.
         exact: False gives the faster approximation that the bots and the observations use.
         reading: Whether to also draw conclusions from the other players' choices. True uses the
-            shipped reader, and a path uses a file that `trio-fit reading` made.
+            newest reader. `"reading-v1"` and `"reading-v2"` name one whose values never change.
+            A path uses a file that `trio-fit reading` made.
 
     Returns:
         The probabilities for the hands, for the middle and for each revealing action.
 
     Raises:
-        TypeError: If `view` is not a `View`, or `reading` is neither a bool nor a path.
+        TypeError: If `view` is not a `View`, or `reading` is not a bool, a name or a path.
         ValueError: If the reader cannot be loaded, or was not fitted on the view's table.
     """
     hints = hints_for(check_view(view), reading)
@@ -177,13 +178,14 @@ def sample_deals(
         count: The number of independent draws, at most 1,000,000.
         seed: A seed or a NumPy generator. None gives other draws in every call.
         reading: Whether to also draw conclusions from the other players' choices. True uses the
-            shipped reader, and a path uses a file that `trio-fit reading` made.
+            newest reader. `"reading-v1"` and `"reading-v2"` name one whose values never change.
+            A path uses a file that `trio-fit reading` made.
 
     Returns:
         A list of `count` deals.
 
     Raises:
-        TypeError: If `view` is not a `View`, or `reading` is neither a bool nor a path.
+        TypeError: If `view` is not a `View`, or `reading` is not a bool, a name or a path.
         ValueError: If `count` is out of range, or the reader cannot be loaded or was not fitted
             on the view's table.
     """

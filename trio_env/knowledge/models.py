@@ -16,10 +16,11 @@ from trio_env._util.files import user_path
 from trio_env.engine.settings import TABLES, Settings
 from trio_env.engine.state import table_settings
 
-FORMAT_VERSION = 2  # format 1 did not name the tables
+FORMAT_VERSION = 2  # format 1 did not name the tables, and had no optional layers
 _MAX_BYTES = 16 * 2**20
 _MAX_WEIGHT = 1e4  # below this no sum overflows
 _KEY = "trio_model"
+_WEIGHTS = Path(__file__).parent / "weights"
 
 Tables = tuple[str, ...] | None  # None is the 16 standard tables
 ANY_TABLE = ("any",)  # for a user who asks to try a model where it was not fitted
@@ -27,6 +28,8 @@ ANY_TABLE = ("any",)  # for a user who asks to try a model where it was not fitt
 
 class FittedModel:
     """Weights, and the tables on which they were fitted. Anywhere else they would mislead."""
+
+    title = "model"  # in messages
 
     def __init__(self, weights: Mapping[str, Array], tables: Tables = None) -> None:
         self.weights, self.tables = dict(weights), tables
@@ -39,8 +42,8 @@ class FittedModel:
         if not self.fits(settings):
             fitted_on = ", ".join(self.tables) if self.tables else "the 16 standard tables"
             raise ValueError(
-                f"this model of trio-fit was fitted on {fitted_on}, not on {settings.name}. "
-                f"Fit one with --tables {settings.name}"
+                f"this {self.title} was fitted on {fitted_on}, not on {settings.name}. "
+                f"Fit one with trio-fit and --tables {settings.name}"
                 + ", or use the shipped one"
                 * settings.is_standard
             )
@@ -57,13 +60,20 @@ Model = TypeVar("Model", bound=FittedModel)
 
 class ModelKind(NamedTuple, Generic[Model]):
     name: str
-    version: int  # of the shipped weights
+    version: int  # of the newest shipped weights; all earlier ones are shipped too
     sizes: tuple[tuple[str, int, int], ...]  # each layer's name, inputs and outputs
     build: Callable[[Mapping[str, Array], Tables], Model]  # from checked weights
+    optional: tuple[str, ...] = ()  # the layers that a model may lack
+
+    @property
+    def names(self) -> list[str]:
+        """Of the shipped models, with the newest last."""
+        return [f"{self.name}-v{version}" for version in range(1, self.version + 1)]
 
     @property
     def shipped(self) -> Path:
-        return Path(__file__).parent / "weights" / f"{self.name}-v{self.version}.safetensors"
+        """The file of the newest."""
+        return _WEIGHTS / f"{self.names[-1]}.safetensors"
 
     def to_bytes(
         self, weights: dict[str, Array], tables: Iterable[str], fitted_on: Mapping[str, Any]
@@ -74,10 +84,10 @@ class ModelKind(NamedTuple, Generic[Model]):
         return safetensors.numpy.save(weights, {_KEY: json.dumps(description)})
 
     def from_weights(self, weights: Mapping[str, Array], tables: Tables = None) -> Model:
-        shapes: dict[str, Any] = {
-            f"{n}.weight": (outputs, inputs) for n, inputs, outputs in self.sizes
-        }
-        shapes |= {f"{name}.bias": (outputs,) for name, _, outputs in self.sizes}
+        shapes: dict[str, Any] = {}
+        for name, inputs, outputs in self.sizes:
+            if name not in self.optional or f"{name}.weight" in weights:
+                shapes |= {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
         if {name: one.shape for name, one in weights.items() if one.dtype == np.float32} != shapes:
             raise ValueError(f"its weights are not the {self.name} model's float32 layers")
         if not all((np.abs(weight) < _MAX_WEIGHT).all() for weight in weights.values()):
@@ -85,9 +95,9 @@ class ModelKind(NamedTuple, Generic[Model]):
         return self.build(weights, tables)
 
     def load(self, path: str | os.PathLike[str] | None = None) -> Model:
-        """By default the shipped model. A file is read again only once it has changed."""
-        if path is None:
-            return _load(self, None, None)
+        """By path or shipped name, or else the newest. A file is read again once it changes."""
+        if path is None or path in self.names:
+            return _load(self, path or self.names[-1], None)
         try:
             file = user_path(path).absolute()
             status = file.stat()
@@ -98,12 +108,15 @@ class ModelKind(NamedTuple, Generic[Model]):
             cause = f"it is cut off, or not a safetensors file ({error})"
         except (ValueError, OSError) as error:
             cause = getattr(error, "strerror", None) or str(error)
+            if isinstance(error, FileNotFoundError):
+                cause += f". Give a file of trio-fit, or one of {', '.join(self.names)}"
         raise ValueError(f"cannot load the {self.name} model {os.fspath(path)!r}: {cause}")
 
 
 @functools.lru_cache(maxsize=16)
-def _load(kind: ModelKind[Model], path: Path | None, stamp: object) -> Model:
-    with safetensors.safe_open(path or kind.shipped, "numpy") as file:
+def _load(kind: ModelKind[Model], source: str | Path, stamp: object) -> Model:
+    path = source if isinstance(source, Path) else _WEIGHTS / f"{source}.safetensors"
+    with safetensors.safe_open(path, "numpy") as file:
         tables = _tables_in(kind, (file.metadata() or {}).get(_KEY, "null"))
         names = [n for n in file.keys() if file.get_slice(n).get_dtype() == "F32"]  # noqa: SIM118
         return kind.from_weights({name: file.get_tensor(name) for name in names}, tables)

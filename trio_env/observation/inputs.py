@@ -38,7 +38,7 @@ class InputSet:
     _encode: Callable[..., Array]  # from VIEW records, and what `_arguments` adds
     is_level: bool = False
     reads_choices: bool = False
-    _reader: Reader | None = None  # by default the shipped one
+    _reader: Reader | None = None  # by default reading-v1, on which these inputs were released
     reads_history: bool = False
 
     def encode(self, views: View | Views) -> Array:
@@ -101,7 +101,7 @@ class InputSet:
     @property
     def reader(self) -> Reader:
         """The model with which it reads the other players' choices, if it does."""
-        return self._reader or READER.load()
+        return self._reader or READER.load("reading-v1")
 
     def check_table(self, settings: Settings) -> None:
         """Check that these inputs can be computed on a table.
@@ -119,7 +119,8 @@ class InputSet:
         """Get the same inputs, computed through another reader.
 
         Args:
-            reader: The path of a file that `trio-fit reading` wrote.
+            reader: The name of a shipped reader, such as `"reading-v2"`, or the path of a file
+                that `trio-fit reading` wrote.
 
         Returns:
             An `InputSet` that works wherever the name of this one does.

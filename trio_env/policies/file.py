@@ -27,7 +27,8 @@ MAX_POLICY_BYTES = 256 * 2**20
 _ROOM_FOR_THE_HEADER = 2**20
 _KEY = "trio_policy"
 _READER = "reader/"  # before the names of its weights
-_GRAPH, _READERS_TABLES = "graph/onnx", "reader/tables"  # as bytes; format 3 has either
+_GRAPH, _READERS_TABLES = "graph/onnx", "reader/tables"  # as bytes
+_READERS_DOUBT = "reader/doubt.weight"  # a file with any of these three has format 3
 GRAPH_ONLY = "graph"  # the `network` of a policy that trio-train did not make
 # Format 1 did not name the inputs. Its other networks read their observation as it is.
 _INPUTS_IN_FORMAT_1 = dict(scorer="scorer-v1", recurrent="sightings-v1", memoryless="sightings-v1")
@@ -83,7 +84,7 @@ class Policy(NamedTuple):
         tensors = self.weights | reader_tensors(self.inputs)
         if self.graph is not None:
             tensors[_GRAPH] = np.frombuffer(self.graph, np.uint8)
-        version = 3 if tensors.keys() & {_GRAPH, _READERS_TABLES} else 2
+        version = 3 if tensors.keys() & {_GRAPH, _READERS_TABLES, _READERS_DOUBT} else 2
         description = self.description.model_copy(update={"format_version": version})
         return safetensors.numpy.save(tensors, {_KEY: description.model_dump_json()})
 

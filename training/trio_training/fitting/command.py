@@ -1,6 +1,7 @@
 """The `trio-fit` command."""
 
 import argparse
+import functools
 import importlib
 import itertools
 import os
@@ -32,10 +33,11 @@ class _Model(NamedTuple):
     summary: str
     games: int
     epochs: int
+    games_in_lineup: int = 200
 
 
 _MODELS = {
-    "reading": _Model("reading", "what choices hint at; by default in many styles", 90_000, 3),
+    "reading": _Model("reading", "what choices hint at; by default in many styles", 150_000, 2, 50),
     "win-probability": _Model("winning", "the chance of winning; by default champions'", 64_000, 2),
     "game-length": _Model("game_length", "when a game ends; by default champions'", 32_000, 2),
 }
@@ -43,13 +45,17 @@ _MODELS = {
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        "trio-fit", description="Fit a model on games. The defaults make the one that is shipped."
+        "trio-fit", description="Fit a model on games of agents, or on recorded ones."
     )
+    parser.set_defaults(also=None, start=None)
     commands = parser.add_subparsers(title="models", dest="model", required=True)
     for name, model in _MODELS.items():
         command = commands.add_parser(name, help=model.summary, description=model.summary)
         add = command.add_argument
         add("agents", nargs="*", metavar="AGENT", help="each seat draws one of these agents")
+        if name == "reading":
+            add("--also", nargs="+", metavar="AGENT", help="these join the default players")
+            add("--start", metavar="READER", help="go on from this reader, such as reading-v1")
         add("--records", type=Path, metavar="FILE", help="fit on these games instead")
         add("--out", type=Path, required=True, metavar="FILE", help="a new file for the model")
         add("--tables", nargs="+", metavar="TABLE", help="(default: the 16, or all in the file)")
@@ -76,6 +82,8 @@ def main(argv: Sequence[str] | None = None) -> None:
 def _check(args: argparse.Namespace) -> None:
     if args.agents and args.records:
         raise ValueError("give agents or --records, not both")
+    if args.also and (args.agents or args.records):
+        raise ValueError("--also adds to the default players, so give no other agents or --records")
     if args.games is not None:
         check_int("--games", args.games, 1, MAX_GAMES)
     check_int("--epochs", args.epochs, 1, MAX_EPOCHS)
@@ -92,6 +100,10 @@ def _fit(args: argparse.Namespace) -> None:
     model, rng = _MODELS[args.model], np.random.default_rng(args.seed)
     fitter = importlib.import_module(f"{__package__}.{model.module}")
     count = args.games or (None if args.records else model.games)
+    fit = fitter.fit
+    if args.start is not None:
+        start = fitter.with_doubt(fitter.KIND.load(args.start), np.random.default_rng(args.seed))
+        fit = functools.partial(fit, start=start)
     games = _read(args) if args.records else _play(args, fitter, count or 0, rng)
     console = Console(stderr=True)
     bars = Progress(console=console, transient=True, disable=not console.is_terminal)
@@ -103,12 +115,11 @@ def _fit(args: argparse.Namespace) -> None:
             if not (records := list(filter(fitter.is_usable, given))):
                 raise ValueError(f"there are only games {fitter.UNUSABLE}, so nothing to fit on")
             task = bars.add_task("Fitting", total=1)
-            weights = fitter.fit(
-                records, args.epochs, rng, lambda share: bars.update(task, completed=share)
-            )
+            weights = fit(records, args.epochs, rng, lambda done: bars.update(task, completed=done))
         tables = Counter(record.settings.name for record in records)
         seats = Counter(name for record in records for name in record.agents)
         fitted_on = dict(games=len(records), epochs=args.epochs, seed=args.seed)
+        fitted_on |= dict(start=args.start) if args.start else {}
         fitted_on |= dict(dropped=len(given) - len(records), seats=dict(seats.most_common(50)))
         file.write(fitter.KIND.to_bytes(weights, tables, fitted_on))
         counts = ", ".join(
@@ -150,7 +161,10 @@ def _play(
             f"name the agents, as in trio-fit {args.model} bayes memory --tables {custom[0]}"
         )
     lineup = drawn_from(args.agents, tables) if args.agents else fitter.default_lineup
-    return played(lineup, tables, count, rng)
+    if args.also:
+        drawn_from(args.also, tables)  # refuses one that cannot play every table
+        lineup = functools.partial(fitter.default_lineup, guests=args.also)
+    return played(lineup, tables, count, rng, _MODELS[args.model].games_in_lineup)
 
 
 if __name__ == "__main__":

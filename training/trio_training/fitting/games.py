@@ -7,11 +7,10 @@ import numpy as np
 
 from trio_env import Settings, make_agent
 from trio_env.agents.base import check_table
-from trio_env.games.players import Player
 from trio_env.records import GameRecord, self_play
+from trio_env.registry import Player
 
 MAX_TURNS = 100  # some players would never finish
-_GAMES_IN_LINEUP = 200
 _FEWEST_LINEUPS = 4  # on each table
 _FIRST_SEED = 2**32  # leaves the small seeds to those who measure
 
@@ -32,10 +31,14 @@ def drawn_from(specs: Sequence[str], tables: Sequence[Settings]) -> Lineup:
 
 
 def played(
-    lineup: Lineup, tables: Sequence[Settings], count: int, rng: np.random.Generator
+    lineup: Lineup,
+    tables: Sequence[Settings],
+    count: int,
+    rng: np.random.Generator,
+    games_in_lineup: int = 200,
 ) -> Iterator[GameRecord]:
     """`count` games, on the tables in turn and with ever new line-ups."""
-    at_once = min(_GAMES_IN_LINEUP, count // (_FEWEST_LINEUPS * len(tables)) + 1)
+    at_once = min(games_in_lineup, count // (_FEWEST_LINEUPS * len(tables)) + 1)
     for first, table in zip(range(0, count, at_once), itertools.cycle(tables)):
         seed = _FIRST_SEED + int(rng.integers(2**48))
         yield from self_play(lineup(table, rng), min(at_once, count - first), table, seed=seed)

@@ -23,6 +23,7 @@ from trio_env.knowledge.swaps import COUNTS
 from trio_env.knowledge.view import joined
 from trio_env.records import GameRecord
 from trio_env.records.arrays import replayed
+from trio_training.fitting.caution import Caution
 from trio_training.fitting.holdings import chances_of_holdings
 from trio_training.fitting.optimiser import Optimiser
 from trio_training.fitting.reading_features import choices_of, hands_of
@@ -30,7 +31,8 @@ from trio_training.fitting.styles import many_styles
 
 KIND, default_lineup = READER, many_styles
 UNUSABLE = "without a move"
-DEFAULT_TABLES = (*TABLES, "simple-3", "simple-3", "spicy-3")  # the most played come more often
+# The most played tables come more often, and so do those on which a swap says the most.
+DEFAULT_TABLES = (*TABLES, *["simple-3"] * 17, "spicy-3", *["simple-4-teams", "spicy-4-teams"] * 2)
 _MOST_MOVES = 100  # of a game; only poor players need more
 _GAMES_IN_STEP = 48
 _VIEWS_IN_GAME = 6
@@ -41,6 +43,7 @@ class Batch(NamedTuple):
     """Some views of some games. Choices are counted from 1, and 0 stands for none."""
 
     views: Array
+    games: Array  # [view]: its place among the records
     truth: Array  # [view, seat, number - 1]: the copies held
     choice_features: Array
     previous: Array  # [choice]: the same seat's choice before it
@@ -60,23 +63,42 @@ def fit(
     report: Callable[[float], None],
     start: Reader | None = None,
 ) -> dict[str, Array]:
-    """From nothing, or gently on from the reader `start`."""
+    """From nothing, or gently on from the reader `start`, whose layers it keeps to."""
     optimiser = Optimiser(KIND, _TUNING_RATE if start else _LEARNING_RATE, rng, with_muon=True)
     if start:
-        optimiser.layers.load_state_dict({n: torch.tensor(one) for n, one in start.weights.items()})
+        for name, weight in optimiser.layers.state_dict().items():
+            weight.copy_(torch.tensor(start.weights.get(name, 0.0)))  # a doubt of 0 stays 0
     else:
         for parameter in optimiser.layers["copies"].parameters():
             nn.init.zeros_(parameter)  # so that it starts from plain belief
+    doubts = not start or "doubt.weight" in start.weights
+    caution = Caution(optimiser.layers["style"]) if doubts else None
     for games in optimiser.batches(records, _GAMES_IN_STEP, epochs):
         batch = batch_from(games, rng)
         hints = hints_in(optimiser.layers, batch)
         chances = chances_of_holdings(batch.views, hints.detach().numpy())
         gradient = torch.from_numpy(chances - np.eye(COUNTS, dtype=np.float32)[batch.truth])
+        losses = (gradient * hints.clamp(-STRONGEST, STRONGEST)).sum((1, 2, 3))
         beyond = (hints.abs() - STRONGEST).relu()  # there a hint has no effect, so pull it back
-        loss = (gradient * hints.clamp(-STRONGEST, STRONGEST)).sum() + 0.01 * beyond.square().sum()
-        optimiser.step(loss / len(hints))
+        loss = 0.01 * beyond.square().sum()
+        if caution:
+            seen = [games[slot] for slot in batch.games]
+            losses = losses * caution.weights(seen, losses.detach())
+            rows, seats, _ = batch.holders.T
+            loss = loss + caution.naming_loss([seen[row] for row in rows], seats)
+        optimiser.step((loss + losses.sum()) / len(hints))
         report(optimiser.progress)
-    return optimiser.weights()
+    return {n: one for n, one in optimiser.weights().items() if not start or n in start.weights}
+
+
+def with_doubt(reader: Reader, rng: np.random.Generator) -> Reader:
+    """A reader without the layer of doubt gets it, and fresh layers of style with it."""
+    if "doubt.weight" in reader.weights:
+        return reader
+    fresh = Optimiser(KIND, 0, rng).weights()  # in reading-v1, one style unit of 32 is alive
+    kept = {name: one for name, one in reader.weights.items() if not name.startswith("style.")}
+    kept["style_to_hand.weight"] = 0.1 * fresh["style_to_hand.weight"]
+    return Reader(fresh | kept)
 
 
 def batch_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Batch:
@@ -107,7 +129,7 @@ def batch_from(records: Sequence[GameRecord], rng: np.random.Generator) -> Batch
     latest = last_before[slots[rows], holders, views["public"]["num_events"][rows]]
     latest[holders[:, 0] == holders[:, 1], 1] = 0
     previous = last_before[slot, seat, event]
-    return Batch(views, np.concatenate(truth), choices.features, previous, *hands, latest)
+    return Batch(views, slots, np.concatenate(truth), choices.features, previous, *hands, latest)
 
 
 def hints_in(layers: nn.ModuleDict, batch: Batch) -> Tensor:
@@ -124,8 +146,9 @@ def hints_in(layers: nn.ModuleDict, batch: Batch) -> Tensor:
     rows, seats, _ = torch.from_numpy(batch.holders).T
     tables = torch.zeros(len(batch.views), styles.shape[1]).index_add(0, rows, styles)
     tables = tables / rows.bincount()[:, None]
-    style = layers["style_to_hand"](torch.cat([styles, tables[rows]], 1))
-    hints = layers["copies"]((layers["hand_second"](hidden) + style[:, None]).relu())
+    style = torch.cat([styles, tables[rows]], 1)[:, None]
+    hidden = (layers["hand_second"](hidden) + layers["style_to_hand"](style)).relu()
+    hints = layers["copies"](hidden) / (1 + layers["doubt"](style).square())
     blank = torch.zeros(len(batch.views), MAX_SEATS, TOP_NUMBER, COUNTS)
     return blank.index_put((rows, seats), hints)
 

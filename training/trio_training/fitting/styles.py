@@ -1,6 +1,6 @@
-"""The players that the shipped reader meets. A style that it never met would mislead it."""
+"""The players that the shipped reader meets. The odd ones teach it when to doubt its hints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,13 @@ from trio_env._native.structs import Array
 from trio_env.agents.softmax import SoftmaxAgent
 from trio_env.engine.actions import DECLINE, NUM_ACTIONS
 from trio_env.engine.state import FIRST_MIDDLE, NUM_SOURCES, TOP_NUMBER
-from trio_env.games.players import Player
 from trio_env.observation.scorer_v1 import ACTION_FEATURES, GAME_FEATURES, NUMBER_FEATURES
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.file import load_policy
-from trio_env.registry import CHAMPIONS
+from trio_env.registry import CHAMPIONS, Player, name_of
 
 Rng = np.random.Generator
-_CHAMPION = "champion-v1"  # the later one was trained on this reader
+_CHAMPIONS = ("champion-v1", "champion-v2")
 
 # The mean and spread of an odd player's weights: for the first card, later ones, and offers.
 _EITHER = dict(win_root=(1, 2), contested=(0, 3), certainty=(-0.5, 1.5), gives=(0, 2), gains=(0, 2))
@@ -26,6 +25,8 @@ _LATER = _EITHER | dict(trio_share=(2, 1.5), trio_root=(2, 2))
 _OFFER = dict(offer_held=(0, 3), offer_at_end=(0, 2), offer_lands=(0, 2), offer_reach=(1, 2))
 # What may draw a scripted player to a number: how often it would be shown, and these features.
 _TASTES = ("shown", "near_low", "near_high", "loose", "own_at_end", "wins", "root_chance")
+# What a convention of swapping may go by, besides the number itself. The copies held count double.
+_OFFER_PARTS = ("held", "held", "at_end", "lands", "reach", "uncovers")
 
 
 class Noisy(BatchAgent):
@@ -34,7 +35,7 @@ class Noisy(BatchAgent):
     name = "noisy"
 
     def __init__(self, rng: Rng) -> None:
-        self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", _CHAMPION])))
+        self._agent: Any = make_agent(str(rng.choice(["memory", "bayes", *_CHAMPIONS])))
         self._rate = rng.uniform(0.05, 0.5)
 
     def act_batch(self, views: Views) -> Array:
@@ -45,7 +46,7 @@ class Noisy(BatchAgent):
 
 def shaken_champion(rng: Rng) -> PolicyAgent:
     """With noise on its weights and another temperature, as a half-trained network might play."""
-    policy = load_policy(CHAMPIONS[_CHAMPION])
+    policy = load_policy(CHAMPIONS[rng.choice(_CHAMPIONS)])
     noise = rng.uniform(0, 0.6)
     weights = {
         name: (value + noise * value.std() * rng.normal(size=value.shape)).astype(np.float32)
@@ -98,6 +99,7 @@ class RuleOfThumb(SoftmaxAgent):
         self._tastes = rng.normal(0.5, 2, (2, len(_TASTES))) * (rng.random((2, len(_TASTES))) < 0.4)
         self._unseen, self._match = rng.uniform(0, 5, 2) * (1, rng.random() < 0.4), rng.normal(8, 4)
         self._sure_trio = rng.choice([0, 30], p=[0.15, 0.85])
+        self._looks_deep = rng.random() < 0.6  # else it sees only a trio of three known ends
         order = np.roll(np.linspace(1, 0, NUM_SOURCES), rng.integers(NUM_SOURCES))
         self._order = order * rng.normal(0, 2) * (rng.random() < 0.4)
         self._order[FIRST_MIDDLE:] += rng.normal(0, 0.7)
@@ -116,7 +118,11 @@ class RuleOfThumb(SoftmaxAgent):
         stale = _named(game, GAME_FEATURES)["stale"]  # else it may never finish
         reveals = np.einsum("gan,gn->ga", shows, worth) + self._order
         reveals += (self._unseen[is_later] + 20 * stale**4)[:, None] * (1 - actions["known"])
-        reveals += self._sure_trio * (actions["chance"] > 0.99) - 99 * (1 - actions["considered"])
+        is_sure = actions["chance"] > 0.99
+        if not self._looks_deep:
+            at_ends = np.einsum("gan,ga->gn", shows, actions["known"])
+            is_sure &= (np.einsum("gan,gn->ga", shows, at_ends) > 2.5) | (is_later[:, None] > 0)
+        reveals += self._sure_trio * is_sure - 99 * (1 - actions["considered"])
         return np.hstack([reveals, np.tile(self._offers, (len(views), 1))])
 
 
@@ -124,22 +130,63 @@ def _named(features: Array, kind: np.dtype[Any]) -> Array:
     return np.ascontiguousarray(features).view(kind)[..., 0]
 
 
+class Convention(BatchAgent):
+    """Reveals as `player` does, but offers the card with the most or the least of some quality."""
+
+    def __init__(self, player: Player, rng: Rng) -> None:
+        self._agent: Any = make_agent(player) if isinstance(player, str) else player
+        numbers = np.linspace(0, 1, TOP_NUMBER)
+        self._by_number = [numbers, abs(2 * numbers - 1), rng.permutation(numbers)]
+        self._weights = np.zeros(len(_OFFER_PARTS) + len(self._by_number) + 2)
+        first, second = rng.choice(len(self._weights), 2, replace=False)
+        self._weights[first] = rng.choice([-1, 1])
+        self.name = f"{name_of(player)}, convention {self._weights[first] * (first + 1):+.0f}"
+        self._weights[second] = rng.choice([-0.05, 0, 0.05, rng.normal(0, 0.5)])  # mostly for ties
+        self._declines = rng.choice([0, rng.random(), 1], p=[0.7, 0.25, 0.05])
+
+    def act_batch(self, views: Views) -> Array:
+        actions = np.array(self._agent.act_batch(views))
+        if len(rows := views.action_mask[:, DECLINE].nonzero()[0]):
+            actions[rows] = self._offers(views._take(rows))
+        return actions
+
+    def _offers(self, views: Views) -> Array:
+        parts, draws = observation_layout("odds").split(views.observe("odds")), views.random(26)
+        held = parts["offer_held"]
+        off_centre = abs(2 * held.cumsum(1) - held - held.sum(1, keepdims=True))
+        qualities = [parts[f"offer_{part}"] for part in _OFFER_PARTS]
+        qualities += [*self._by_number, off_centre, draws[:, 2:14]]
+        worth = 0.001 * draws[:, 14:] + sum(map(np.multiply, self._weights, qualities))
+        offers = NUM_SOURCES + np.where(held > 0, worth, -np.inf).argmax(1)
+        return np.where(draws[:, 1] < self._declines, DECLINE, offers)
+
+
 # How to make a player, and its share of the seats.
 _STYLES: tuple[tuple[Callable[[Rng], Player], float], ...] = (
-    (lambda rng: _CHAMPION, 0.37),
-    (lambda rng: "bayes", 0.27),
+    (lambda rng: "champion-v2", 0.24),
+    (lambda rng: "champion-v1", 0.1),
+    (lambda rng: "bayes", 0.13),
     (lambda rng: "memory", 0.05),
     (lambda rng: f"forgetful@{rng.choice([0.05, 0.1, 0.3])}", 0.02),
     (lambda rng: "random", 0.01),
     (Noisy, 0.03),
-    (shaken_champion, 0.04),
-    (Odd, 0.09),
-    (RuleOfThumb, 0.12),
+    (shaken_champion, 0.03),
+    (Odd, 0.13),
+    (RuleOfThumb, 0.26),
 )
-_ALL_ALIKE = 0.6  # the share of tables with one player in every seat
+_ALL_ALIKE = 0.7  # the share of tables with one player in every seat
+_CONVENTIONS = 0.65  # the share of the players on team tables that swap by a drawn convention
+_GUESTS = 0.08  # the share of the seats that goes to the agents of --also
+_CHAMPION_ALONE = 0.55  # of the games on simple-3; it is the hardest to read, so it needs many
 
 
-def many_styles(table: Settings, rng: Rng) -> list[Player]:
-    count = 1 if rng.random() < _ALL_ALIKE else table.num_players
-    drawn = rng.choice(len(_STYLES), count, p=[share for _, share in _STYLES])
-    return [_STYLES[style][0](rng) for style in drawn]
+def many_styles(table: Settings, rng: Rng, guests: Sequence[str] = ()) -> list[Player]:
+    def draw() -> Player:
+        if guests and rng.random() < _GUESTS:
+            return guests[int(rng.integers(len(guests)))]
+        player = _STYLES[rng.choice(len(_STYLES), p=[share for _, share in _STYLES])][0](rng)
+        return Convention(player, rng) if table.teams and rng.random() < _CONVENTIONS else player
+
+    if table.name == "simple-3" and rng.random() < _CHAMPION_ALONE:
+        return ["champion-v2"]
+    return [draw() for _ in range(1 if rng.random() < _ALL_ALIKE else table.num_players)]

@@ -1,7 +1,8 @@
 """The reader's network. `trio_training.fitting.reading` has its torch twin.
 
 Each choice leaves a *trace* on its maker, for each number. Traces rest on public events alone, so
-one game's serve all its seats. A viewer then joins them with all that it knows.
+one game's serve all its seats. A viewer then joins them with all that it knows. The worse a seat's
+choices have matched its cards, the greater the *doubt*, which shrinks all hints at that seat.
 """
 
 from trio_env._native import compiled
@@ -46,6 +47,7 @@ SIZES = (
     ("hand_first", 2 * TRACE + HAND_SIZE, _WIDE),  # the seat's trace, and its partner's
     ("style", 2 * _WIDE, _NARROW),
     ("style_to_hand", 2 * _NARROW, _NARROW),  # the seat's style, and all other seats' mean
+    ("doubt", 2 * _NARROW, 1),  # from the same; without this layer there is no doubt
     ("hand_second", _WIDE, _NARROW),
     ("copies", _NARROW, COUNTS),
 )
@@ -115,9 +117,20 @@ def write_hints(
                 total = strips(hand)[number, part] + strips(layers.leanings)[other, part]
                 strips(hand)[number, part] = larger(total, 0.0)
         apply_layer(layers.narrow, hand, weights.copies, LINEAR)
+        trust = _trust(weights.doubt, layers.styles[other], layers.table[other])
         for number in range(TOP_NUMBER):
             for copies in range(COUNTS):
-                hints[seat, number, copies] = layers.narrow[number, copies]
+                hints[seat, number, copies] = trust * layers.narrow[number, copies]
+
+
+@compiled
+def _trust(layer: Struct, style: Array, table: Array) -> float:
+    """From 1, without doubt, towards 0, where the belief is plain."""
+    doubt = float(layer.bias[0, 0])
+    for unit in range(_NARROW):
+        doubt += float(style[unit]) * float(layer.weight[unit, 0])
+        doubt += float(table[unit]) * float(layer.weight[_NARROW + unit, 0])
+    return 1.0 / (1.0 + doubt * doubt)
 
 
 @compiled

@@ -24,12 +24,15 @@ _work, _layers = Scratch(WORK), Scratch(LAYERS)
 
 
 class Reader(FittedModel):
+    title = "reader"
+
     def __init__(self, weights: Mapping[str, Array], tables: Tables = None) -> None:
         super().__init__(weights, tables)
         self._packed = aligned_zeros((1,), WEIGHTS)
         for name, _, outputs in SIZES:
-            self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
-            self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
+            if f"{name}.weight" in weights:
+                self._packed[name]["weight"][..., :outputs] = weights[f"{name}.weight"].T
+                self._packed[name]["bias"][..., :outputs] = weights[f"{name}.bias"]
         self.digest = hashlib.sha256(self._packed.view(np.uint8).data).hexdigest()
         self._latest = Scratch(_KEPT)  # of single views, which mostly follow one game
 
@@ -86,7 +89,7 @@ class Reader(FittedModel):
         return hints, is_behind
 
 
-READER = ModelKind("reading", 1, SIZES, Reader)
+READER = ModelKind("reading", 2, SIZES, Reader, optional=("doubt",))
 
 
 @kernel
