@@ -49,6 +49,7 @@ SMALL = {
     "trio score": "--workers 1",
     "trio selfplay": "--games 1",
     "trio prompts": "--positions 2",
+    "trio probe": "--positions 9",
     "trio bench": "--games 8 --seconds 0.01",
     "trio soak": "--moves 100",
     "trio play": "--pace 0 --seed 0",

@@ -130,8 +130,9 @@ def test_seeds_resumes_and_workers_share_no_deals():
         learner = tiny_learner("network.critic_sees_state=true", *overrides, **arguments)
         return {cards.tobytes() for cards in learner.env.reset()["hidden_cards"]}
 
-    others = first_deals("seed=1"), first_deals(steps=ROLLOUT), first_deals(worker=1)
-    assert len(first_deals().union(*others)) == 4 * 16
+    second_worker = first_deals("workers=2", worker=1)
+    others = first_deals("seed=1"), first_deals(steps=ROLLOUT), second_worker
+    assert len(first_deals().union(*others)) == 3 * 16 + 8
 
 
 @pytest.mark.parametrize("kind", ["scorer", "recurrent"])

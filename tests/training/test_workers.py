@@ -39,7 +39,7 @@ def followers(monkeypatch):
 def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that(followers):
     mine = "network.kind=tests.training.modules:plain"
     leader = tiny_learner(
-        "workers=3", mine, "shaping.per_trio=50", "ppo.max_grad_norm=0.4", *LEAGUE
+        "workers=3", mine, "shaping.per_trio=50", "ppo.max_grad_norm=0.1", *LEAGUE
     )
     learn_one_rollout(leader)  # so that it has a state to hand on
     policy, own, applied = leader.model.policy, [[], [], []], []
@@ -62,10 +62,10 @@ def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that
     assert on_threads(*[member] * 3) == [None, "done", "done"]
     assert [one.env.num_envs for one in (leader, *followers)] == [6, 5, 5]
     assert (leader.steps, len(applied)) == (3 * ROLLOUT, 4)
-    assert min(max(map(np.linalg.norm, one)) for one in own) > 0.4
+    assert min(max(map(np.linalg.norm, one)) for one in own) > 0.1
     for *parts, used in zip(*own, applied, strict=True):
         assert not np.allclose(parts[1], parts[2])
-        clipped = sum(parts) * min(1, 0.4 / np.linalg.norm(sum(parts)))
+        clipped = sum(parts) * min(1, 0.1 / np.linalg.norm(sum(parts)))
         np.testing.assert_allclose(used, clipped, rtol=1e-3, atol=1e-7)
     for follower in followers:
         np.testing.assert_equal(follower.export().weights, leader.export().weights)

@@ -16,11 +16,7 @@ from trio_env.mixture import Mixture, Weighted
 from trio_env.observation.memories import Memories
 from trio_env.policies.agent import PolicyAgent
 from trio_env.policies.networks import MemorylessScorer, Mlp, Scorer
-from trio_env.registry import Player as Player
-from trio_env.registry import instantiate as instantiate
-from trio_env.registry import is_factory as is_factory
-from trio_env.registry import name_of as name_of
-from trio_env.registry import parse_spec
+from trio_env.registry import instantiate, name_of, parse_spec
 
 # What may be called from several threads at once, with the load of its rows. A user's code may not.
 # A memory has one writer, and the last bits of a graph's logits depend on the size of its batch.
