@@ -24,7 +24,7 @@ from trio_env.toolkits.agent import NetworkAgent
 
 STEPS = {"easy": 300_000, "medium": 600_000, "simple-3": 2_000_000}
 SEEDS, POINTS = (0, 1, 2), 5
-OPPONENT, DEALS, CURVE_DEALS = "forgetful", 500, 100
+OPPONENT, DEALS, CURVE_DEALS = "forgetful", 400, 100
 
 
 def wins_by_deal(policy, table):
@@ -73,21 +73,22 @@ def report(folder, name, groups):
     result = compare(groups, OPPONENT, table, DEALS, out=folder / name)
     teacher = evaluate("memory", OPPONENT, table, DEALS)
     print(teacher)
-    probes = {model: [probe({model: path}, table) for path in groups[model]] for model in groups}
+    probes = {model: probe({model: paths[0]}, table) for model, paths in groups.items()}
     for group in result.groups:
         seconds = np.mean([curve[-1]["seconds"] for curve in curves_of(groups[group.name])])
-        accuracies = ", ".join(f"{one.accuracy:.0%}" for one in probes[group.name])
         low, high = group.ci95
         print(
             f"{name} {group.name}: {group.win_rate:.1%} ({low:.1%} to {high:.1%}), "
-            f"{seconds:.0f} CPU seconds a seed, probe {accuracies}"
+            f"{seconds:.0f} CPU seconds a seed"
         )
+        print(probes[group.name], flush=True)
     lines = [curve_line(model, paths, table.num_sides) for model, paths in groups.items()]
     title, level = f"Learning on {name}", ("the teacher, memory", teacher.win_rate)
     plot = line_plot(lines, title, "moves learned from", f"win rate against {OPPONENT}", level)
     (folder / f"memory-curves-{name}.svg").write_text(plot)
-    first_seeds = [results[0] for results in probes.values()]
-    write_probe_plot([*first_seeds, probe(OPPONENT, table)], folder / f"memory-probe-{name}.svg")
+    write_probe_plot(
+        [*probes.values(), probe(OPPONENT, table)], folder / f"memory-probe-{name}.svg"
+    )
 
 
 if __name__ == "__main__":
