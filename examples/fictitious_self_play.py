@@ -31,7 +31,7 @@ def train(table, first_member, rounds, steps, deals, seed, folder):
     model = MaskablePPO(
         "MlpPolicy",
         VecNormalize(env, norm_reward=False, clip_obs=5, epsilon=0.01),
-        learning_rate=lambda share_left: 1.5e-3 * share_left,
+        learning_rate=lambda share_left: 1.5e-3 * max(share_left, 0),  # SB3 overshoots its steps
         n_steps=16,
         batch_size=512,
         n_epochs=2,

@@ -29,7 +29,7 @@ def train(table, against, steps, seed):
         "MlpPolicy",
         # Small differences in what a reveal gives away matter, and this scales them up.
         VecNormalize(env, norm_reward=False, clip_obs=5, epsilon=0.01),
-        learning_rate=lambda share_left: 1.5e-3 * share_left,
+        learning_rate=lambda share_left: 1.5e-3 * max(share_left, 0),  # SB3 overshoots its steps
         n_steps=16,
         batch_size=512,
         n_epochs=2,
