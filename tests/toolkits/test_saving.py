@@ -127,6 +127,17 @@ def test_it_plays_alike_in_batches_in_copies_and_without_torch_or_the_users_code
     assert float(said) == evaluate(path, "memory", deals=3).mean_moves
 
 
+def test_the_rounding_of_large_logits_is_no_reason_to_refuse(tmp_path):
+    torch.manual_seed(0)
+    module = nn.Linear(SIZE, 35)
+    with torch.no_grad():
+        module.weight += 1e5 * module.weight[:5].repeat(7, 1)  # so each action has close rivals
+    agent = make_agent(save_policy(module, tmp_path / "a.st", "odds", temperature=0))
+    for view in views_of_a_seat():
+        logits = module(torch.tensor(INPUTS["odds"].encode(view))).detach()
+        assert logits[agent.act(view)] > logits[view.action_mask == 1].max() - 0.05
+
+
 def test_the_file_keeps_its_tables_its_temperature_and_each_weight_once(tmp_path):
     module = nn.Linear(SIZE, 35)
     path = save_policy(module, tmp_path / "a.st", "odds", tables="spicy-4", temperature=0.5)
