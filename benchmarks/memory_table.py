@@ -22,7 +22,7 @@ from trio_env.arena.reports.plots import Line, line_plot
 from trio_env.arena.statistics.seeds import mean_over_seeds
 from trio_env.toolkits.agent import NetworkAgent
 
-STEPS = {"easy": 300_000, "medium": 600_000, "simple-3": 2_000_000}
+STEPS = {"easy": 900_000, "medium": 1_200_000, "simple-3": 2_000_000}
 SEEDS, POINTS = (0, 1, 2), 5
 OPPONENT, DEALS, CURVE_DEALS = "forgetful", 400, 100
 

@@ -213,7 +213,7 @@ if __name__ == "__main__":
     parser.add_argument("--models", nargs="+", choices=MODELS, default=["gru", "transformer"])
     parser.add_argument("--table", default="easy", help="or simple-3")
     parser.add_argument("--teacher", default="memory", help="a built-in agent or a policy file")
-    parser.add_argument("--steps", type=int, default=300_000, help="moves to learn from")
+    parser.add_argument("--steps", type=int, default=900_000, help="moves to learn from")
     parser.add_argument("--seed", type=int, default=0, help="for the training")
     parser.add_argument("--deals", type=int, default=500, help="for each evaluation")
     args = parser.parse_args()
