@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from trio_env.registry import make_agent as make_agent
     from trio_env.toolkits.saving import save_policy as save_policy
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _HOMES = {
     "ACTION_NAMES": "engine.actions",
