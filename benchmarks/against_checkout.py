@@ -5,9 +5,9 @@
     python benchmarks/against_checkout.py ../other
 
 Both versions run on this interpreter and its packages. They take turns, and each figure is the
-median of its rounds. Training and threads get two cores, and all else one. Those two, Hanabi and
-the first run are timed by the clock, so they need a quiet machine. Other rates are for a second of
-CPU time.
+median of its rounds. Training, threads and the first run get two cores, and all else one. Those
+three and Hanabi are timed by the clock, so they need a quiet machine. Other rates are for a second
+of CPU time.
 """
 
 import argparse
@@ -75,7 +75,7 @@ def first_run_seconds(version: Version, players: int) -> float:
     words = f"-m trio_env.cli.main eval champion --against bayes --players {players}".split()
     with tempfile.TemporaryDirectory() as cache:
         started = time.perf_counter()
-        output_of(version.start(words, cache=cache, stderr=subprocess.PIPE))
+        output_of(version.start(words, cores=2, cache=cache, stderr=subprocess.PIPE))
         return time.perf_counter() - started
 
 

@@ -8,7 +8,7 @@ import re
 import shlex
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from trio_env._util.extras import MissingExtra
@@ -119,8 +119,8 @@ def stdout_to_stderr() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def saying_when_compiling() -> Iterator[None]:
-    """Say so on stderr, once, if numba has to compile rather than load from its cache."""
+def saying_when_compiling(then: Callable[[], object] = lambda: None) -> Iterator[None]:
+    """If numba has to compile rather than load from its cache, say so once, and call `then`."""
     from numba.core import event
 
     class Announcer(event.Listener):
@@ -130,6 +130,7 @@ def saying_when_compiling() -> Iterator[None]:
             if not self.has_spoken:
                 self.has_spoken = True
                 print("Compiling the game. Later runs reuse the result.", file=sys.stderr)
+                then()
 
         def on_end(self, _: Any) -> None:
             pass

@@ -2,6 +2,7 @@
 
 import argparse
 import atexit
+import contextlib
 import importlib
 import os
 import sys
@@ -9,6 +10,7 @@ from collections.abc import Sequence
 
 from trio_env import __version__
 from trio_env._util.console import plain_errors, printable, saying_when_compiling
+from trio_env.cli.first_run import compile_on_a_spare_core
 
 # Name -> (module in this package with `add_arguments(parser)` and `run(args)`, help line)
 COMMANDS = {
@@ -50,7 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         args, unknown = parser.parse_known_args(words or ["--help"])
         if unknown:
             complain(printable(f"unrecognized arguments: {' '.join(unknown)}"))
-        with saying_when_compiling():
+        with (
+            contextlib.ExitStack() as ending,
+            saying_when_compiling(lambda: compile_on_a_spare_core(ending)),
+        ):
             code = args.run(args) or 0
         if argv is None and getattr(args, "json", False):
             # Registered last, it runs first: what an agent prints on exit stays out of the JSON.
