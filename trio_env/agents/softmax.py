@@ -1,12 +1,15 @@
 """Agents that draw their actions from logits."""
 
 import abc
+import math
 
 import numpy as np
 
+from trio_env._native import kernel
 from trio_env._native.structs import Array
 from trio_env._util.checks import check_choice, check_real
 from trio_env.agents.base import BatchAgent
+from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.knowledge.view import View
 from trio_env.observation.views import Views, check_views
 
@@ -54,13 +57,32 @@ class SoftmaxAgent(BatchAgent):
         """
         if not isinstance(view, Views):
             return np.asarray(self._for_one(self.probabilities, view))
-        logits = np.where(view.action_mask, np.asarray(self.logits(view), np.float64), -np.inf)
-        best = logits.max(1, keepdims=True)
-        if not np.isfinite(best).all():
+        values = np.empty((len(view), NUM_ACTIONS))
+        values[:] = self.logits(view)
+        if not _to_probabilities(values, view.action_mask, max(self._temperature, _COLDEST)):
             raise ValueError("the network's logits for the legal actions are not finite")
-        weights = np.exp((logits - best) / max(self._temperature, _COLDEST))
-        return np.asarray(weights / weights.sum(1, keepdims=True))
+        return values
 
     def act_batch(self, views: Views) -> Array:
         bounds = self.probabilities(check_views(views)).cumsum(1)
         return np.asarray((bounds <= views.random() * bounds[:, -1:]).sum(1))
+
+
+@kernel
+def _to_probabilities(values: Array, masks: Array, temperature: float) -> bool:
+    """From logits, in place. Return whether every row's best legal logit is finite."""
+    for row in range(len(values)):
+        best, total = -math.inf, 0.0
+        for action in range(NUM_ACTIONS):
+            if masks[row, action] and values[row, action] > best:
+                best = values[row, action]
+        for action in range(NUM_ACTIONS):
+            logit, weight = values[row, action], 0.0
+            if masks[row, action]:
+                weight = math.exp((logit - best) / temperature)
+            values[row, action], total = weight, total + weight
+        if not total >= 1:  # the best has the weight 1, unless it is infinite or a logit is NaN
+            return False
+        for action in range(NUM_ACTIONS):
+            values[row, action] /= total
+    return True

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trio_env._native import compiled
+from trio_env._native import compiled, kernel
 from trio_env._native.structs import Array, struct
 from trio_env._util.checks import check_int
 from trio_env.engine.state import EVENT, MAX_SEATS
@@ -35,6 +35,13 @@ MAX_DRAWS = 10_000
 @compiled
 def move_key(game_key: Any, move: Any) -> Any:
     return fold_in(fold_in(game_key, 1 << 32), move)
+
+
+@kernel(nogil=False)
+def _write_draws(row_keys: Array, draws: Array) -> None:
+    for row in range(len(draws)):
+        for index in range(draws.shape[1]):
+            draws[row, index] = uniform(row_keys[row].move_key, index)
 
 
 class Views:
@@ -126,8 +133,9 @@ class Views:
         Raises:
             ValueError: If `count` is out of range.
         """
-        draws = np.arange(check_int("count", count, 1, MAX_DRAWS), dtype=np.uint64)
-        return np.asarray(uniform(self._row_keys["move_key"][:, None], draws))
+        draws = np.empty((len(self), check_int("count", count, 1, MAX_DRAWS)))
+        _write_draws(self._row_keys, draws)
+        return draws
 
     def memory(self, agent: object, initial: Any) -> Array:
         """Get what `agent` remembered at its previous move in each row's game and seat.
