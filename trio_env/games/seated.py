@@ -232,15 +232,16 @@ class SeatedGames(Games):
         while len(left):
             place = log.begin_move(self.records)
             room, log.moves_left = 1 + log.moves_left, 0
-            if (parts := self._independent_parts(len(left))) == 1:
-                moves, left = self._play_on(left, place, room, self.threads)
+            threads = threads_worth(len(left), self.threads, "heavy")
+            if threads == 1 or (parts := self._independent_parts(len(left))) == 1:
+                moves, left = self._play_on(left, place, room, threads)
             else:
                 moves, left = self._play_on_in_parts(left, place, room, parts)
             log.moves_left = room - moves
 
     def _independent_parts(self, games: int) -> int:
         """A thread that plays games of its own never waits for another, but asks every agent."""
-        if self.threads == 1 or not self.agents:
+        if not self.agents:
             return 1
         rows = games // (_GAMES_A_MOVER * len(self.agents))
         loads = [one.load for one in self.agents.values()]
@@ -278,11 +279,13 @@ class SeatedGames(Games):
             return [self._ask(number, index) for index in indices.tolist()]
         if threads == 1 or not (load := seated.load):
             return self._ask_for_many(number, indices, threads)
+        if (parts := threads_worth(len(indices), threads, load)) == 1:
+            return self._ask_for_many(number, indices)
 
         def ask(part: slice) -> Array:
             return self._ask_for_many(number, indices[part])
 
-        return np.concatenate(share(ask, len(indices), threads_worth(len(indices), threads, load)))
+        return np.concatenate(share(ask, len(indices), parts))
 
     def _ask_for_many(self, number: int, indices: Array, threads: int = 1) -> Array:
         seated = self.agents[number]
