@@ -19,6 +19,24 @@ def test_all_get_the_sum_and_every_value():
     assert on_threads(*[member] * 3) == [([3, 3], ["", "x", "xx"], 1)] * 3
 
 
+def test_sums_of_any_size_and_type_follow_each_other_while_one_process_lags(monkeypatch):
+    monkeypatch.setattr("trio_training.group._SECONDS_BETWEEN_ROLL_CALLS", 0.005)
+    monkeypatch.setattr("trio_training.group._FEW_VALUES", 30)
+    parts = [torch.arange(size) + at / 4 for at, size in enumerate((4, 4, 4, 5, 50, 50, 5))]
+    parts += [parts[-1].double()] * 2
+
+    def member(group):
+        totals = []
+        with group:
+            for part in parts:
+                time.sleep(0.02 * (group.rank == 1))
+                totals.append(group.sum(part * (1 + group.rank)).tolist())
+                group.gather(None)
+        return totals
+
+    assert on_threads(*[member] * 3) == [[(6 * part).tolist() for part in parts]] * 3
+
+
 def waiting(group):
     with group:
         group.gather(None)
