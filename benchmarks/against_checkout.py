@@ -42,6 +42,7 @@ class Version:
 
     def __init__(self, checkout: Path, folder: str, cores: int = 1) -> None:
         self._path, self.folder = f"{checkout}{os.pathsep}{checkout / 'training'}", folder
+        self.quick = str(checkout / "configs" / "quick.toml")  # by name, it is the installed one
         self._worker = self.start([str(HERE / "timed_jobs.py")], cores, stdin=subprocess.PIPE)
         if not Path(found := self.ask("where")).is_relative_to(checkout):
             sys.exit(f"Python imports {found}, and not the trio_env in {checkout}")
@@ -79,12 +80,11 @@ def first_run_seconds(version: Version, players: int) -> float:
         return time.perf_counter() - started
 
 
-def training(
-    version: Version, players: int, config: str = "quick", steps: int = TRAINING_STEPS
-) -> tuple[float, float]:
+def training(version: Version, players: int, steps: int = TRAINING_STEPS) -> tuple[float, float]:
     """The steps a second that it reports, and the most gigabytes that its processes held."""
-    words = ["-c", "from trio_training.command import main; main()", config, f"--steps={steps}"]
+    words = ["-c", "from trio_training.command import main; main()", version.quick]
     words += [f'--set=tables=["simple-{players}"]', "--set=evaluation.final_deals=10"]
+    words += [f"--steps={steps}"]
     with tempfile.TemporaryDirectory() as folder:
         child = version.start([*words, f"--out={folder}/run"], cores=2, stderr=subprocess.PIPE)
         most = 0
@@ -154,13 +154,10 @@ def rows_of(part: str, other: Version, this: Version, players: int, args: Any) -
     else:
         for version in (other, this) if players == PLAYERS[0] else ():
             training(version, players, steps=1)  # compiles
-        others_config = str(args.checkout.resolve() / "configs" / "quick.toml")
-        trials = (other, "quick"), (this, "quick"), (this, others_config)
-        trainings = (partial(training, version, players, config) for version, config in trials)
+        trainings = (partial(training, version, players) for version in (other, this))
         speeds, gigabytes = medians(args.long_rounds, *trainings).T
-        yield "`trio-train quick`, steps/s", *speeds[:2]
-        yield "`trio-train quick`, GB", *gigabytes[:2]
-        yield "`trio-train` with the other's `quick.toml`, steps/s", *speeds[::2]
+        yield "`trio-train quick`, steps/s", *speeds
+        yield "`trio-train quick`, GB", *gigabytes
 
 
 def rounded(value: float) -> str:
