@@ -118,6 +118,7 @@ def test_a_network_too_large_to_load_again_is_refused(tmp_path, monkeypatch, cap
         ),
         ("version=4", "version: Input should be 1, 2 or 3"),
         ("imitate=nobody", "imitate: unknown agent 'nobody'"),
+        ('imitate=""', "imitate: String should have at least 1 character"),
         ("tables=['simple-3', 'simple-3-top12']", "two of these names are for one table"),
         ("steps.x=1", "'steps' is not a section"),
         ("steps", "an override looks like"),

@@ -137,7 +137,7 @@ class Config(Section):
     seed: Whole = Field(default=0, ge=0, lt=2**64)
     steps: Count = 1_000_000
     init: str | None = None  # the spec of a saved policy to start from
-    imitate: str | None = None  # the spec of an agent whose moves the network learns first
+    imitate: str | None = Field(default=None, min_length=1)  # whose moves the network learns first
     device: str = "cpu"
     workers: Whole = Field(default=1, ge=1, le=256)
     threads: Whole = Field(default=2, ge=1, le=256)  # torch's, shared among a machine's workers
