@@ -66,6 +66,17 @@ class Forgetting(nn.GRUCell):
         return (state := super().forward(rows, state)), state
 
 
+class MixingAndShunning(nn.Linear):
+    """It never plays its own lowest card, so its logits lie far apart."""
+
+    def __init__(self, size):
+        super().__init__(size, 35)
+        self.bias.data[0] = -1e9
+
+    def forward(self, rows):
+        return super().forward(rows - rows.mean(0))
+
+
 NETWORKS = [
     *(modules.Gru, Lstm, Transformer, convolution, modules.Awkward),
     pytest.param(lambda size: modules.plain(size).double(), id="double"),
@@ -150,6 +161,7 @@ def test_the_file_keeps_its_tables_its_temperature_and_each_weight_once(tmp_path
     ("make", "options", "cause"),
     [
         (modules.Mixing, {}, "mixes the rows"),
+        (MixingAndShunning, {}, "mixes the rows"),
         (Forgetting, {}, "give the module a memory_shape"),
         (lambda size: modules.plain(size).state_dict(), {}, "the network itself"),
         (modules.plain, {"tables": 3}, "table"),

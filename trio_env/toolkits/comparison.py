@@ -20,7 +20,7 @@ TOLERANCE = 1e-4  # in any probability
 # Checkpoints store answers to these positions, so the positions must never change.
 _SEATS, _MOVES, _SEED = 16, 24, 0
 _COLDEST = 0.05  # below this temperature, rounding alone would pass the tolerance
-_WIDEST = 20  # and so would that of logits which lie further apart than this
+_LARGEST = 20  # larger logits are scaled down to this, since their rounding grows with them
 
 
 class Positions(NamedTuple):
@@ -86,7 +86,7 @@ def gap(expected: Array, found: Array) -> float:
     """
     best = expected.max(-1, keepdims=True)
     spread = np.median((best - np.where(np.isfinite(expected), expected, best)).max(-1))
-    temperature = max(np.clip(spread, _COLDEST, 1), spread / _WIDEST)
+    temperature = max(np.clip(spread, _COLDEST, 1), np.median(np.abs(best)) / _LARGEST)
     one, other = (scipy.special.softmax(np.float64(x) / temperature, -1) for x in (expected, found))
     return float(np.abs(one - other).max())
 
