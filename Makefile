@@ -39,10 +39,11 @@ test-lowest: $(VENV)/.test
 		pettingzoo==1.25.0 gymnasium==1.1.0
 	PYTHONPATH=$(abspath $(VENV))/lowest $(PYTEST) -n 2 $(or $(ARGS),$(LOWEST_TESTS))
 
+# From its cache, mypy can pass code that it refuses on a clean machine.
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	$(BIN)/mypy --no-incremental
 	$(BIN)/lint-imports
 
 # To read the site with its search: .venv/bin/mkdocs serve

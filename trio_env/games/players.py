@@ -20,9 +20,10 @@ from trio_env.registry import instantiate, name_of, parse_spec
 
 # What may be called from several threads at once, with the load of its rows. A user's code may not.
 # A memory has one writer, and the last bits of a graph's logits depend on the size of its batch.
-_THREAD_SAFE = dict.fromkeys((RandomBot, MemoryBot, ForgetfulBot), "light") | dict.fromkeys(
-    (BayesBot, Mlp, Scorer, MemorylessScorer), "heavy"
-)
+_THREAD_SAFE: dict[type, str] = {
+    **dict.fromkeys((RandomBot, MemoryBot, ForgetfulBot), "light"),
+    **dict.fromkeys((BayesBot, Mlp, Scorer, MemorylessScorer), "heavy"),
+}
 
 
 def seed_of_seat(agent_key: Key, seat: int) -> int:
