@@ -59,13 +59,18 @@ def test_the_champions_config_takes_another_network():
         assert load_config("champion", ["network.width=8"]).init is None
 
 
-def test_a_stored_run_with_a_reader_opens(tmp_path):
-    folder = shutil.copytree(SAMPLES / "training-v2" / "run-with-reader", tmp_path / "run")
+@pytest.mark.parametrize(
+    ("sample", "expected"),
+    [
+        ("training-v2", [0.1493622, 0.137198, 0.1297509]),
+        ("training-v3", [0.1492661, 0.137151, 0.1299143]),
+    ],
+)
+def test_a_stored_run_with_a_reader_opens(sample, expected, tmp_path):
+    folder = shutil.copytree(SAMPLES / sample / "run-with-reader", tmp_path / "run")
     view = played().replay(10).view()
     chances = make_agent(folder).probabilities(view)
-    assert chances[view.legal_actions[:3]] == pytest.approx(
-        [0.1493622, 0.137198, 0.1297509], abs=1e-6
-    )
+    assert chances[view.legal_actions[:3]] == pytest.approx(expected, abs=1e-6)
     assert train(out=folder, resume=True, steps=2 * ROLLOUT).progress.steps == 2 * ROLLOUT
 
 
