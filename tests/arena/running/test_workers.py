@@ -12,7 +12,7 @@ import pytest
 from tests.arena.agents import THREADS_USED, Batched, Wrapped, watched_network
 from trio_env import Settings, __version__, observation_layout
 from trio_env._util import cluster as dask_jobs
-from trio_env.arena import AgentFailure, diagnose, evaluate, tournament
+from trio_env.arena import AgentFailure, compare, diagnose, evaluate, tournament
 from trio_env.arena.running import hashes, workers
 from trio_env.arena.running.entrants import Entrant
 from trio_env.arena.running.matches import Match, Shard
@@ -73,6 +73,17 @@ def test_a_cluster_gives_the_same_diagnosis_in_mixed_company(cluster):
     run = {"against": ["memory", Batched()], "settings": Settings(6, teams=True, max_turns=9)}
     run |= {"agent": "forgetful", "coach": Wrapped(), "partner": "memory", "deals": 1}
     assert diagnose(**run, scheduler=cluster.scheduler.address) == diagnose(**run)
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_same_comparison(cluster):
+    groups = {"bots": ["forgetful@0.1", "forgetful@0.2"], "mine": [Batched()]}
+    run = {
+        "against": "mixture@memory=1,forgetful=1",
+        "settings": Settings(max_turns=30),
+        "deals": 9,
+    }
+    assert compare(groups, **run, scheduler=cluster.scheduler.address) == compare(groups, **run)
 
 
 @pytest.mark.slow
