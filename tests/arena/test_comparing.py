@@ -99,6 +99,12 @@ def test_names_stay_text_in_every_file():
     assert set(NAMES[:-1]) <= set(texts_in("run/comparison.svg"))
 
 
+def test_greek_letters_and_relations_are_math_in_latex():
+    compare({"λ≥0.9 Δθ": "memory"}, "memory", deals=1, out="run")
+    tex = Path("run/comparison.tex").read_text()
+    assert r"\ensuremath{\lambda}\ensuremath{\ge}0.9 \ensuremath{\Delta}\ensuremath{\theta}" in tex
+
+
 def test_the_curves_of_training_folders_are_overlaid():
     for seed in range(3):
         run = shutil.copytree(SAMPLES / "training-v2" / "run", f"run-{seed}")

@@ -2,6 +2,7 @@
 
 import html
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,7 +10,14 @@ from trio_env._util.console import printable
 from trio_env._util.figures import interval, interval_in_points, points, remarks
 from trio_env.arena.statistics.comparison import Comparison, Group, GroupDifference
 
+# pdfLaTeX stops at these unless they are written as math, and methods are often named with them.
+_MATH = {"≤": "le", "≥": "ge", "≠": "ne", "≈": "approx", "∞": "infty"} | {
+    char: unicodedata.name(char).split()[-1].lower().replace("lamda", "lambda")
+    for char in "αβγδεζηθικλμνξπρστυφχψω"
+}
+_MATH |= {char: _MATH[char.lower()].title() for char in "ΓΔΘΛΞΠΣΦΨΩ"}
 _LATEX = {
+    **{char: rf"\ensuremath{{\{name}}}" for char, name in _MATH.items()},
     **{char: f"\\{char}" for char in "#$%&_{}"},
     **{char: f"{{{char}}}" for char in "[]*`"},  # an argument of \\, or half of a ligature
     "\\": r"\textbackslash{}",
