@@ -6,12 +6,12 @@ import pytest
 
 from trio_env._native.copying import clear_struct, copy_struct
 from trio_env._native.counts import (
-    any_of_four,
     highest,
     how_many,
     lowest,
     mark_copies,
     mark_equal,
+    nonzero_of_four,
     numbers_above,
     numbers_held,
     total,
@@ -67,7 +67,7 @@ def test_sets_of_numbers_leave_out_entry_0(function):
     assert function(ones * 0, ones) == (0,) * 6
 
 
-def test_any_of_four_looks_at_just_those():
+def test_nonzero_of_four_looks_at_just_those():
     floats = np.float32([1, 0, -0.0, 0, 0, np.nan, 0, 0, 0, 0, 1e-40])
-    for function in (any_of_four, numba.njit(lambda floats, start: any_of_four(floats, start))):
-        assert [function(floats, start) for start in range(8)] == [1, 0, 1, 1, 1, 1, 0, 1]
+    for function in (nonzero_of_four, numba.njit(lambda floats, at: nonzero_of_four(floats, at))):
+        assert [function(floats, start) for start in range(8)] == [1, 0, 8, 4, 2, 1, 0, 8]

@@ -62,9 +62,9 @@ def mark_copies(rows: Array, by_number: Array) -> None:
     rows[:] = by_number[1:, None] > np.arange(_COPIES)
 
 
-def any_of_four(floats: Array, start: int) -> int:
-    """1 if any of four float32 values is not zero."""
-    return int(floats[start : start + 4].any())
+def nonzero_of_four(floats: Array, start: int) -> int:
+    """One bit for each of four float32 values that is not zero."""
+    return sum(1 << at for at in range(4) if floats[start + at])
 
 
 def _vector(kind: Any, values: Any) -> Any:
@@ -118,12 +118,12 @@ def _highest(builder: Any, numbers: Any) -> Any:
     return builder.sub(_WHOLE(63), builder.ctlz(builder.or_(numbers, _WHOLE(1)), cgutils.true_bit))
 
 
-@_returns_int(any_of_four)
-def _any_of_four(builder: Any, floats: Any, start: Any) -> Any:
+@_returns_int(nonzero_of_four)
+def _nonzero_of_four(builder: Any, floats: Any, start: Any) -> Any:
     four = ir.VectorType(_FLOAT, 4)
     values = builder.load(builder.bitcast(builder.gep(floats, [start]), four.as_pointer()), align=4)
     flags = builder.bitcast(builder.fcmp_unordered("!=", values, four(None)), ir.IntType(4))
-    return builder.zext(builder.icmp_unsigned("!=", flags, flags.type(0)), _WHOLE)
+    return builder.zext(flags, _WHOLE)
 
 
 @built_in(write_thirds)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from trio_env._native import compiled, inlined
+from trio_env._native.counts import lowest, nonzero_of_four
 from trio_env._native.lanes import ROW_BYTES, larger, multiply_add, strips
 from trio_env._native.structs import Array, Struct, struct
 
@@ -30,7 +31,8 @@ def add_products(
 
     `base + inputs[:, first:stop] @ weight[offset + first : offset + stop]`.
 
-    Of a `base` that has fewer rows than `out`, the first row stands for all.
+    Of a `base` that has fewer rows than `out`, the first row stands for all. The span has 4
+    to 64 columns.
     """
     # These types do not name the arrays' shapes, so the work is compiled once for all layers.
     sizes = weight.shape[1] // SINGLES, int(len(base) == len(out))
@@ -42,6 +44,18 @@ def apply_layer(out: Array, inputs: Array, layer: Struct, floor: float) -> None:
     add_products(out, layer.bias, inputs, layer.weight, (0, len(layer.weight), 0), floor)
 
 
+@inlined
+def _columns_in_use(inputs: Array, row: Any, first: int, stop: int) -> int:
+    """A bit for each column from `first` that any of the six rows uses. About half hold only zeros."""
+    columns = 0
+    for group in range(first, stop, 4):
+        start, four = min(group, stop - 4), 0
+        for below in range(ROWS_AT_ONCE):
+            four |= nonzero_of_four(inputs[np.uint64(row + below)], start)
+        columns |= four << (start - first)
+    return columns
+
+
 @compiled
 def _multiply(
     out: Any, base: Any, inputs: Array, weight: Any, sizes: Any, span: Any, floor: float
@@ -49,11 +63,14 @@ def _multiply(
     (parts, step), (first, stop, offset) = sizes, span
     for top in range(0, len(inputs), ROWS_AT_ONCE):
         row = np.uint32(top)  # unsigned, which spares the checks for a negative index
+        in_use = _columns_in_use(inputs, row, first, stop)
         for part in range(parts):
             a, b = base[step * row, part], base[step * (row + 1), part]
             c, d = base[step * (row + 2), part], base[step * (row + 3), part]
             e, f = base[step * (row + 4), part], base[step * (row + 5), part]
-            for signed in range(first, stop):
+            left = in_use
+            while left:
+                signed, left = first + lowest(left), left & (left - 1)
                 at, weights = np.uint64(signed), weight[offset + signed, part]
                 a = multiply_add(inputs[row, at], weights, a)
                 b = multiply_add(inputs[row + 1, at], weights, b)

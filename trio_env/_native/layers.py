@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trio_env._native import compiled, inlined, kernel
-from trio_env._native.counts import any_of_four
+from trio_env._native.counts import nonzero_of_four
 from trio_env._native.dense import LINEAR, RECTIFIED, SINGLES
 from trio_env._native.lanes import Row, aligned_zeros, larger, strips
 from trio_env._native.structs import Array
@@ -37,7 +37,7 @@ def affine(out: Array, inputs: Array, layer: Array, floor: float, live: Array) -
     count, num_live = layer.shape[1] // STRIP - 1, 0
     for group in range(count // 4):
         live[np.uint32(num_live)] = 4 * group  # unsigned spares the check for a negative index
-        num_live += any_of_four(inputs, 4 * group)
+        num_live += nonzero_of_four(inputs, 4 * group) != 0
     for strip in range(len(layer)):
         weight = strips(layer[strip])
         left, right = weight[2 * count], weight[2 * count + 1]

@@ -155,7 +155,9 @@ def _embed_hand(
 @compiled
 def _infer_styles(others: int, weights: Struct, layers: Struct) -> None:
     """Into `layers.leanings`. The rows past `others` are worked out too, and mean nothing."""
-    apply_layer(layers.styles, layers.pooled, weights.style, RECTIFIED)
+    style, means, maxima = weights.style, (0, _WIDE, 0), (_WIDE, 2 * _WIDE, 0)
+    add_products(layers.styles, style.bias, layers.pooled, style.weight, means, LINEAR)
+    add_products(layers.styles, layers.styles, layers.pooled, style.weight, maxima, RECTIFIED)
     for part in range(_NARROW // SINGLES):
         total = strips(layers.styles)[0, part]
         for other in range(1, others):
