@@ -64,8 +64,20 @@ class SoftmaxAgent(BatchAgent):
         return values
 
     def act_batch(self, views: Views) -> Array:
-        bounds = self.probabilities(check_views(views)).cumsum(1)
-        return np.asarray((bounds <= views.random() * bounds[:, -1:]).sum(1))
+        probabilities, actions = self.probabilities(check_views(views)), np.zeros(len(views), int)
+        _draw(probabilities, views.random(), actions)
+        return actions
+
+
+@kernel(nogil=False)
+def _draw(probabilities: Array, draws: Array, actions: Array) -> None:
+    for row, chances in enumerate(probabilities[: len(actions)]):
+        total = bound = 0.0
+        for chance in chances:
+            total += chance
+        for chance in chances:
+            bound += chance
+            actions[row] += bound <= draws[row, 0] * total
 
 
 @kernel

@@ -305,7 +305,8 @@ def write_features(
 
 def encode(views: Array) -> Array:
     """As flat rows that `SHAPE` splits."""
-    features = np.empty(len(views), _FEATURES)
+    flat = np.empty((len(views), SHAPE.size), np.float32)
+    features = np.ndarray(len(views), _FEATURES, flat)
     for rows, odds, values in action_values_of(views):
         write_features(views, rows, odds, values, features)
-    return features.view(np.float32).reshape(len(views), SHAPE.size)
+    return flat

@@ -53,8 +53,9 @@ def _write_new_features(views: Array, hints: Array, rows: Array, features: Array
 
 def encode(views: Array, hints: Array) -> Array:
     """As flat rows that `SHAPE` splits."""
-    features = np.empty(len(views), _FEATURES)
+    flat = np.empty((len(views), SHAPE.size), np.float32)
+    features = np.ndarray(len(views), _FEATURES, flat)
     for rows, odds, values in action_values_of(views, hints):
         write_features(views, rows, odds, values, features)
         _write_new_features(views, hints, rows, features)
-    return features.view(np.float32).reshape(len(views), SHAPE.size)
+    return flat

@@ -66,11 +66,12 @@ class Scorer(_Layers):
     _scoring: Scoring | None = None
 
     def step(self, rows: Array, masks: Any, memory: Any) -> tuple[Array, Any]:
-        return self._score(rows, *self._split(rows).values()), None
+        return self._score(rows), None
 
     def _score(self, rows: Array, *parts: Array) -> Array:
-        """`parts` are the numbers, links, actions and game of which the flat `rows` consist."""
+        """`parts` are the numbers, links, actions and game in `rows`: by default, the inputs'."""
         if self._scoring is None:
+            parts = parts or tuple(self._split(rows).values())
             numbers, _, actions, game = (part.shape[-1] for part in parts)
             self._scoring = Scoring(self._linear, FeatureShape(numbers, actions, game))
         return self._scoring(rows)

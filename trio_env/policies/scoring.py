@@ -1,14 +1,15 @@
 """The forward pass of the action-scoring networks, in one kernel."""
 
+import functools
 from collections.abc import Callable
 
 import numpy as np
 
 from trio_env._native import compiled, kernel
 from trio_env._native.dense import LINEAR, RECTIFIED, SINGLES
-from trio_env._native.lanes import aligned_zeros, larger, multiply_add, strips
+from trio_env._native.lanes import Scratch, larger, multiply_add, strips
 from trio_env._native.layers import STRIP, Linear, affine, padded, pool
-from trio_env._native.structs import Array
+from trio_env._native.structs import Array, struct
 from trio_env.engine.actions import NUM_ACTIONS
 from trio_env.engine.state import TOP_NUMBER
 from trio_env.observation.features import ROWS, FeatureShape
@@ -36,12 +37,15 @@ class Scoring:
     def __call__(self, rows: Array) -> Array:
         """The logits of flat rows of the shape's features."""
         rows = np.ascontiguousarray(rows, np.float32).reshape(len(rows), self._size)
-        logits = np.full((len(rows), NUM_ACTIONS), UNCONSIDERED, np.float32)
-        work = aligned_zeros((TOP_NUMBER + 3, self._room), np.float32)
-        layers, live = tuple(one.packed for one in self._layers), np.empty(self._room, np.uint32)
-        _score(rows, layers, self._sizes, work, live, logits)
-        logits[:, ROWS:] = logits[:, : NUM_ACTIONS - ROWS]
+        logits = np.empty((len(rows), NUM_ACTIONS), np.float32)
+        layers, work = tuple([one.packed for one in self._layers]), _work(self._room).array
+        _score(rows, layers, self._sizes, work["rows"][0], work["live"][0], logits)
         return logits
+
+
+@functools.cache
+def _work(room: int) -> Scratch:
+    return Scratch(struct(rows=("f4", (TOP_NUMBER + 3, room)), live=("u4", room)))
 
 
 @compiled
@@ -88,6 +92,7 @@ def _score(
         for action in range(ROWS):
             features = first_action + action * of_action
             if not row[features]:
+                logits[game, action] = UNCONSIDERED
                 continue
             for link in range(2):
                 shares = row[first_link + (2 * action + link) * TOP_NUMBER :]
@@ -100,3 +105,4 @@ def _score(
             _copy(inputs, last_width, row, features, of_action)
             affine(hidden, inputs, score, LINEAR, live)
             logits[game, action] = hidden[0]
+        _copy(logits[game], ROWS, logits[game], 0, NUM_ACTIONS - ROWS)  # during swaps
