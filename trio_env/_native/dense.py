@@ -46,7 +46,7 @@ def apply_layer(out: Array, inputs: Array, layer: Struct, floor: float) -> None:
 
 @inlined
 def _columns_in_use(inputs: Array, row: Any, first: int, stop: int) -> int:
-    """A bit for each column from `first` that any of the six rows uses. About half hold only zeros."""
+    """A bit for each column from `first` that the six rows use. About half hold only zeros."""
     columns = 0
     for group in range(first, stop, 4):
         start, four = min(group, stop - 4), 0
