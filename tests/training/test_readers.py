@@ -2,22 +2,19 @@
 
 import shutil
 
-import numpy as np
 import pytest
 import torch
 
 from tests.support.recorded import played
-from tests.training.support import LEAGUE, ROLLOUT, SAMPLES, brief, learn_one_rollout, tiny_learner
+from tests.training.support import ROLLOUT, SAMPLES, brief
 from trio_env import INPUTS, make_agent, save_policy
 from trio_env.arena import evaluate
 from trio_env.knowledge.reading.reader import READER
 from trio_env.toolkits.agent import NetworkAgent
 from trio_training import train
-from trio_training.checkpoints import load_checkpoint
 from trio_training.config_sources import load_config
 
 READS = "network.observation=scorer-v2"
-LEARNS = READS, "network.reader_learning_rate=1e-3"
 
 
 def reader_of(spec):
@@ -50,32 +47,9 @@ def test_a_run_takes_a_shipped_reader_by_name_and_tunes_just_its_layers(name, ve
     assert policy.description.format_version == version
 
 
-def test_the_env_and_the_league_read_with_the_latest_weights_and_an_export_keeps_its_own():
-    teams = "tables=['simple-3', 'spicy-4-teams']", "partner={self=1, bayes=1}"
-    learner, view = tiny_learner(*LEARNS, *LEAGUE, *teams), played().replay(10).view()
-    shipped, first = INPUTS["scorer-v2"].encode(view), learner.export()
-    for _ in range(2):
-        learn_one_rollout(learner)
-    latest = learner.export().inputs.encode(view)
-    assert not np.allclose(latest, shipped)
-    np.testing.assert_array_equal(first.inputs.encode(view), shipped)
-    np.testing.assert_array_equal(INPUTS["scorer-v2"].encode(view), shipped)
-    np.testing.assert_array_equal(learner.env.inputs.encode(view), latest)
-    assert all(agent.policy.reader is learner.reader for agent in learner.league.own)
-
-
-def test_a_learning_reader_repeats_with_its_seed_and_resumes_where_it_was(tmp_path):
-    config = brief(*LEARNS)
-    first, second = (reader_of(train(config, tmp_path / name).agent) for name in "ab")
-    learner, _ = load_checkpoint(tmp_path / "a" / "checkpoint.safetensors", config)
-    assert first == second == learner.export().reader.digest != INPUTS["scorer-v2"].reader.digest
-    assert reader_of(train(out=tmp_path / "a", resume=True, steps=2 * ROLLOUT).agent) != first
-
-
 def test_a_reader_needs_inputs_that_read_choices():
-    for setting in ("network.reader=mine.safetensors", "network.reader_learning_rate=1e-3"):
-        with pytest.raises(ValueError, match="a reader needs inputs that read choices"):
-            brief(setting)
+    with pytest.raises(ValueError, match="a reader needs inputs that read choices"):
+        brief("network.reader=mine.safetensors")
     assert "reader_games has no effect" in next(brief("network.reader_games=9").idle_settings())
 
 

@@ -71,23 +71,6 @@ def test_every_update_uses_the_mean_of_the_workers_gradients_and_clips_only_that
         np.testing.assert_equal(follower.export().weights, leader.export().weights)
 
 
-def test_the_workers_keep_one_learning_reader(followers):
-    learns = "network.observation=scorer-v2", "network.reader_learning_rate=1e-3"
-    leader = tiny_learner("workers=2", *learns)
-    start = leader.export().reader.digest
-
-    def member(group):
-        with group:
-            if group.rank:
-                return follow(group, may_have_other_code=False)
-            with workers_for(leader, group) as learn:
-                learn(Schedule.at(0, leader.config))
-            group.result = "done"
-
-    assert on_threads(member, member) == [None, "done"]
-    assert followers[0].export().reader.digest == leader.export().reader.digest != start
-
-
 def test_a_workers_gradient_counts_by_its_share_of_the_games():
     learner, sent = tiny_learner("workers=3"), []
     learner.sum_over_workers = lambda part: sent.append(part.clone()) or part

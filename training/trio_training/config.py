@@ -64,14 +64,13 @@ class NetworkConfig(Section):
     observation: str = "belief"
     reader: str | None = None  # a reader's name or file; by default init's, or else reading-v1
     reader_games: Whole = Field(default=0, ge=0, le=2_000_000)  # to tune it to the opponents on
-    reader_learning_rate: Share = 0.0  # above 0, it goes on learning during the run
     width: Whole = Field(default=64, ge=4, le=4096)  # with a user's network, the critic's
     critic_sees_state: bool = False
     temperature: float = Field(default=0.25, ge=0, le=100)  # of the saved policy alone
 
     @pydantic.model_validator(mode="after")
     def _check_level(self) -> Self:
-        if not self.reads_choices and (self.reader is not None or self.reader_learning_rate):
+        if not self.reads_choices and self.reader is not None:
             raise ValueError('a reader needs inputs that read choices: observation = "scorer-v2"')
         return self
 

@@ -18,7 +18,6 @@ from trio_env.policies.kinds import inputs_of
 from trio_env.toolkits.sb3 import TrioVecEnv
 from trio_training.config import Config
 from trio_training.league import League
-from trio_training.learning_reader import LearningReader
 from trio_training.named_agents import NamedAgents
 from trio_training.policies import Diverged, build_model, make_actor
 from trio_training.process import find_device
@@ -71,16 +70,14 @@ class Learner:
     ) -> None:
         """Deals and random draws follow from the seed and `steps`, so a resume gets new ones.
 
-        `reader` is the one that the run has used so far.
+        `reader` is the one with which the run began.
         """
         self.inputs = inputs_of(config.network.kind, config.network.observation)
         if chosen := reader or config.network.reader or (init and init.reader):
             self.inputs = self.inputs.with_reader(chosen)
+        self.reader = self.inputs.reader if self.inputs.reads_choices else None
         self.config, self.agents, self.steps = config, agents, steps
         seed = int(root_key(config.seed, Purpose.TRAINING, steps, worker))
-        if config.network.reader_learning_rate:
-            self.inputs = self.inputs.with_reader(LearningReader(self.inputs.reader, config, seed))
-        self.reader = self.inputs.reader if self.inputs.reads_choices else None
         device = find_device(config.device)
         set_random_seed(seed % 2**32)  # Stable-Baselines3 draws from the global generators
         self.actor = make_actor(config.network)
@@ -145,18 +142,13 @@ class Learner:
     def export(self) -> Policy:
         """The actor alone, as it is saved."""
         description = self.description(self.steps, self.config.network.temperature)
-        reader = self.reader.frozen() if isinstance(self.reader, LearningReader) else self.reader
-        return Policy(description, self._weights(), reader)
+        return Policy(description, self._weights(), self.reader)
 
     def learn_one_rollout(self, schedule: Schedule) -> None:
         """Play this worker's share of a rollout and learn from it. `steps` counts all shares."""
         model, league = self.model, self.league
         self._follow(schedule)
         league.update(Policy(self.description(self.steps), self._weights(), self.reader))
-        if isinstance(self.reader, LearningReader):
-            steps = self.env.num_envs * self.config.ppo.rollout_steps
-            pace = schedule.learning_rate / self.config.ppo.learning_rate
-            self.reader.learn(league, steps, pace, self._mean_over_workers)
         self.env.set_opponents(league.opponents())
         self.env.set_partner(league.partners())
         # Our policies find their masks in the observation, which is faster than asking the env.
@@ -181,19 +173,15 @@ class Learner:
         self.model.ent_coef = schedule.entropy
         self.env.set_trio_reward(schedule.reward_per_trio)
 
-    def _mean_over_workers(self, flat: Tensor) -> Tensor:
-        """Each worker counts by its share of the games."""
-        if self.sum_over_workers is None:
-            return flat
-        share = self.env.num_envs / self.config.ppo.games
-        return self.sum_over_workers((share * flat).cpu()).to(flat.device)
-
     def _prepare_gradients(self) -> None:
         """Average them, then clip them, so that several workers step as one with a whole batch."""
         learning = [parameter for parameter in self._trained if parameter.requires_grad]
         # A user's module may leave a parameter unused in one worker's batch alone.
         own = [torch.zeros_like(one) if one.grad is None else one.grad for one in learning]
-        gradient = self._mean_over_workers(torch.cat([one.flatten() for one in own]))
+        gradient = torch.cat([one.flatten() for one in own])
+        if self.sum_over_workers is not None:
+            share = self.env.num_envs / self.config.ppo.games
+            gradient = self.sum_over_workers((share * gradient).cpu()).to(gradient.device)
         norm = float(torch.linalg.vector_norm(gradient))
         if not np.isfinite(norm):
             raise Diverged("the gradients")

@@ -62,10 +62,9 @@ def fit(
     rng: np.random.Generator,
     report: Callable[[float], None],
     start: Reader | None = None,
-    tuning_rate: float = _TUNING_RATE,
 ) -> dict[str, Array]:
     """From nothing, or gently on from the reader `start`, whose layers it keeps to."""
-    optimiser = Optimiser(KIND, tuning_rate if start else _LEARNING_RATE, rng, with_muon=True)
+    optimiser = Optimiser(KIND, _TUNING_RATE if start else _LEARNING_RATE, rng, with_muon=True)
     if start:
         for name, weight in optimiser.layers.state_dict().items():
             weight.copy_(torch.tensor(start.weights.get(name, 0.0)))  # a doubt of 0 stays 0
